@@ -1,0 +1,5 @@
+import sys
+
+from evosmith.cli import main
+
+sys.exit(main())

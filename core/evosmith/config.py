@@ -1,0 +1,78 @@
+"""A run's config: every slot filled with a component, and checked as a whole."""
+
+from pathlib import Path
+
+from attrs import field, frozen, validators
+
+from evosmith.errors import ConfigError
+from evosmith.protocols import (
+    Executor,
+    Gate,
+    Judge,
+    Learner,
+    Lineage,
+    Loader,
+    Memory,
+    Model,
+    Mutator,
+    Planner,
+    Sandbox,
+    Scheduler,
+    Selector,
+)
+from evosmith.values import Dataset, Limits, Usage
+
+_positive = validators.optional(validators.gt(0))
+
+
+@frozen
+class Budget:
+    """The run stops, resumably, once it has spent any of these."""
+
+    usd: float | None = field(default=None, validator=_positive)
+    tokens: int | None = field(default=None, validator=_positive)
+    calls: int | None = field(default=None, validator=_positive)
+
+    def exhausted_by(self, spent: Usage) -> str | None:
+        """The name of the first limit that `spent` has reached."""
+        pairs = {"usd": (self.usd, spent.usd), "tokens": (self.tokens, spent.tokens), "calls": (self.calls, spent.calls)}
+        return next((name for name, (limit, used) in pairs.items() if limit and (used or 0) >= limit), None)
+
+
+@frozen(kw_only=True)
+class Config:
+    """The top-level keys of a config file."""
+
+    preset: str
+    plugins: tuple[Path, ...] = ()
+    tasks: Loader
+    model: Model
+    models: dict[str, Model] = field(factory=dict)
+    sandbox: Sandbox
+    executor: Executor
+    planner: Planner
+    memory: Memory
+    selector: Selector
+    scheduler: Scheduler | None = None
+    learners: tuple[Learner, ...] = ()
+    mutators: tuple[Mutator, ...] = ()
+    gates: tuple[Gate, ...] = ()
+    lineage: Lineage
+    judge: Judge
+    grader: Judge
+    seeds: tuple[int, ...] = field(default=(0,), validator=validators.min_len(1))
+    concurrency: int = field(default=16, validator=validators.ge(1))
+    budget: Budget = Budget()
+    limits: Limits = Limits()
+
+    def check(self, dataset: Dataset) -> None:
+        if len(set(self.seeds)) < len(self.seeds):
+            raise ConfigError(f"seeds: {list(self.seeds)} repeats a seed. List each once.")
+        if self.learners and not self.scheduler:
+            raise ConfigError('scheduler: learners need one to give them tasks. Add scheduler = "minibatches".')
+        for split, needed in (("test", True), ("train", self.scheduler is not None)):
+            if needed and not dataset.splits[split]:
+                raise ConfigError(
+                    f"tasks.split: the {split} split is empty, and the preset {self.preset!r} needs it. "
+                    "Add tasks, or give it a share, as in split = { train = 0.4, validation = 0.2, test = 0.4 }."
+                )

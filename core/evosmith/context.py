@@ -1,0 +1,218 @@
+"""`ctx`: a component's whole view of the engine."""
+
+from collections import Counter
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from functools import cached_property
+from random import Random
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from attrs import define, evolve, field
+
+from evosmith import evaluation, review
+from evosmith.concurrency import settle
+from evosmith.config import Config
+from evosmith.errors import EvosmithError
+from evosmith.history import Decision, History, Proposal
+from evosmith.library import Asset, Bundle, Hit, Library
+from evosmith.protocols import HostFunctions, Model
+from evosmith.serialise import digest
+from evosmith.trace import Trace
+from evosmith.values import Attempt, Message, Reply, Request, Result, Step, Task, Verdict
+from evosmith.workspace import Workspace
+
+if TYPE_CHECKING:
+    from evosmith.engine import Engine
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+SAMPLING_TEMPERATURE = 0.8
+
+
+@define(slots=False)
+class Context:
+    """A component's place in a run. Effects are journalled under that place.
+
+    Attributes:
+        library: The library in hand: the one being tried, learned from, or changed.
+        notes: Plugins' own bookkeeping, as JSON under keys of their choice. It is stored with each
+            round. An attempt gets a copy, and what it writes there is dropped.
+        sample: 0 for a first try, which is greedy. Other samples are drawn at random.
+        role: Whose model `ask` uses: agent, learner or judge.
+    """
+
+    _engine: "Engine" = field(repr=False)
+    seed: int
+    library: Library
+    notes: dict[str, Any]
+    _history: History = field(repr=False)
+    place: tuple[object, ...] = ()
+    stage: str = "learn"
+    role: str = "learner"
+    sample: int = 0
+    _trace: Trace = field(factory=Trace, repr=False)
+    _repeats: Counter[str] = field(factory=Counter, init=False, repr=False)
+
+    @property
+    def config(self) -> Config:
+        return self._engine.config
+
+    @cached_property
+    def rng(self) -> Random:
+        """Seeded by the run's seed and this place, so that a resumed run draws the same."""
+        return Random(digest(self.seed, self.place))
+
+    def fork(self, *place: object, library: Library | None = None, sample: int | None = None) -> "Context":
+        """A context for one part of the work. Give each concurrent part a place of its own."""
+        return evolve(
+            self,
+            place=(*self.place, *place),
+            library=self.library if library is None else library,
+            sample=self.sample if sample is None else sample,
+            trace=self._trace.branch(),
+        )
+
+    def name_of(self, component: object) -> str:
+        return self._engine.builder.name_of(component)
+
+    def identity(self, component: object) -> str:
+        """A digest of a component's name and options, for the request of an effect."""
+        return self._engine.identity(component)
+
+    # Effects.
+
+    async def effect(self, kind: str, request: object, returns: type[T], do: Callable[[], Awaitable[T]]) -> T:
+        """Does something costly or unrepeatable once. Asking again at this place is a new effect."""
+        return await self._engine.journal.once(kind, self._next_place(kind, request), request, returns, do)
+
+    async def cached(
+        self, kind: str, requests: Sequence[R], returns: type[T], do: Callable[[list[R]], Awaitable[Sequence[T]]]
+    ) -> list[T]:
+        """A pure function's values, each computed once in the whole run. `do` gets the missing ones."""
+        return await self._engine.journal.once_each(kind, requests, returns, do)
+
+    def model(self, role: str | None = None) -> Model:
+        models = self.config.models
+        return models.get(role or self.role) or models.get(self.role) or self.config.model
+
+    async def ask(
+        self,
+        prompt: str | Sequence[Message],
+        *,
+        role: str | None = None,
+        temperature: float | None = None,
+        max_tokens: int | None = None,
+        schema: dict[str, Any] | None = None,
+        enough: str | None = None,
+    ) -> Reply:
+        """Calls the model of `role`. See `Request` for the options."""
+        role, model, trace = role or self.role, self.model(role), self._trace.branch()
+        messages = (Message("user", prompt),) if isinstance(prompt, str) else tuple(prompt)
+        if temperature is None:
+            temperature = SAMPLING_TEMPERATURE if self.sample else 0.0
+        request = Request(messages, temperature, max_tokens, 0, schema, enough)
+        record = {"role": role, "model": self.identity(model), "request": request}
+        place = self._next_place("model", record)
+        seeded = evolve(request, seed=int(digest(place, record), 16) % 2**31)
+        reply = await self._engine.journal.once(
+            "model", place, record, Reply, lambda: self._engine.meter.call(model, role, seeded)
+        )
+        error = None if reply.finish == "stop" else reply.finish
+        trace.step = Step("model", messages[-1].content, reply.text, error, role, reply.usage)
+        return reply
+
+    def workspace(self, task: Task, tools: Iterable[Asset] = (), functions: HostFunctions | None = None) -> Workspace:
+        """A sandbox that holds the task's text and files, for use with `async with`."""
+        workspace = Workspace(self, self._trace.branch(), task.prompt, task.files, functions or {})
+        workspace.define(tools)
+        return workspace
+
+    # The library.
+
+    async def search(self, query: str, kinds: Sequence[str] = (), k: int = 5) -> Sequence[Hit]:
+        return await settle(self.config.memory.search(self, query, kinds, k)) if self.library else []
+
+    async def select(self, query: str) -> Sequence[Asset]:
+        """The assets that the selector would have the agent see. They are recorded as shown."""
+        assets = await settle(self.config.selector.select(self, query))
+        self.show(assets)
+        return assets
+
+    def show(self, assets: Iterable[Asset]) -> None:
+        """Records that the agent saw assets that did not come from `select`."""
+        self._trace.shown += [asset.name for asset in assets]
+
+    def draft(self, asset: Asset) -> None:
+        """Keeps an asset with this attempt, for a learner to propose."""
+        self._trace.drafts.append(asset)
+
+    # Learning. None of this is open to an agent, which must not see answers or other tasks.
+
+    @property
+    def history(self) -> History:
+        self._refuse_agents("history")
+        return self._history
+
+    @property
+    def round(self) -> int:
+        """The number of the round under way, from 1."""
+        return len(self.history.rounds) + 1
+
+    @property
+    def train(self) -> tuple[Task, ...]:
+        self._refuse_agents("train")
+        return self._engine.dataset.train
+
+    @property
+    def validation(self) -> tuple[Task, ...]:
+        self._refuse_agents("validation")
+        return self._engine.dataset.validation
+
+    def reference(self, task: Task) -> str | None:
+        """The reference answer of a training task, if it has one."""
+        self._require_split("reference", [task], "train")
+        return self._engine.dataset.references.get(task.key)
+
+    def attempt(self, attempt_id: str) -> Attempt:
+        """An attempt that the history names, with its trajectory."""
+        self._refuse_agents("attempt")
+        return self._engine.store.attempt(attempt_id)
+
+    async def evaluate(self, library: Library, tasks: Sequence[Task], sample: int = 0) -> list[Result]:
+        """Runs the planner and the judge. An attempt that would be shown the same as before is free."""
+        self._require_split("evaluate", tasks, "train", "validation")
+        return await evaluation.evaluate(self, library, tasks, sample, self.config.judge)
+
+    async def score(self, task: Task, answer: str | None) -> Verdict:
+        """The judge's verdict on an answer that a learner came by without the planner."""
+        self._require_split("score", [task], "train", "validation")
+        return await evaluation.judge(self, self.config.judge, task, Attempt(task.key, answer, self.seed))
+
+    async def review(self, bundle: Bundle) -> Proposal:
+        """Puts a draft to the gates without committing it. A rejection is kept in the history."""
+        self._refuse_agents("review")
+        proposal = await review.review(self, bundle)
+        if not proposal.accepted:
+            review.record(self, proposal)
+        return proposal
+
+    def discard(self, bundle: Bundle, reason: str) -> None:
+        """Records a proposal that its own learner gave up on."""
+        self._refuse_agents("discard")
+        review.record(self, Proposal(bundle, self.library.id, (Decision(False, reason, "learner"),)))
+
+    def _next_place(self, kind: str, request: object) -> str:
+        # Counting each request apart keeps places the same in whatever order replies arrive.
+        key = digest(kind, request)
+        self._repeats[key] += 1
+        return "/".join(map(str, (self.seed, *self.place, self._repeats[key])))
+
+    def _refuse_agents(self, what: str) -> None:
+        if self.role == "agent":
+            raise EvosmithError(f"ctx.{what} is not open to planners or selectors: it would show them other tasks.")
+
+    def _require_split(self, what: str, tasks: Iterable[Task], *splits: str) -> None:
+        self._refuse_agents(what)
+        for task in tasks:
+            if self._engine.split_of.get(task.key) not in splits:
+                raise EvosmithError(f"ctx.{what} takes only {' and '.join(splits)} tasks, and {task.id} is not one.")

@@ -1,0 +1,83 @@
+"""Assembles a run: plugins, components, store and journal, from settings to teardown."""
+
+import logging
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+from attrs import frozen
+
+from evosmith import settings
+from evosmith.builder import Builder
+from evosmith.concurrency import settle
+from evosmith.config import Config
+from evosmith.errors import ConfigError, nearest
+from evosmith.journal import Journal
+from evosmith.meter import Meter
+from evosmith.registry import Registry
+from evosmith.serialise import digest
+from evosmith.store import Store
+from evosmith.values import Dataset
+
+log = logging.getLogger("evosmith")
+
+ROLES = ("agent", "learner", "judge")
+
+
+@frozen
+class Setup:
+    """A config that has been read and built. Nothing has been started or spent."""
+
+    settings: settings.Table
+    builder: Builder
+    config: Config
+
+    @classmethod
+    def of(
+        cls, given: settings.Table, overrides: Mapping[str, Any], folders: Sequence[Path], plugins: Iterable[object]
+    ) -> "Setup":
+        named = overrides.get("plugins", given.get("plugins", []))
+        files = Builder(Registry(), folders).build(tuple[Path, ...], named, "plugins") if named else ()
+        builder = Builder(Registry([*files, *plugins]), folders)
+        table = settings.gather(given, overrides, builder.registry)
+        grader = table.get("grader", "match")
+        config = builder.build(Config, {**table, "grader": grader, "judge": table.get("judge", grader)}, "")
+        roles = {*ROLES, *(role for part in builder.components for role in getattr(part, "roles", ()))}
+        for role in config.models.keys() - roles:
+            raise ConfigError(f"models.{role}: no component in this run has that role. {nearest(role, roles)}")
+        return cls(table, builder, config)
+
+    def check(self, dataset: Dataset) -> None:
+        self.config.check(dataset)
+        for component in self.builder.components:
+            if hasattr(component, "check"):
+                component.check(self.config, dataset)
+
+    @asynccontextmanager
+    async def started(self) -> AsyncIterator[list[str]]:
+        """Starts every component, and gives what they had to say."""
+        async with AsyncExitStack() as stack:
+            remarks = []
+            for component in self.builder.components:
+                if hasattr(component, "close"):
+                    stack.push_async_callback(lambda part: settle(part.close()), component)
+                if hasattr(component, "start") and (remark := await settle(component.start())):
+                    log.info("%s", remark)
+                    remarks.append(remark)
+            yield remarks
+
+
+class Engine:
+    """What all the contexts of one run share."""
+
+    def __init__(self, setup: Setup, dataset: Dataset, store: Store) -> None:
+        self.config, self.builder, self.dataset, self.store = setup.config, setup.builder, dataset, store
+        self.announce = setup.builder.registry.announce
+        self.journal = Journal(store)
+        self.meter = Meter(self.config, store.usage(), self.announce)
+        self.split_of = {task.key: split for split, tasks in dataset.splits.items() for task in tasks}
+        self._identities = {id(part): digest(self.builder.describe(part)) for part in self.builder.components}
+
+    def identity(self, component: object) -> str:
+        return self._identities.get(id(component)) or digest(self.builder.describe(component))

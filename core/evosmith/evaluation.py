@@ -1,0 +1,97 @@
+"""Attempts and their verdicts."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from itertools import count
+from typing import TYPE_CHECKING
+
+from attrs import evolve
+
+from evosmith.concurrency import settle
+from evosmith.errors import Mistake, Outage
+from evosmith.events import AttemptJudged
+from evosmith.library import Library
+from evosmith.protocols import Judge
+from evosmith.trace import Trace
+from evosmith.values import Attempt, Result, Task, Verdict
+
+if TYPE_CHECKING:
+    from evosmith.context import Context
+
+
+async def evaluate(ctx: "Context", library: Library, tasks: Sequence[Task], sample: int, by: Judge) -> list[Result]:
+    engine, config = ctx._engine, ctx.config
+    frozen = evolve(ctx, library=library, sample=sample, notes=deepcopy(ctx.notes))
+
+    async def work(task: Task) -> Result:
+        tried = await attempt(frozen, task)
+        result = Result(task, tried, await judge(frozen, by, task, tried))
+        # The test belongs to no round, so that a resumed run grades into the same rows.
+        round_number = 0 if ctx.stage in ("before", "after") else ctx.round
+        engine.store.add_result(ctx.seed, round_number, ctx.stage, library.id, result)
+        engine.announce(AttemptJudged(ctx.stage, result))
+        return result
+
+    return list(await settle(config.executor.map(work, tasks, config.concurrency)))
+
+
+async def attempt(ctx: "Context", task: Task) -> Attempt:
+    """The place names neither the round nor the library. That is all the memoisation there is:
+    an agent that is shown the same things makes the same requests, and the journal answers them.
+    """
+    trace = Trace()
+    agent = evolve(ctx, place=("attempt", task.key, ctx.sample), role="agent", trace=trace)
+    answer = error = fault = None
+    try:
+        answer = await settle(ctx.config.planner.solve(agent, task))
+    except Mistake as mistake:
+        error = str(mistake)
+    except Outage as outage:
+        fault = str(outage)
+    parts = list(trace)
+    return Attempt(
+        task=task.key,
+        answer=None if answer is None else str(answer),
+        seed=ctx.seed,
+        sample=ctx.sample,
+        steps=tuple(part.step for part in parts if part.step),
+        shown=tuple(dict.fromkeys(name for part in parts for name in part.shown)),
+        called=tuple(dict.fromkeys(name for part in parts for name in part.called)),
+        drafts=tuple(draft for part in parts for draft in part.drafts),
+        files=_capped({n: data for part in parts for n, data in part.files.items()}, ctx.config.limits.kept_file_bytes),
+        error=error,
+        fault=fault,
+    )
+
+
+async def judge(ctx: "Context", by: Judge, task: Task, tried: Attempt) -> Verdict:
+    if tried.fault:
+        return Verdict.unscored(tried.fault)
+    if tried.answer is None:
+        return Verdict(0, tried.error or "No answer was given.")
+    journal, reference = ctx._engine.journal, ctx._engine.dataset.references.get(task.key)
+    request = {"judge": ctx.identity(by), "attempt": tried.id}
+    # An unscored verdict is kept for the record, but is never the answer: each retry has a new place.
+    for retry in count():
+        judging = evolve(ctx, place=("judge", tried.id, retry), role="judge", sample=retry, trace=Trace())
+        place = judging._next_place("verdict", request)
+        recorded = journal.has("verdict", place, request)
+
+        async def decide(judging: "Context" = judging) -> Verdict:
+            try:
+                return await settle(by.judge(judging, task, tried, reference))
+            except (Mistake, Outage) as error:
+                return Verdict.unscored(f"the judge failed: {error}")
+
+        verdict = await journal.once("verdict", place, request, Verdict, decide)
+        if verdict.score is not None or not recorded:
+            break
+    return verdict
+
+
+def _capped(files: dict[str, bytes], room: int) -> dict[str, bytes]:
+    kept = {}
+    for name, data in sorted(files.items(), key=lambda item: len(item[1])):
+        if (room := room - len(data)) >= 0:
+            kept[name] = data
+    return kept

@@ -1,0 +1,162 @@
+"""What the agent knows, and the one way it changes: assets, libraries and bundles."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+from attrs import field, frozen
+from rpds import HashTrieMap
+
+from evosmith.errors import Mistake
+from evosmith.serialise import digest
+
+
+@frozen
+class Example:
+    """A task with the code that solves it, or with only its answer."""
+
+    prompt: str
+    code: str = ""
+    answer: str = ""
+
+
+@frozen
+class Asset:
+    """One learned thing. `kind` is any word: the other fields say how it reaches a model.
+
+    `text` joins the instructions, `examples` are shown as earlier turns, and `code` is defined in
+    the sandbox after that of the assets in `uses`. Retrieval matches `cue`, the sort of task that
+    the asset is for, or else the description. `data` is for the plugin that made it.
+    """
+
+    kind: str
+    name: str
+    description: str = ""
+    text: str = ""
+    code: str = ""
+    examples: tuple[Example, ...] = ()
+    cue: str = ""
+    tests: tuple[str, ...] = ()
+    uses: tuple[str, ...] = ()
+    data: dict[str, Any] = field(factory=dict)
+
+    @cached_property
+    def digest(self) -> str:
+        return digest(self)
+
+    @property
+    def search_text(self) -> str:
+        return self.cue or f"{self.name} {self.description or self.text}"
+
+
+@frozen
+class Edit:
+    """Puts `asset` under `name`, or removes the name. `replaces` is the digest it expects there."""
+
+    name: str
+    asset: Asset | None
+    replaces: str | None
+
+
+@frozen
+class Bundle:
+    """Edits that apply all or not at all.
+
+    `tasks` (keys) and `attempts` (ids) are what it was made from. `merges` is a second parent.
+    """
+
+    edits: tuple[Edit, ...]
+    rationale: str
+    tasks: tuple[str, ...] = ()
+    attempts: tuple[str, ...] = ()
+    merges: str | None = None
+
+    @property
+    def title(self) -> str:
+        names = [
+            f"{edit.asset.kind} {edit.name}" if edit.asset else f"removal of {edit.name}"
+            for edit in self.edits
+        ]
+        return ", ".join(names) or self.rationale
+
+
+@frozen(eq=False)
+class Library:
+    """An immutable set of assets, with its parents. A child shares all that it did not change."""
+
+    id: str = digest("the empty library")
+    parents: tuple[str, ...] = ()
+    _assets: "HashTrieMap[str, Asset]" = field(factory=HashTrieMap, repr=False)
+
+    def __iter__(self) -> Iterator[Asset]:
+        return (self._assets[name] for name in sorted(self._assets))
+
+    def __len__(self) -> int:
+        return len(self._assets)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._assets
+
+    def __getitem__(self, name: str) -> Asset:
+        return self._assets[name]
+
+    def get(self, name: str) -> Asset | None:
+        return self._assets.get(name)
+
+    def put(self, asset: Asset) -> Edit:
+        """The edit that adds `asset`, or replaces the one of its name."""
+        return Edit(asset.name, asset, self._digest_of(asset.name))
+
+    def remove(self, name: str) -> Edit:
+        return Edit(name, None, self._digest_of(name))
+
+    def apply(self, bundle: Bundle) -> "Library":
+        """The child library. A bundle made for another applies if the names it edits are as it saw them.
+
+        Raises:
+            Mistake: The bundle is stale, changes nothing, or breaks what an asset uses.
+        """
+        assets, changed = self._assets, False
+        for edit in bundle.edits:
+            before, after = self._digest_of(edit.name), edit.asset and edit.asset.digest
+            if before not in (edit.replaces, after):
+                raise Mistake(f"stale: {edit.name} has changed since this was proposed")
+            changed |= before != after
+            assets = assets.insert(edit.name, edit.asset) if edit.asset else assets.discard(edit.name)
+        if not changed:
+            raise Mistake("unchanged: the library already is what this proposes")
+        parents = (self.id, bundle.merges) if bundle.merges else (self.id,)
+        child = Library(digest(parents, bundle.edits), parents, assets)
+        # Only a removal can break an asset that the bundle does not touch.
+        added = [edit.asset for edit in bundle.edits if edit.asset]
+        child.with_dependencies(added if len(added) == len(bundle.edits) else child)
+        return child
+
+    def with_dependencies(self, assets: Iterable[Asset]) -> list[Asset]:
+        """`assets` and all that they use, each after what it uses."""
+        found = {asset.name: asset for asset in assets}
+        pending = list(found.values())
+        while pending:
+            user = pending.pop()
+            for name in (name for name in user.uses if name not in found):
+                if name not in self:
+                    raise Mistake(f"{user.name} uses {name}, which would not be in the library")
+                found[name] = self[name]
+                pending.append(self[name])
+        try:
+            order = TopologicalSorter({name: asset.uses for name, asset in found.items()})
+            return [found[name] for name in order.static_order()]
+        except CycleError as error:
+            raise Mistake(f"assets use each other in a cycle: {' -> '.join(error.args[1])}") from None
+
+    def _digest_of(self, name: str) -> str | None:
+        return self[name].digest if name in self else None
+
+
+@frozen
+class Hit:
+    """A search result. `similarity` is in [0, 1], and does not depend on the other assets."""
+
+    asset: Asset
+    similarity: float

@@ -1,0 +1,84 @@
+"""The one loop that runs every method."""
+
+from collections.abc import Sequence
+
+from attrs import evolve
+
+from evosmith import evaluation, review
+from evosmith.concurrency import settle
+from evosmith.context import Context
+from evosmith.engine import Engine
+from evosmith.errors import Mistake, Stopped
+from evosmith.events import RoundClosed, StageStarted
+from evosmith.history import Outcome, Round
+from evosmith.library import Bundle, Library
+from evosmith.serialise import digest
+from evosmith.trace import Trace
+from evosmith.values import Result, Task
+
+
+async def run_seed(engine: Engine, seed: int) -> None:
+    """Learns, then grades. Closed rounds come from the store, and the rest replays from the journal."""
+    config, store = engine.config, engine.store
+    history = store.history(seed)
+    ctx = Context(engine, seed, history.latest, store.notes(seed), history)
+
+    if not store.fact(f"final/{seed}"):
+        while config.scheduler and (batch := await settle(config.scheduler.next(_at(ctx, "schedule")))):
+            await _round(ctx, batch)
+        best = await settle(config.lineage.best(_at(ctx, "best")))
+        store.record(**{f"final/{seed}": {"library": best.id, "notes": ctx.notes}})
+
+    for stage, library, notes in (("after", store.library(seed), ctx.notes), ("before", history.start, {})):
+        engine.announce(StageStarted(seed, 0, stage, len(engine.dataset.test)))
+        sealed = evolve(ctx, stage=stage, notes=notes)
+        results = await evaluation.evaluate(sealed, library, engine.dataset.test, 0, config.grader)
+        if all(result.verdict.score is None for result in results):
+            raise Stopped(f"No test task could be scored: {results[0].verdict.critique}")
+
+
+async def _round(ctx: Context, batch: Sequence[Task]) -> None:
+    engine, history = ctx._engine, ctx.history
+    library = await settle(ctx.config.lineage.pick(_at(ctx, "pick")))
+
+    engine.announce(StageStarted(ctx.seed, ctx.round, "train", len(batch)))
+    results = await _at(ctx, "train").evaluate(library, batch)
+    if all(result.attempt.fault for result in results):  # The round stays open, so no task is lost.
+        raise Stopped(f"Every attempt of round {ctx.round} met an outage: {results[0].attempt.fault}")
+
+    engine.announce(StageStarted(ctx.seed, ctx.round, "learn"))
+    bundles = await _learn(ctx, library, [result for result in results if result.verdict.score is not None])
+
+    engine.announce(StageStarted(ctx.seed, ctx.round, "gate"))
+    head = library
+    for bundle in bundles:
+        proposal = await review.review(_at(ctx, "gate", head), bundle)
+        if proposal.accepted:
+            head = head.apply(bundle)
+            history.libraries[head.id] = head
+            proposal = evolve(proposal, library=head.id)
+        review.record(ctx, proposal)
+
+    # Rejections arrive in any order from concurrent learners. Commits keep theirs.
+    proposals = sorted(history.open_proposals, key=lambda p: (p.accepted, "" if p.accepted else digest(p)))
+    closed = Round(ctx.round, library.id, tuple(map(Outcome.of, results)), tuple(proposals))
+    engine.store.close_round(ctx.seed, closed, ctx.notes)
+    history.rounds.append(closed)
+    history.open_proposals.clear()
+    engine.announce(RoundClosed(closed))
+
+
+async def _learn(ctx: Context, library: Library, results: Sequence[Result]) -> Sequence[Bundle]:
+    bundles: Sequence[Bundle] = ()
+    for index, learner in enumerate(ctx.config.learners if results else ()):
+        learning = _at(ctx, "learn", library).fork(index, ctx.name_of(learner))
+        try:
+            bundles = await settle(learner.learn(learning, library, results, bundles))
+        except Mistake as mistake:
+            learning.discard(Bundle((), f"a proposal from {ctx.name_of(learner)}"), str(mistake))
+    return bundles
+
+
+def _at(ctx: Context, stage: str, library: Library | None = None) -> Context:
+    library = ctx.history.latest if library is None else library
+    return evolve(ctx, place=(stage, ctx.round), stage=stage, library=library, trace=Trace())

@@ -1,0 +1,41 @@
+"""A bundle's way through the gates."""
+
+from typing import TYPE_CHECKING
+
+from attrs import evolve
+
+from evosmith.concurrency import settle
+from evosmith.errors import Mistake
+from evosmith.events import ProposalDecided
+from evosmith.history import Decision, Proposal
+from evosmith.library import Bundle
+from evosmith.trace import Trace
+
+if TYPE_CHECKING:
+    from evosmith.context import Context
+
+
+async def review(ctx: "Context", bundle: Bundle) -> Proposal:
+    """Asks the gates in order, up to the first that says no."""
+    try:
+        candidate = ctx.library.apply(bundle)
+    except Mistake as refusal:
+        return Proposal(bundle, ctx.library.id, (Decision(False, str(refusal), "library"),))
+    decisions: list[Decision] = []
+    for index, gate in enumerate(ctx.config.gates):
+        # The place does not say who asks, so a draft that its learner has had reviewed passes for free.
+        place = ("gate", ctx.round, candidate.id, index)
+        judging = evolve(ctx, place=place, stage="gate", sample=0, trace=Trace())
+        try:
+            decision = await settle(gate.review(judging, bundle, candidate))
+        except Mistake as mistake:
+            decision = Decision(False, str(mistake))
+        decisions.append(evolve(decision, gate=ctx.name_of(gate)))
+        if not decision.accepted:
+            break
+    return Proposal(bundle, ctx.library.id, tuple(decisions))
+
+
+def record(ctx: "Context", proposal: Proposal) -> None:
+    ctx.history.open_proposals.append(proposal)
+    ctx._engine.announce(ProposalDecided(proposal))

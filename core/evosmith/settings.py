@@ -1,0 +1,106 @@
+"""Gathers a run's settings as plain data: the preset, then the file, then the overrides."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import tomli
+
+from evosmith.errors import ConfigError, nearest
+from evosmith.registry import Registry
+
+Table = dict[str, Any]
+
+# What a slot holds when neither the preset nor the user names anything.
+DEFAULTS: Table = {
+    "model": "local",
+    "tasks": {"use": "files"},
+    "sandbox": "auto",
+    "executor": "local",
+    "planner": "react",
+    "memory": "keyword",
+    "selector": "nearest",
+    "lineage": "latest",
+}
+
+
+def read_toml(path: Path) -> Table:
+    try:
+        return tomli.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise ConfigError(f"Cannot read the config {path}: {error.strerror}. Check the path.") from None
+    except UnicodeDecodeError:
+        raise ConfigError(f"{path} is not UTF-8 text, as TOML must be. Save it as UTF-8.") from None
+    except (tomli.TOMLDecodeError, RecursionError) as error:
+        hint = "" if path.suffix == ".toml" else " If this is a task file, pass it with --tasks."
+        raise ConfigError(f"{path} is not valid TOML: {error}.{hint}") from None
+
+
+def parse_assignment(text: str) -> tuple[str, Any]:
+    """`KEY=VALUE`, where the value is TOML or else a bare string."""
+    key, equals, value = (part.strip() for part in text.partition("="))
+    if not (key and equals):
+        raise ConfigError(f"--set {text}: write KEY=VALUE, such as --set planner.max_steps=4.")
+    try:
+        return key, tomli.loads(f"value = {value}")["value"]
+    except tomli.TOMLDecodeError as error:
+        if value.startswith(("[", "{")):
+            raise ConfigError(f"--set {key}: {value} is not TOML ({error.msg}). Quote the strings in it.") from None
+        return key, value
+
+
+def gather(given: Table, overrides: Mapping[str, Any], registry: Registry) -> Table:
+    """The complete settings. Keys of `overrides` are dotted paths."""
+    preset = overrides.get("preset", given.get("preset", "default"))
+    settings = _merge(_merge(DEFAULTS, _preset(preset, registry)), given)
+    for key, value in overrides.items():
+        settings = _assign(settings, key.split("."), value, key)
+    return {**settings, "preset": preset}
+
+
+def as_table(spec: str, *, model: bool, names: Iterable[str] = ()) -> Table:
+    """What a bare string is short for. A model's is a provider's name unless it is in `names`."""
+    if not model or spec == "local" or spec in names:
+        return {"use": spec}
+    if spec.startswith("local/"):
+        return {"use": "local", "name": spec.removeprefix("local/")}
+    return {"use": "litellm", "name": spec}
+
+
+def _preset(name: object, registry: Registry) -> Table:
+    table = read_toml(registry.find("preset", str(name), "preset").value)
+    return _merge(_preset(table["preset"], registry), table) if "preset" in table else table
+
+
+def _merge(old: Any, new: Any, *, model: bool = False) -> Any:
+    """Tables merge, unless they name different components. Anything else replaces."""
+    if not isinstance(new, dict):
+        return new
+    if isinstance(old, str):
+        old = as_table(old, model=model)
+    if not isinstance(old, dict) or new.get("use", old.get("use")) != old.get("use"):
+        return new
+    return old | {key: _merge(old.get(key), value, model=key == "model") for key, value in new.items()}
+
+
+def _assign(node: Any, path: list[str], value: Any, key: str) -> Any:
+    is_model = key.split(".")[0] in ("model", "models")
+    if not path:
+        return _merge(node, value, model=is_model)
+    step, *rest = path
+    if isinstance(node, list):
+        names = [item.get("use") if isinstance(item, dict) else item for item in node]
+        # A component's name may itself hold dots: learners.default.tools.samples=4.
+        for end in range(len(path), 0, -1):
+            if (name := ".".join(path[:end])) in names:
+                index = names.index(name)
+                return [*node[:index], _assign(node[index], path[end:], value, key), *node[index + 1 :]]
+        raise ConfigError(f"{key}: that list has no {step!r}. {nearest(step, map(str, names))}")
+    if isinstance(node, str):
+        node = as_table(node, model=is_model)
+    if not isinstance(node, dict | None):
+        raise ConfigError(f"{key}: {node!r} has no options, so {step!r} cannot be set on it.")
+    node = node or {}
+    if step == "use" and node.get("use") != value:
+        return {"use": value}
+    return node | {step: _assign(node.get(step), rest, value, key)}

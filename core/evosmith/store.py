@@ -1,0 +1,127 @@
+"""Writes a run's store. The driver is the only writer."""
+
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from evosmith.archive import DATABASE, FORMAT, SCHEMA, SNAPSHOT, TABLES, Archive
+from evosmith.errors import ConfigError, Stopped
+from evosmith.history import Round
+from evosmith.serialise import digest, to_json
+from evosmith.values import Dataset, Result
+
+PUBLISH_SECONDS = 5.0
+
+
+def new_folder(store: Path, label: str) -> Path:
+    """A folder for a new run. Names sort by age."""
+    try:
+        store.mkdir(parents=True, exist_ok=True)
+        while True:
+            numbers = [int(n) for path in store.iterdir() if (n := path.name.split("-")[0]).isdecimal()]
+            folder = store / f"{max(numbers, default=0) + 1:04}-{label}"
+            try:
+                folder.mkdir()
+            except FileExistsError:  # Another process took the name first.
+                continue
+            return folder
+    except OSError as error:
+        raise ConfigError(f"Cannot keep runs in {store}: {error.strerror}. Pass another --store DIR.") from None
+
+
+class Store(Archive):
+    """An archive that can be written. With no folder it lives in memory."""
+
+    def __init__(self, folder: Path | None) -> None:
+        import duckdb
+
+        try:
+            db = duckdb.connect(folder / DATABASE if folder else ":memory:")
+        except (duckdb.IOException, duckdb.ConnectionException) as error:
+            raise ConfigError(f"The run is open in another process. Wait for that to end.\n{error}") from None
+        if not db.execute("SHOW TABLES").fetchall():
+            db.execute(f"BEGIN; {SCHEMA.read_text()} COMMIT; CHECKPOINT")
+        super().__init__(folder or Path(), db, live=True)
+        newest = " UNION ALL ".join(f"SELECT max(seq) AS seq FROM {table}" for table in TABLES)
+        self._seq: int = self.sql(f"SELECT coalesce(max(seq), 0) AS seq FROM ({newest})")[0]["seq"]
+        self._snapshot = folder / SNAPSHOT if folder else None
+        self._published = 0
+        self._publish_at = time.monotonic() + PUBLISH_SECONDS
+        self._drop_snapshot()
+
+    def close(self) -> None:
+        super().close()
+        self._drop_snapshot()
+
+    def begin(self, dataset: Dataset, **facts: object) -> None:
+        """Records a new run, whole or not at all."""
+        with self.transaction():
+            started = datetime.now(UTC).isoformat(timespec="seconds")
+            self.record(format=FORMAT, started=started, **facts)
+            for split, tasks in dataset.splits.items():
+                for task in tasks:
+                    reference = dataset.references.get(task.key)
+                    self.put("tasks", task.key, split, task.id, task.category, task.prompt, reference, to_json(task))
+
+    def record(self, **facts: object) -> None:
+        for name, value in facts.items():
+            self.put("facts", name, to_json(value))
+
+    def add_result(self, seed: int, round_number: int, stage: str, library: str, result: Result) -> None:
+        attempt, verdict = result.attempt, result.verdict
+        use = (seed, round_number, stage, library, attempt.task)
+        with self.transaction():
+            self.put("attempts", attempt.id, attempt.task, attempt.answer, to_json(attempt))
+            self.put("results", digest(use, attempt.sample), *use, attempt.id, verdict.score, verdict.critique)
+
+    def close_round(self, seed: int, closed: Round, notes: dict[str, Any]) -> None:
+        self.put("rounds", f"{seed}/{closed.number}", seed, closed.number, to_json(closed), to_json(notes))
+        self.publish()
+
+    def response(self, key: str) -> str | None:
+        row = self._db.execute("SELECT response FROM effects WHERE key = ?", [key]).fetchone()
+        return row[0] if row else None
+
+    def put(self, table: str, key: str, *columns: object) -> None:
+        self._seq += 1
+        values = [v.encode(errors="replace").decode() if isinstance(v, str) else v for v in columns]
+        self._write(f"INSERT OR REPLACE INTO {table} VALUES (?, ?{', ?' * len(values)})", key, self._seq, *values)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self._write("BEGIN")
+        try:
+            yield
+        except BaseException:
+            self._db.execute("ROLLBACK")
+            raise
+        self._write("COMMIT")
+
+    def publish(self, *, only_if_due: bool = False) -> None:
+        """Copies the rows written since last time to where other processes can read them."""
+        if not self._snapshot or (only_if_due and time.monotonic() < self._publish_at):
+            return
+        for table in reversed(TABLES):  # Readers wait for the facts, so those go last.
+            fresh = self._db.table(table).filter(f"seq > {self._published}")
+            if fresh.shape[0]:
+                part = self._snapshot / table / f"{self._seq}.partial"
+                part.parent.mkdir(parents=True, exist_ok=True)
+                fresh.write_parquet(str(part))
+                part.rename(part.with_suffix(".parquet"))
+        self._published, self._publish_at = self._seq, time.monotonic() + PUBLISH_SECONDS
+
+    def _write(self, statement: str, *parameters: object) -> None:
+        import duckdb
+
+        try:
+            self._db.execute(statement, parameters)
+        except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
+            raise Stopped(f"The store cannot be written: {error}. Free some disk space.") from None
+
+    def _drop_snapshot(self) -> None:
+        if self._snapshot:
+            shutil.rmtree(self._snapshot, ignore_errors=True)

@@ -1,0 +1,129 @@
+"""A run's result: the held-out score before and after, what was learned, and what it cost."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from math import sqrt
+from statistics import NormalDist, fmean
+from typing import Any
+
+from attrs import frozen
+
+from evosmith.archive import Archive
+from evosmith.serialise import to_data
+from evosmith.values import Usage
+
+
+@frozen
+class Scores:
+    """Mean scores on `n` test tasks, and a 95% interval for `after - before`.
+
+    A task and seed that is unscored on either side is left out of both, and counts in `unscored`.
+    """
+
+    n: int
+    unscored: int
+    before: float | None = None
+    after: float | None = None
+    interval: tuple[float, float] | None = None
+
+
+@frozen
+class Summary:
+    """`learned` holds the kind, name and description of each asset in the first seed's library."""
+
+    run: str
+    status: str
+    preset: str
+    test: Scores
+    categories: dict[str, Scores]
+    usage: Usage
+    seconds: float
+    rounds: int
+    learned: tuple[dict[str, str], ...]
+    rejected: int
+    remarks: tuple[str, ...]
+
+    def as_json(self) -> dict[str, Any]:
+        data: dict[str, Any] = to_data(self)
+        data["usage"]["tokens"] = self.usage.tokens
+        return data
+
+
+def gain_interval(differences: Sequence[float]) -> tuple[float, float]:
+    """A 95% interval for the mean of paired differences in [-1, 1].
+
+    This is Agresti and Min's: the normal interval after adding two imaginary pairs, of which half a
+    pair is won and half a pair lost. It keeps its width when all of a few tasks agree.
+    """
+    n = len(differences) + 2
+    mean = sum(differences) / n
+    variance = (sum(d * d for d in differences) + 1) / n - mean**2
+    margin = NormalDist().inv_cdf(0.975) * sqrt(variance / n)
+    observed = fmean(differences)
+    return max(-1.0, min(observed, mean - margin)), min(1.0, max(observed, mean + margin))
+
+
+def summarise(archive: Archive) -> Summary:
+    tests = archive.sql("SELECT key, category FROM tasks WHERE split = 'test' ORDER BY seq")
+    pairs = archive.sql(
+        "SELECT a.task, b.score AS before, a.score AS after FROM results a JOIN results b USING (seed, task) "
+        "WHERE a.stage = 'after' AND b.stage = 'before' ORDER BY a.seed"
+    )
+    status, history = archive.status, archive.history()
+    by_task: dict[str, list[dict[str, Any]]] = defaultdict(list)
+    for pair in pairs if status == "done" else ():  # Half a test is a biased one: the quick tasks end first.
+        by_task[pair["task"]].append(pair)
+    categories = sorted({task["category"] for task in tests})
+    return Summary(
+        run=archive.name,
+        status=status,
+        preset=archive.fact("settings")["preset"],
+        test=_scores([by_task[task["key"]] for task in tests]),
+        categories={c: _scores([by_task[t["key"]] for t in tests if t["category"] == c]) for c in categories if c},
+        usage=archive.usage(),
+        seconds=archive.fact("seconds") or 0.0,
+        rounds=len(history.rounds),
+        learned=tuple({"kind": a.kind, "name": a.name, "description": a.description} for a in archive.library()),
+        rejected=sum(not proposal.accepted for proposal in history.proposals),
+        remarks=tuple(_remarks(archive)),
+    )
+
+
+def _scores(tasks: Sequence[Sequence[dict[str, Any]]]) -> Scores:
+    scored = [[pair for pair in pairs if None not in pair.values()] for pairs in tasks]
+    unscored = sum(map(len, tasks)) - sum(map(len, scored))
+    # The task is the unit: its seeds are averaged, as they are not independent samples of tasks.
+    before = [fmean(pair["before"] for pair in pairs) for pairs in scored if pairs]
+    after = [fmean(pair["after"] for pair in pairs) for pairs in scored if pairs]
+    if not after:
+        return Scores(len(tasks), unscored)
+    differences = [a - b for a, b in zip(after, before, strict=True)]
+    return Scores(len(tasks), unscored, fmean(before), fmean(after), gain_interval(differences))
+
+
+def _remarks(archive: Archive) -> list[str]:
+    """What a reader of the scores should know."""
+    if archive.status != "done":
+        return [reason] if (reason := archive.fact("reason")) else []
+    remarks, history = [], archive.history()
+    if history.rounds and not archive.library():
+        if all(outcome.score == 1 for closed in history.rounds for outcome in closed.outcomes):
+            why = "every training task already passes"
+        elif reasons := Counter(proposal.reason for proposal in history.proposals):
+            why = f"no proposal was kept. The most common reason: {reasons.most_common(1)[0][0].rstrip('.')}"
+        else:
+            why = "no learner had anything to propose"
+        remarks.append(f"Nothing was learned: {why}.")
+    for row in archive.sql(
+        "SELECT count(*) AS n, mode(critique) AS cause, stage IN ('before', 'after') AS test FROM results "
+        "WHERE score IS NULL GROUP BY test ORDER BY test"
+    ):
+        where, fix = ("in the test", " Resume the run to retry them.") if row["test"] else ("while learning", "")
+        remarks.append(f"Unscored attempts {where}: {row['n']} ({row['cause'].rstrip('.')}).{fix}")
+    (row,) = archive.sql(
+        "SELECT avg((answer IS NULL)::INT) AS share, mode(critique) FILTER (answer IS NULL) AS cause FROM scores "
+        "WHERE stage = 'after' AND score IS NOT NULL"
+    )
+    if (row["share"] or 0) >= 0.5:
+        remarks.append(f"{row['share']:.0%} of the test attempts gave no answer: {row['cause']}")
+    return remarks

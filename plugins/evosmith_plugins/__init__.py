@@ -1,0 +1,1 @@
+"""Evosmith's built-in behaviour. It uses only the public API, as any other plugin would."""

@@ -1,0 +1,13 @@
+"""The CLI's commands."""
+
+from evosmith import Offer, hookimpl
+from evosmith_plugins.commands.listing import Plugins, Tasks
+from evosmith_plugins.commands.reading import Diff, Runs, Sql
+from evosmith_plugins.commands.running import Demo, Resume, Run, Solve
+from evosmith_plugins.commands.show import Show
+
+
+@hookimpl
+def evosmith_commands() -> Offer:
+    commands = (Demo, Run, Resume, Solve, Runs, Show, Diff, Sql, Tasks, Plugins)
+    return {command.__name__.lower(): command for command in commands}

@@ -1,0 +1,75 @@
+"""The closing summary of a run."""
+
+import shlex
+from argparse import Namespace
+from pathlib import Path
+
+from evosmith import Scores, Stopped, Summary
+from evosmith_plugins.commands.output import cost, count, duration, one_line, percent, say, say_json, table
+
+MOST_LISTED = 12
+
+
+def report(summary: Summary, args: Namespace) -> int:
+    """Prints the summary, and returns the exit code that goes with it."""
+    if args.json:
+        say_json(summary.as_json())
+    else:
+        say(describe(summary, args.store))
+    return 0 if summary.status == "done" else Stopped.exit_code
+
+
+def describe(summary: Summary, store: Path) -> str:
+    test = summary.test
+    parts = [f"Run {summary.run} is {summary.status}." if summary.status != "failed" else f"Run {summary.run} failed."]
+    if test.after is not None:
+        parts.append(_scores(summary))
+    if summary.rounds:
+        kept = [[f"  {a['kind']}", a["name"], a["description"]] for a in summary.learned[:MOST_LISTED]]
+        more = f"\n  and {len(summary.learned) - MOST_LISTED} more" if len(summary.learned) > MOST_LISTED else ""
+        heading = f"Learned {count(len(summary.learned), 'asset')} in {count(summary.rounds, 'round')}, and rejected {count(summary.rejected, 'proposal')}."
+        parts.append(f"{heading}\n{table(kept[0], kept[1:])}{more}" if kept else heading)
+    parts.append(f"Spent {cost(summary.usage)}, {duration(summary.seconds)}.")
+    parts += summary.remarks
+    parts.append(_next_steps(summary, store))
+    return "\n\n".join(parts)
+
+
+def _scores(summary: Summary) -> str:
+    named = {"all": summary.test}
+    if 1 < len(summary.categories) <= MOST_LISTED:
+        named |= {f"  {one_line(name, 30)}": scores for name, scores in summary.categories.items()}
+    unscored = f" {summary.test.unscored} unscored, and left out." if summary.test.unscored else ""
+    if not summary.rounds:
+        return table(["Test", "tasks", "score"], [[n, s.n, percent(s.after)] for n, s in named.items()]) + unscored
+    rows = [[name, s.n, percent(s.before), percent(s.after), _gain(s)] for name, s in named.items()]
+    return f"{table(['Test', 'tasks', 'before', 'after', 'gain in points (95% interval)'], rows)}\n\n{_conclusion(summary)}{unscored}"
+
+
+def _gain(scores: Scores) -> str:
+    if scores.after is None or scores.before is None or scores.interval is None:
+        return "-"
+    low, high = (round(100 * end) for end in scores.interval)
+    return f"{round(100 * (scores.after - scores.before)):+} ({low:+} to {high:+})"
+
+
+def _conclusion(summary: Summary) -> str:
+    low, high = summary.test.interval or (0, 0)
+    if not summary.learned:
+        return "The library did not change."
+    if low > 0:
+        return "Learning helped, on tasks that it never saw."
+    if high < 0:
+        return "Learning made the agent worse, on tasks that it never saw."
+    return "Inconclusive: the interval includes no change. More test tasks would narrow it."
+
+
+def _next_steps(summary: Summary, store: Path) -> str:
+    run = summary.run if store == Path(".evosmith") else f"{summary.run} --store {shlex.quote(str(store))}"
+    steps = [(f"evosmith show {run} --tasks", "each test task's answer")] if summary.status == "done" else []
+    if summary.status in ("stopped", "failed") or summary.test.unscored:
+        steps.insert(0, (f"evosmith resume {run}", "carry on"))
+    if summary.learned:
+        steps += [(f"evosmith diff {run}", "read what was learned"), (f'evosmith solve "QUESTION" --run {run}', "use it")]
+    width = max((len(command) for command, _ in steps), default=0)
+    return "\n".join(["Next:", *(f"  {command:{width}}  # {why}" for command, why in steps)]) if steps else ""

@@ -1,0 +1,121 @@
+"""Progress on standard error: a live line on a terminal, and plain lines when piped."""
+
+import logging
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import TYPE_CHECKING
+
+from evosmith import (
+    AttemptJudged,
+    Event,
+    ModelCalled,
+    ProposalDecided,
+    Result,
+    RunStarted,
+    StageStarted,
+    Usage,
+    hookimpl,
+    mean_score,
+)
+from evosmith_plugins.commands.output import cost, duration, one_line, percent
+
+if TYPE_CHECKING:
+    from rich.console import Console, RenderableType
+
+HEARTBEAT_SECONDS = 30.0
+
+_STAGES = {
+    "train": "attempting",
+    "learn": "learning",
+    "gate": "checking proposals",
+    "after": "Test with what was learned",
+    "before": "Test with the starting library",
+}
+
+
+class Progress(logging.Handler):
+    """A plugin that watches a run, and a handler for what the run logs."""
+
+    def __init__(self, console: "Console") -> None:
+        super().__init__(logging.INFO)
+        self._console = console
+        self._stage: StageStarted | None = None
+        self._results: list[Result] = []
+        self._side_attempts = 0
+        self._usage = Usage()
+        self._first_seed: int | None = None
+        self._started = self._stage_started = self._printed = time.monotonic()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._print(record.getMessage(), "yellow" if record.levelno > logging.INFO else "dim")
+
+    @hookimpl
+    def evosmith_event(self, event: Event) -> None:
+        match event:
+            case RunStarted():
+                self._usage = event.usage
+                self._print(f"Run {event.run}: {event.train} training, {event.validation} validation and {event.test} test tasks.")
+            case StageStarted():
+                self._first_seed = event.seed if self._first_seed is None else self._first_seed
+                self._stage, self._results, self._side_attempts = event, [], 0
+                self._stage_started = time.monotonic()
+            case ModelCalled():
+                self._usage = event.total
+            case AttemptJudged() if self._stage and self._stage.tasks:
+                self._results.append(event.result)
+                if len(self._results) == self._stage.tasks:
+                    self._print(self._status())
+            case AttemptJudged():
+                self._side_attempts += 1
+            case ProposalDecided(proposal):
+                verb, style = ("kept    ", "green") if proposal.accepted else ("rejected", "dim")
+                self._print(f"  {verb} {one_line(proposal.bundle.title, 60)}: {one_line(proposal.reason, 160)}", style)
+        if not self._console.is_terminal and time.monotonic() - self._printed > HEARTBEAT_SECONDS:
+            self._print(self._status())
+
+    def live(self) -> "RenderableType":
+        from rich.text import Text
+
+        return Text(f"{self._status()}\n  {duration(time.monotonic() - self._started)} so far", "cyan")
+
+    def _status(self) -> str:
+        stage, results = self._stage, list(self._results)
+        if stage is None:
+            return "Starting"
+        title = f"Round {stage.round}, {_STAGES[stage.stage]}" if stage.round else _STAGES[stage.stage]
+        parts = [f"{len(results)}/{stage.tasks} tasks"] if stage.tasks else []
+        if results:
+            parts.append(f"score {percent(mean_score(results))}")
+        if unscored := sum(result.verdict.score is None for result in results):
+            parts.append(f"{unscored} unscored")
+        if self._side_attempts:
+            parts.append(f"{self._side_attempts} trial attempts")
+        parts.append(cost(self._usage))
+        if 0 < len(results) < stage.tasks:
+            pace = (time.monotonic() - self._stage_started) / len(results)
+            parts.append(f"about {duration(pace * (stage.tasks - len(results)))} left in this stage")
+        return f"{title}{'' if stage.seed == self._first_seed else f' (seed {stage.seed})'}: {' | '.join(parts)}"
+
+    def _print(self, line: str, style: str = "") -> None:
+        self._printed = time.monotonic()
+        self._console.print(one_line(line, 1000), style=style, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+@contextmanager
+def watching(*, live: bool = True) -> Iterator[Progress]:
+    from rich.console import Console
+    from rich.live import Live
+
+    console, log = Console(file=sys.stderr), logging.getLogger("evosmith")
+    progress = Progress(console)
+    with ExitStack() as stack:
+        stack.callback(log.setLevel, log.level)
+        stack.callback(log.removeHandler, progress)
+        log.setLevel(logging.INFO)
+        log.addHandler(progress)
+        if live and console.is_terminal:
+            view = Live(console=console, get_renderable=progress.live, transient=True, refresh_per_second=1, redirect_stdout=False)
+            stack.enter_context(view)
+        yield progress

@@ -1,0 +1,111 @@
+"""Commands that call a model."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+from attrs import frozen
+
+import evosmith
+from evosmith import ConfigError, EvosmithError, Task
+from evosmith_plugins.commands.closing import report
+from evosmith_plugins.commands.output import say, say_json
+from evosmith_plugins.commands.progress import watching
+
+DEMO = Path(__file__).parent / "demo" / "demo.toml"
+
+
+def add_set(parser: ArgumentParser) -> None:
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="override a config key")
+
+
+def overrides(args: Namespace) -> dict[str, Any]:
+    return dict(map(evosmith.parse_assignment, args.set))
+
+
+def _add_model(parser: ArgumentParser) -> None:
+    parser.add_argument("--model", metavar="NAME", help="a LiteLLM model name, local, or local/HUB_NAME")
+
+
+@frozen
+class Run:
+    """Learn from tasks, then score the result on held-out ones."""
+
+    def configure(self, parser: ArgumentParser) -> None:
+        parser.add_argument("config", nargs="?", type=Path, metavar="CONFIG", help="a TOML file")
+        parser.add_argument("--tasks", action="append", default=[], metavar="FILE", help="a CSV, JSON or JSON Lines file")
+        parser.add_argument("--preset", metavar="NAME", help="the method (default: default)")
+        _add_model(parser)
+        add_set(parser)
+
+    def execute(self, args: Namespace) -> int:
+        with watching() as progress:
+            summary = evosmith.run(
+                args.config,
+                tasks=args.tasks,
+                preset=args.preset,
+                model=args.model,
+                set=overrides(args),
+                store=args.store,
+                plugins=[progress],
+            )
+        return report(summary, args)
+
+
+@frozen
+class Demo:
+    """Watch a small model learn some office work, with no key and no server."""
+
+    def configure(self, parser: ArgumentParser) -> None:
+        parser.set_defaults(config=DEMO, tasks=[], preset=None)
+        _add_model(parser)
+        add_set(parser)
+
+    def execute(self, args: Namespace) -> int:
+        return Run().execute(args)
+
+
+@frozen
+class Resume:
+    """Carry on a run that stopped. Nothing is paid for twice."""
+
+    def configure(self, parser: ArgumentParser) -> None:
+        parser.add_argument("run", nargs="?", metavar="RUN", help="default: the latest")
+        add_set(parser)
+
+    def execute(self, args: Namespace) -> int:
+        with watching() as progress:
+            summary = evosmith.resume(args.run, set=overrides(args), store=args.store, plugins=[progress])
+        return report(summary, args)
+
+
+@frozen
+class Solve:
+    """Put a question to a run's agent, with what it has learned."""
+
+    def configure(self, parser: ArgumentParser) -> None:
+        parser.add_argument("question", metavar="QUESTION")
+        parser.add_argument("--run", metavar="RUN", help="default: the latest, or an untaught agent if there is none")
+        parser.add_argument("--file", action="append", default=[], type=Path, help="a file for the agent to work on")
+        _add_model(parser)
+        add_set(parser)
+
+    def execute(self, args: Namespace) -> int:
+        if not args.question.strip():
+            raise ConfigError('The question is empty. Give it in quotes: evosmith solve "What is 2 + 2?"')
+        try:
+            task = Task("question", args.question, {path.name: path.read_bytes() for path in args.file})
+        except OSError as error:
+            raise ConfigError(f"--file {error.filename}: {error.strerror}. Check the path.") from None
+        store = args.store if args.run or evosmith.list_runs(args.store) else None
+        with watching(live=False):
+            attempt = evosmith.solve(task, args.run, model=args.model, set=overrides(args), store=store)
+        if attempt.fault:
+            raise EvosmithError(attempt.fault)
+        if args.json:
+            say_json(evosmith.to_data(attempt))
+        if attempt.answer is None:
+            raise EvosmithError(f"There is no answer: {attempt.error}")
+        if not args.json:
+            say(attempt.answer)
+        return 0

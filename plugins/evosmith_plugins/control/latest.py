@@ -1,0 +1,16 @@
+"""A history with no branches."""
+
+from attrs import frozen
+
+from evosmith import Context, Library
+
+
+@frozen
+class Latest:
+    """Always builds on, and finally hands over, the library that was committed last."""
+
+    def pick(self, ctx: Context) -> Library:
+        return ctx.history.latest
+
+    def best(self, ctx: Context) -> Library:
+        return ctx.history.latest

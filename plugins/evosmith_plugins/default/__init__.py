@@ -1,0 +1,27 @@
+"""The `default` method: several cheap routes to a candidate, and a gate that keeps only what helps."""
+
+from pathlib import Path
+
+from evosmith import Offer, hookimpl
+from evosmith_plugins.default.episodes import Episodes
+from evosmith_plugins.default.helpers import Helpers
+from evosmith_plugins.default.helps import Helps
+from evosmith_plugins.default.lessons import Lessons
+from evosmith_plugins.default.memorised import NotMemorised
+from evosmith_plugins.default.solvers import Solvers
+
+
+@hookimpl
+def evosmith_learners() -> Offer:
+    return {"solvers": Solvers, "helpers": Helpers, "episodes": Episodes, "lessons": Lessons}
+
+
+@hookimpl
+def evosmith_gates() -> Offer:
+    return {"not_memorised": NotMemorised, "helps": Helps}
+
+
+@hookimpl
+def evosmith_presets() -> dict[str, Path]:
+    here = Path(__file__).parent
+    return {"baseline": here / "baseline.toml", "default": here / "preset.toml"}

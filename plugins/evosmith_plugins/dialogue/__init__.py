@@ -1,0 +1,19 @@
+"""Talking to models: writing prompts that fit, and reading replies as they really come."""
+
+from evosmith_plugins.dialogue.fitting import clip, fit, room, tokens
+from evosmith_plugins.dialogue.replies import CODE_BLOCK, ask_code, ask_for, code_in, text_of
+from evosmith_plugins.dialogue.templates import render, template
+
+__all__ = [
+    "CODE_BLOCK",
+    "ask_code",
+    "ask_for",
+    "clip",
+    "code_in",
+    "fit",
+    "render",
+    "room",
+    "template",
+    "text_of",
+    "tokens",
+]

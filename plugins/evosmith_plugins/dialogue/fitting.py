@@ -1,0 +1,40 @@
+"""Keeps prompts inside a model's context."""
+
+from collections.abc import Sequence
+
+from evosmith import Context, Message
+
+# Fewer than prose has, because code and data take more tokens, and a tokeniser is not always at hand.
+BYTES_PER_TOKEN = 3
+
+
+def tokens(text: str) -> int:
+    return len(text.encode(errors="replace")) // BYTES_PER_TOKEN + 4
+
+
+def room(ctx: Context, role: str | None = None) -> int:
+    """How many tokens a prompt may have. A quarter of the context is left for the reply."""
+    return ctx.model(role).context_tokens * 3 // 4
+
+
+def clip(text: str, chars: int) -> str:
+    """The start and the end of `text`. The end is where errors are."""
+    if len(text) <= chars:
+        return text
+    half = max(chars // 2 - 15, 1)
+    return f"{text[:half]}\n[{len(text) - 2 * half} characters cut]\n{text[-half:]}"
+
+
+def fit(opening: Sequence[Message], turns: Sequence[Message], limit: int) -> list[Message]:
+    """`opening`, then as many of the latest pairs of `turns` as fit in `limit` tokens.
+
+    The last pair is always there, cut down if need be.
+    """
+    limit -= sum(tokens(message.content) for message in opening)
+    kept = list(turns)
+    while len(kept) > 2 and sum(tokens(message.content) for message in kept) > limit:
+        del kept[:2]
+    if sum(tokens(message.content) for message in kept) > limit:
+        share = max(limit // 2, 100) * BYTES_PER_TOKEN
+        kept = [Message(message.role, clip(message.content, share)) for message in kept]
+    return [*opening, *kept]

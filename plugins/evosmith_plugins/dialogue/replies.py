@@ -1,0 +1,136 @@
+"""Reads code and structured values out of replies."""
+
+import ast
+import json
+import re
+import textwrap
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeVar
+
+from evosmith import Context, Message, Mistake, Reply
+
+T = TypeVar("T")
+
+CODE_BLOCK = r"(?s)```[^\n`]*\n.*?\n```"
+"""For `ask(enough=...)`: the first code block is complete."""
+
+_OPENING = re.compile(r"(`{3,}|~{3,})[ \t]*(?:([\w+#-]+)(?:[ \t]+\w+=\S+|:\S+)*[ \t]*(?=\n)|(python3?|py)[ \t]+)?", re.I)
+_PYTHON = ("python", "python3", "py", "py3", "ipython", "tool_code")
+
+_UNFINISHED = {
+    "length": "truncated: the reply reached its length limit. Raise model.max_tokens if this is common",
+    "overflow": "the prompt is longer than the model's context. Check model.context_tokens",
+    "refused": "the provider refused to answer",
+}
+
+
+def text_of(reply: Reply) -> str:
+    """The text of a whole reply. Raises `Mistake` for one that is cut off or empty."""
+    if reply.finish != "stop":
+        raise Mistake(_UNFINISHED[reply.finish])
+    if not reply.text.strip():
+        raise Mistake("the reply held only thinking" if reply.thinking else "the reply was empty")
+    return reply.text.strip()
+
+
+def code_in(reply: Reply) -> str | None:
+    """The code that the model meant, if there is any.
+
+    Blocks marked as Python are joined. Failing those, the first unmarked block counts, and failing
+    that, a reply that is a program from end to end. A block that the length limit cut does not count.
+    """
+    blocks = [(tag, code) for tag, code, closed in _blocks(reply.text) if code and (closed or reply.finish == "stop")]
+    if marked := [code for tag, code in blocks if tag in _PYTHON]:
+        return "\n\n".join(dict.fromkeys(marked))
+    if unmarked := [code for tag, code in blocks if not tag]:
+        return unmarked[0]
+    if tagged := re.search(r"<code>(.*?)</code>", reply.text, re.DOTALL):
+        return _tidy(tagged[1])
+    bare = _tidy(reply.text.strip("`\n"))
+    return bare if reply.finish == "stop" and _is_program(bare) else None
+
+
+async def ask_code(ctx: Context, prompt: str | Sequence[Message], **options: Any) -> str:
+    """One block of code from the model. Raises `Mistake` if the reply has none."""
+    reply = await ctx.ask(prompt, enough=CODE_BLOCK, **options)
+    if code := code_in(reply):
+        return code
+    text_of(reply)
+    raise Mistake("unreadable: the reply held no code block")
+
+
+async def ask_for(ctx: Context, cls: type[T], prompt: str, *, tries: int = 2, **options: Any) -> T:
+    """An instance of an attrs class from the model. Raises `Mistake` if `tries` replies give none."""
+    import json_repair
+    import msgspec
+
+    schema = _schema(cls)
+    messages = [Message("user", f"{prompt}\n\nReply in JSON, with the keys {', '.join(map(json.dumps, schema['properties']))}.")]
+    for _ in range(tries):
+        reply = await ctx.ask(messages, schema=schema, **options)
+        text = text_of(reply)
+        try:
+            data = json_repair.loads(text)
+            return msgspec.convert(data[-1] if isinstance(data, list) and data else data, cls, strict=False)
+        except (msgspec.ValidationError, ValueError, RecursionError) as error:
+            problem = str(error)
+        messages = [messages[0], Message("assistant", text), Message("user", f"{problem}. Reply with the JSON alone.")]
+    raise Mistake(
+        f"unreadable: {tries} replies were not the JSON asked for ({problem}). "
+        "The model may be too small, or its server may ignore response_format"
+    )
+
+
+def _schema(cls: type) -> dict[str, Any]:
+    """Providers want an object at the root, and their strict modes want every key required."""
+    import msgspec
+
+    definitions = msgspec.json.schema(cls)["$defs"]
+    for definition in definitions.values():
+        if "properties" in definition:
+            definition.update(required=list(definition["properties"]), additionalProperties=False)
+            for option in definition["properties"].values():
+                option.pop("default", None)
+    root: dict[str, Any] = definitions.pop(cls.__name__)
+    return root | {"$defs": definitions} if definitions else root
+
+
+def _blocks(text: str) -> Iterator[tuple[str, str, bool]]:
+    """Each fenced block's tag and code, and whether it was closed."""
+    text, at = text.replace("\r\n", "\n"), 0
+    while opening := _OPENING.search(text, at):
+        fence, start = opening[1], opening.end()
+        ends = list(re.compile(rf"{fence}{fence[0]}*(?![\"'])").finditer(text, start))[:8]
+        # A fence may stand inside one of the code's strings: the block ends where the code is whole.
+        end = next((end for end in ends if _parse(_tidy(text[start : end.start()]))), ends[0] if ends else None)
+        yield (opening[2] or opening[3] or "").lower(), _tidy(text[start : end.start() if end else None]), bool(end)
+        if not end:
+            return
+        reopens = text[end.end() :].lower().startswith(_PYTHON)  # The model forgot to close the block.
+        at = end.start() if reopens else end.end()
+
+
+def _tidy(code: str) -> str:
+    code = textwrap.dedent(code).strip()
+    if code.startswith(">>> "):
+        return "\n".join(line[4:] for line in code.splitlines() if line.startswith((">>> ", "... ")))
+    return re.sub(r"\A(?:python3?|py)\n", "", code)
+
+
+def _parse(code: str) -> ast.Module | None:
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            return ast.parse(code)
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            return None
+
+
+def _is_program(text: str) -> bool:
+    """Answers such as `42`, `x = 5` and `Paris (France)` are valid Python too, but do nothing."""
+    tree = _parse(text)
+    return tree is not None and any(
+        isinstance(node, ast.FunctionDef | ast.Import | ast.ImportFrom)
+        or (isinstance(node, ast.Call) and getattr(node.func, "id", "") in ("print", "final_answer"))
+        for node in ast.walk(tree)
+    )

@@ -1,0 +1,34 @@
+"""Memories, which rank a library's assets, and the selector that chooses from the ranking."""
+
+from evosmith import Kind, Offer, hookimpl, hookspec
+from evosmith_plugins.memory.dense import Dense
+from evosmith_plugins.memory.embedders import Embedder, LiteLLMEmbedder, SentenceTransformers
+from evosmith_plugins.memory.fusion import Fusion
+from evosmith_plugins.memory.keyword import Keyword
+from evosmith_plugins.memory.nearest import Nearest
+
+
+@hookspec
+def evosmith_embedders() -> Offer:
+    """Offer embedders."""
+    raise NotImplementedError
+
+
+@hookimpl
+def evosmith_kinds() -> list[Kind]:
+    return [Kind("embedder", Embedder, evosmith_embedders)]
+
+
+@hookimpl(specname="evosmith_embedders")
+def offer_embedders() -> Offer:
+    return {"sentence_transformers": SentenceTransformers, "litellm": LiteLLMEmbedder}
+
+
+@hookimpl
+def evosmith_memories() -> Offer:
+    return {"keyword": Keyword, "dense": Dense, "fusion": Fusion}
+
+
+@hookimpl
+def evosmith_selectors() -> Offer:
+    return {"nearest": Nearest}

@@ -1,0 +1,40 @@
+"""Search by meaning."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from attrs import define, field
+
+from evosmith import Asset, Context, Hit, settle
+from evosmith_plugins.memory.embedders import Embedder, SentenceTransformers
+from evosmith_plugins.memory.indexes import Indexes, best
+
+
+@define
+class Dense:
+    """Ranks by the cosine of embeddings. Each text is embedded once, and its vector kept in the run's store."""
+
+    embedder: Embedder = field(factory=SentenceTransformers)
+    _indexes: Indexes[Any] = field(factory=Indexes, init=False, repr=False)
+
+    async def search(self, ctx: Context, query: str, kinds: Sequence[str], k: int) -> list[Hit]:
+        async def build(assets: list[Asset]) -> Any:
+            return await self._unit_vectors(ctx, [asset.search_text for asset in assets]) if assets else None
+
+        assets, vectors = await self._indexes.of(ctx.library, kinds, build)
+        if not assets:
+            return []
+        cosines = vectors @ (await self._unit_vectors(ctx, [query]))[0]
+        return [Hit(assets[place], min(max(float(cosines[place]), 0.0), 1.0)) for place in best(cosines, k)]
+
+    async def _unit_vectors(self, ctx: Context, texts: list[str]) -> Any:
+        import numpy as np
+
+        async def embed(missing: list[tuple[str, str]]) -> list[bytes]:
+            vectors = await settle(self.embedder.embed([text for _, text in missing]))
+            return [np.asarray(vector, "<f4").tobytes() for vector in vectors]
+
+        embedder = ctx.identity(self.embedder)
+        stored = await ctx.cached("embedding", [(embedder, text) for text in texts], bytes, embed)
+        matrix = np.frombuffer(b"".join(stored), "<f4").reshape(len(texts), -1)
+        return matrix / np.linalg.norm(matrix, axis=1, keepdims=True).clip(1e-12)

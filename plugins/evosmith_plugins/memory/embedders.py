@@ -1,0 +1,64 @@
+"""Embedders: text as vectors, in this process or from a provider."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from attrs import define, field
+
+from evosmith import ConfigError, MaybeAsync
+from evosmith_plugins.extras import require_extra
+from evosmith_plugins.providers import connection, import_litellm, refusal, with_retries
+
+
+class Embedder(Protocol):
+    def embed(self, texts: Sequence[str]) -> MaybeAsync[Sequence[Sequence[float]]]: ...
+
+
+@define
+class SentenceTransformers:
+    """A sentence-transformers model from the Hugging Face hub or a folder."""
+
+    name: str = "sentence-transformers/all-MiniLM-L6-v2"
+    _model: Any = field(default=None, init=False, repr=False)
+
+    def start(self) -> None:
+        require_extra("local", ("sentence_transformers",), "The dense memory", 'Or set memory = "keyword".')
+        import transformers
+        from sentence_transformers import SentenceTransformer
+
+        transformers.logging.disable_progress_bar()
+        try:
+            self._model = SentenceTransformer(self.name)
+        except (OSError, ValueError) as error:
+            raise ConfigError(f"The embedder {self.name!r} cannot be loaded. Check its name.\n{error}") from None
+
+    async def embed(self, texts: Sequence[str]) -> list[list[float]]:
+        vectors = await asyncio.to_thread(self._model.encode, list(texts), show_progress_bar=False)
+        return list(vectors.tolist())
+
+
+@define
+class LiteLLMEmbedder:
+    """An embedding model by its LiteLLM name, such as `openai/text-embedding-3-small`."""
+
+    name: str
+    api_base: str | None = None
+    api_key_env: str | None = None
+    _connection: dict[str, Any] = field(factory=dict, init=False, repr=False)
+
+    def start(self) -> None:
+        self._connection = connection(self.name, self.api_base, self.api_key_env)
+
+    async def embed(self, texts: Sequence[str]) -> list[list[float]]:
+        vectors = []
+        for start in range(0, len(texts), 96):  # The smallest batch limit among the large providers.
+            vectors += await with_retries(5, self._send, [text[:8000] or " " for text in texts[start : start + 96]])
+        return vectors
+
+    async def _send(self, texts: list[str]) -> list[list[float]]:
+        try:
+            response = await import_litellm().aembedding(input=texts, timeout=120, max_retries=0, **self._connection)
+        except Exception as error:
+            raise refusal(self._connection, error) from None
+        return [item["embedding"] for item in sorted(response.data, key=lambda item: item["index"])]

@@ -1,0 +1,45 @@
+"""An index belongs to one library, so a search sees exactly that library's assets, also on a fork."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+from attrs import define, field
+
+from evosmith import Asset, Library
+
+if TYPE_CHECKING:
+    from numpy import floating
+    from numpy.typing import NDArray
+
+T = TypeVar("T")
+
+KEPT = 8
+
+
+@define
+class Indexes(Generic[T]):
+    """The indexes of the libraries that were searched last. Any other is rebuilt when it is needed."""
+
+    _built: dict[tuple[str, ...], tuple[list[Asset], T]] = field(factory=dict)
+
+    async def of(
+        self, library: Library, kinds: Sequence[str], build: Callable[[list[Asset]], Awaitable[T]]
+    ) -> tuple[list[Asset], T]:
+        key = (library.id, *kinds)
+        if not (entry := self._built.pop(key, None)):
+            assets = [asset for asset in library if not kinds or asset.kind in kinds]
+            entry = assets, await build(assets)
+        self._built[key] = entry
+        if len(self._built) > KEPT:
+            del self._built[next(iter(self._built))]
+        return entry
+
+
+def best(scores: "NDArray[floating]", k: int) -> list[int]:
+    """The places of the `k` highest scores. A tie goes to the earlier one."""
+    import numpy as np
+
+    if k <= 0:
+        return []
+    places = np.flatnonzero(scores >= np.partition(scores, -k)[-k]) if k < len(scores) else np.arange(len(scores))
+    return [int(place) for place in places[np.argsort(-scores[places], kind="stable")[:k]]]

@@ -1,0 +1,38 @@
+"""Keyword search."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from attrs import define, field, validators
+
+from evosmith import Asset, Context, Hit
+from evosmith_plugins.memory.indexes import Indexes, best
+from evosmith_plugins.terms import overlap, terms
+
+
+@define
+class Keyword:
+    """Ranks by BM25. A hit's similarity is the share of the shorter text's terms that the other has."""
+
+    k1: float = field(default=1.2, validator=validators.ge(0))
+    b: float = field(default=0.75, validator=[validators.ge(0), validators.le(1)])
+    _indexes: Indexes[Any] = field(factory=Indexes, init=False, repr=False)
+
+    async def search(self, ctx: Context, query: str, kinds: Sequence[str], k: int) -> list[Hit]:
+        assets, index = await self._indexes.of(ctx.library, kinds, self._build)
+        wanted = set(terms(query))
+        if not (index and wanted):
+            return []
+        scores = index.get_scores(sorted(wanted))
+        found = [assets[place] for place in best(scores, k) if scores[place] > 0]
+        return [Hit(asset, overlap(wanted, set(terms(asset.search_text)))) for asset in found]
+
+    async def _build(self, assets: list[Asset]) -> Any:
+        import bm25s
+
+        documents = [terms(asset.search_text) for asset in assets]
+        if not any(documents):
+            return None
+        index = bm25s.BM25(k1=self.k1, b=self.b)
+        index.index(documents, show_progress=False)
+        return index

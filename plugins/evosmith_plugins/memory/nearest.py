@@ -1,0 +1,40 @@
+"""Choosing what the agent is shown."""
+
+from collections import Counter
+
+from attrs import field, frozen, validators
+
+from evosmith import Asset, Context
+from evosmith_plugins.dialogue import room, tokens
+
+_SHARE = [validators.ge(0), validators.le(1)]
+
+
+@frozen
+class Nearest:
+    """Up to `k` assets of each kind, among those that are close to the task.
+
+    An asset is close at `min_similarity`, if it also has `within` of the best hit's similarity.
+    Together they take at most `max_tokens`, and a third of the model's room.
+    """
+
+    k: int = field(default=3, validator=validators.ge(1))
+    min_similarity: float = field(default=0.3, validator=_SHARE)
+    within: float = field(default=0.7, validator=_SHARE)
+    max_tokens: int = field(default=6000, validator=validators.ge(1))
+
+    async def select(self, ctx: Context, query: str) -> list[Asset]:
+        hits = await ctx.search(query, k=10 * self.k)
+        floor = max([self.min_similarity, *(self.within * hit.similarity for hit in hits)])
+        left, taken, chosen = min(self.max_tokens, room(ctx, "agent") // 3), Counter[str](), []
+        for asset in (hit.asset for hit in hits if hit.similarity >= floor):
+            if taken[asset.kind] < self.k and (cost := shown_tokens(asset)) <= left:
+                taken[asset.kind] += 1
+                left -= cost
+                chosen.append(asset)
+        return chosen
+
+
+def shown_tokens(asset: Asset) -> int:
+    """About how much of a prompt the asset takes."""
+    return tokens(asset.text) + sum(tokens(e.prompt) + tokens(e.code or e.answer) for e in asset.examples)

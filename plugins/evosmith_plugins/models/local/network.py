@@ -1,0 +1,173 @@
+"""Runs a transformers model over many sequences at once, with no padding.
+
+Every layer but attention treats tokens one by one, so the new tokens of all sequences are laid end
+to end and pass through the weights together. Attention is replaced by a function that cuts them
+apart again, and gives each sequence its own keys and values.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+import transformers
+from attrs import define, field, frozen
+from torch import Tensor, nn
+
+from evosmith import ConfigError
+
+# Model types whose layers are plain causal attention, perhaps in a sliding window.
+_PLAIN_ATTENTION = {"llama", "mistral", "qwen2", "qwen3", "smollm3", "phi3", "granite", "olmo2", "gemma3_text"}
+_ATTENTION = "evosmith_packed"
+_GROWTH = 128  # Tokens. A cache grows in steps, as each step copies it.
+
+
+@define
+class Cache:
+    """A sequence's keys and values: for each layer, a tensor of shape (2, heads, capacity, width)."""
+
+    length: int = 0
+    layers: dict[int, Tensor] = field(factory=dict)
+    native: Any = None
+
+    @property
+    def bytes(self) -> int:
+        return sum(layer.nbytes for layer in self.layers.values())
+
+    def prefix(self, length: int) -> "Cache":
+        return Cache(length, {index: layer[:, :, :length].clone() for index, layer in self.layers.items()})
+
+    def extended(self, index: int, key: Tensor, value: Tensor) -> Tensor:
+        """A layer's keys and values with the new ones after them. `length` moves once all layers have run."""
+        heads, new, width = key.shape
+        end, layer = self.length + new, self.layers.get(index)
+        if layer is None or layer.shape[2] < end:
+            grown = key.new_empty(2, heads, end + _GROWTH, width)
+            if layer is not None:
+                grown[:, :, : self.length] = layer[:, :, : self.length]
+            layer = self.layers[index] = grown
+        layer[0, :, self.length : end] = key
+        layer[1, :, self.length : end] = value
+        return layer[:, :, :end]
+
+
+@frozen
+class Feed:
+    """New tokens for one sequence. Logits are wanted after each of the last `wanted`."""
+
+    cache: Cache
+    tokens: Sequence[int]
+    wanted: int
+
+
+class Network:
+    """`packed` is false for architectures whose state is more than keys and values. Those run one
+    sequence at a time through their own cache, which cannot be shared or rewound.
+    """
+
+    def __init__(self, model: Any) -> None:
+        self._model = model
+        config = model.config.get_text_config()
+        self.vocabulary: int = config.vocab_size
+        stops = model.generation_config.eos_token_id
+        self.stops: set[int] = set(stops if isinstance(stops, list) else [stops]) - {None}
+        heads = getattr(config, "num_attention_heads", 1)
+        width = getattr(config, "head_dim", None) or config.hidden_size // heads
+        width *= getattr(config, "num_key_value_heads", None) or heads
+        self.bytes_per_token: int = 2 * config.num_hidden_layers * width * model.dtype.itemsize
+        self.packed = config.model_type in _PLAIN_ATTENTION
+        if self.packed:
+            transformers.AttentionInterface.register(_ATTENTION, _attend)
+            model.set_attn_implementation(_ATTENTION)
+
+    @torch.inference_mode()
+    def step(self, feeds: Sequence[Feed]) -> Sequence[Tensor]:
+        """The logits that each feed wants."""
+        logits = self._packed(feeds) if self.packed else [self._alone(feed) for feed in feeds]
+        for feed in feeds:
+            feed.cache.length += len(feed.tokens)
+        return logits
+
+    def _packed(self, feeds: Sequence[Feed]) -> Sequence[Tensor]:
+        tokens: list[int] = []
+        positions: list[int] = []
+        wanted: list[int] = []
+        for feed in feeds:
+            tokens += feed.tokens
+            positions += range(feed.cache.length, feed.cache.length + len(feed.tokens))
+            wanted += range(len(tokens) - feed.wanted, len(tokens))
+        output = self._model(
+            input_ids=self._tensor([tokens]),
+            position_ids=self._tensor([positions]),
+            logits_to_keep=self._tensor(wanted or [0]),
+            use_cache=False,
+            feeds=feeds,
+        )
+        return list(output.logits[0, : len(wanted)].float().cpu().split([feed.wanted for feed in feeds]))
+
+    def _alone(self, feed: Feed) -> Tensor:
+        output = self._model(input_ids=self._tensor([feed.tokens]), cache=feed.cache.native, use_cache=True)
+        feed.cache.native = output.cache
+        logits: Tensor = output.logits[0, len(feed.tokens) - feed.wanted :]
+        return logits.float().cpu()
+
+    def _tensor(self, values: Any) -> Tensor:
+        return torch.tensor(values, device=self._model.device)
+
+
+def _attend(
+    module: Any, query: Tensor, key: Tensor, value: Tensor, _mask: object, *, feeds: Sequence[Feed], **options: Any
+) -> tuple[Tensor, None]:
+    outputs, start, window = [], 0, options.get("sliding_window")
+    for feed in feeds:
+        new, old = len(feed.tokens), feed.cache.length
+        own = slice(start, start := start + new)
+        keys, values = feed.cache.extended(module.layer_idx, key[0, :, own], value[0, :, own])
+        mask = None
+        if new > 1 or window:
+            mask = torch.ones(new, old + new, dtype=torch.bool, device=query.device).tril(old)
+            mask = mask.triu(old - window + 1) if window else mask
+        inputs = [query[:, :, own], keys[None], values[None]]
+        if new == 1 and query.is_cpu:  # The bfloat16 kernel for one row takes twice as long as converting.
+            inputs = [tensor.float() for tensor in inputs]
+        attend = nn.functional.scaled_dot_product_attention
+        outputs.append(attend(*inputs, attn_mask=mask, scale=options.get("scaling"), enable_gqa=True).to(query.dtype))
+    return torch.cat(outputs, dim=2).transpose(1, 2), None
+
+
+class _PackedLinear(nn.Module):
+    """oneDNN reorders a weight matrix at every call, unless it is handed one in its own layout."""
+
+    def __init__(self, linear: nn.Linear) -> None:
+        super().__init__()
+        self._weight = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), 16)
+        self._bias = linear.bias
+
+    def forward(self, x: Tensor) -> Any:
+        return torch.ops.mkldnn._linear_pointwise(x, self._weight, self._bias, "none", [], "")
+
+
+def choose_device(name: str) -> torch.device:
+    if name == "auto":
+        return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    try:
+        return torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError) as error:
+        raise ConfigError(f'model.device: {name!r} cannot be used here ({error}). Try "auto" or "cpu".') from None
+
+
+def load_network(name: str, device: torch.device) -> Network:
+    on_cpu = device.type == "cpu"
+    fast_bf16 = on_cpu and torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()  # type: ignore[no-untyped-call]
+    dtype = torch.float32 if on_cpu and not fast_bf16 else torch.bfloat16
+    transformers.logging.disable_progress_bar()
+    try:
+        model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=dtype).to(device).eval()
+    except (OSError, ValueError) as error:
+        raise ConfigError(f"model.name: the weights of {name} cannot be loaded: {error}") from None
+    network = Network(model)
+    if fast_bf16 and network.packed:
+        for parent in list(model.modules()):
+            for child_name, child in parent.named_children():
+                if type(child) is nn.Linear:
+                    setattr(parent, child_name, _PackedLinear(child))
+    return network

@@ -1,0 +1,140 @@
+"""Any provider's model, through LiteLLM."""
+
+import logging
+import re
+from contextlib import suppress
+from typing import Any, Literal
+
+from attrs import define, field, frozen, validators
+
+from evosmith import Config, ConfigError, Dataset, Reply, Request, Usage
+from evosmith_plugins.providers import Transient, connection, import_litellm, refusal, with_retries
+
+log = logging.getLogger("evosmith")
+
+UNKNOWN_CONTEXT = 16_384
+_OPTIONAL = ("temperature", "seed", "response_format", "max_tokens")
+_FINISH: dict[str, Literal["length", "refused"]] = {"length": "length", "content_filter": "refused"}
+
+
+@frozen
+class Price:
+    """Dollars for a million tokens."""
+
+    input: float = field(validator=validators.ge(0))
+    output: float = field(validator=validators.ge(0))
+
+
+@define
+class LiteLLM:
+    """A model by its LiteLLM name, such as `anthropic/claude-sonnet-4-5`.
+
+    The key comes from the provider's usual variable, or from the one that `api_key_env` names.
+    `context_tokens`, `max_tokens` and `price` default to what LiteLLM knows of the model. `params`
+    are sent with every request.
+    """
+
+    name: str
+    api_base: str | None = None
+    api_key_env: str | None = None
+    _context_tokens: int | None = field(default=None, validator=validators.optional(validators.ge(256)))
+    max_tokens: int | None = field(default=None, validator=validators.optional(validators.ge(1)))
+    price: Price | None = None
+    timeout: float = field(default=600.0, validator=validators.gt(0))
+    retries: int = field(default=5, validator=validators.ge(0))
+    params: dict[str, Any] = field(factory=dict)
+    _connection: dict[str, Any] = field(factory=dict, init=False, repr=False)
+    _known: dict[str, Any] = field(factory=dict, init=False, repr=False)
+    _refused: set[str] = field(factory=set, init=False, repr=False)
+
+    @params.validator
+    def _holds_no_key(self, _: object, params: dict[str, Any]) -> None:
+        if "api_key" in params:
+            raise ValueError("params are stored with the run, so they cannot hold api_key. Use api_key_env.")
+
+    @property
+    def context_tokens(self) -> int:
+        return self._context_tokens or self._known.get("max_input_tokens") or UNKNOWN_CONTEXT
+
+    def check(self, config: Config, dataset: Dataset) -> None:
+        self._connect()
+        if config.budget.usd and not (self.price or self._known.get("output_cost_per_token")):
+            raise ConfigError(
+                f"budget.usd: the price of {self.name} is unknown. Give it in dollars for a million tokens, "
+                "as in model.price = { input = 0.5, output = 2.0 }, or set budget.tokens instead."
+            )
+
+    def start(self) -> str:
+        self._connect()
+        if self._context_tokens or self._known.get("max_input_tokens"):
+            return f"Model: {self.name}."
+        return f"Model: {self.name}. Its context is taken to be {UNKNOWN_CONTEXT:,} tokens (model.context_tokens)."
+
+    async def close(self) -> None:
+        if self._connection:
+            litellm = import_litellm()
+            await litellm.close_litellm_async_clients()
+            litellm.in_memory_llm_clients_cache.flush_cache()  # They belong to an event loop that is ending.
+
+    async def complete(self, request: Request) -> Reply:
+        self._connect()
+        return await with_retries(self.retries, self._send, request)
+
+    def _connect(self) -> None:
+        if not self._connection:
+            self._connection = connection(self.name, self.api_base, self.api_key_env)
+            prices = import_litellm().model_cost
+            self._known = prices.get(self.name) or prices.get(self.name.partition("/")[2]) or {}
+
+    async def _send(self, request: Request) -> Reply:
+        litellm, arguments = import_litellm(), self._arguments(request)
+        try:
+            response = await litellm.acompletion(**arguments)
+        except litellm.ContextWindowExceededError:
+            return Reply("", "overflow")
+        except litellm.ContentPolicyViolationError:
+            return Reply("", "refused")
+        except Exception as error:
+            named = [name for name in _OPTIONAL if name in arguments and re.search(rf"\b{name}\b", str(error))]
+            if getattr(error, "status_code", None) in (400, 422) and named:
+                if named[0] not in self._refused:
+                    log.warning("%s refuses the parameter %s, so it is left out from now on.", self.name, named[0])
+                    self._refused.add(named[0])
+                return await self._send(request)
+            raise refusal(self._connection, error) from None
+        if not response.choices:
+            raise Transient(f"{self.name} sent a reply with no choices")
+        choice = response.choices[0]
+        extra = getattr(choice.message, "provider_specific_fields", None) or {}
+        thinking = getattr(choice.message, "reasoning_content", None) or extra.get("reasoning") or ""
+        finish = _FINISH.get(choice.finish_reason, "stop")
+        return Reply(choice.message.content or "", finish, self._usage(response), thinking)
+
+    def _arguments(self, request: Request) -> dict[str, Any]:
+        longest = min(self._known.get("max_output_tokens") or 4096, 32_000, self.context_tokens // 4)
+        optional: dict[str, Any] = {
+            "temperature": request.temperature,
+            "seed": request.seed,
+            "max_tokens": request.max_tokens or self.max_tokens or longest,
+        }
+        if request.schema:
+            schema = {"name": "reply", "schema": request.schema, "strict": True}
+            optional["response_format"] = {"type": "json_schema", "json_schema": schema}
+        return {
+            **{name: value for name, value in (optional | self.params).items() if name not in self._refused},
+            **self._connection,
+            "messages": [{"role": m.role, "content": m.content} for m in request.messages],
+            "timeout": self.timeout,
+            "max_retries": 0,
+            "drop_params": True,
+        }
+
+    def _usage(self, response: Any) -> Usage:
+        sent, received = response.usage.prompt_tokens, response.usage.completion_tokens
+        usd = None
+        if self.price:
+            usd = (sent * self.price.input + received * self.price.output) / 1e6
+        elif self._known.get("output_cost_per_token"):
+            with suppress(Exception):  # LiteLLM raises a bare Exception for a model that it cannot price.
+                usd = import_litellm().completion_cost(response, model=self.name)
+        return Usage(1, sent, received, usd)

@@ -1,0 +1,11 @@
+"""Planners: the ways in which an agent goes about a task."""
+
+from evosmith import Offer, hookimpl
+from evosmith_plugins.planners.direct import Direct
+from evosmith_plugins.planners.program import Program
+from evosmith_plugins.planners.react import React
+
+
+@hookimpl
+def evosmith_planners() -> Offer:
+    return {"direct": Direct, "program": Program, "react": React}

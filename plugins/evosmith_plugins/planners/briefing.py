@@ -1,0 +1,57 @@
+"""The opening of an agent's conversation: instructions, what it has learned, and the task."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from evosmith import Asset, Example, Message, Task
+from evosmith_plugins.dialogue import tokens
+
+_STATED = re.compile(r"(?:final answer|answer)\W{0,3}(?:is:?|:)\**[ \t]*(\S.*)", re.IGNORECASE)
+
+
+def briefing(
+    instructions: str, assets: Sequence[Asset], task: Task, show: Callable[[Example], str], limit: int
+) -> list[Message]:
+    """Stable parts come first, for prefix caches. `show` writes an example as the planner's own reply.
+
+    Assets are dropped, last first, until all of it fits in `limit` tokens.
+    """
+    sections = [instructions]
+    if tools := [asset.text for asset in assets if asset.text and asset.code]:
+        sections.append("These functions are already defined:\n" + "\n".join(tools))
+    if advice := [f"- {asset.text}" for asset in assets if asset.text and not asset.code]:
+        sections.append("From experience:\n" + "\n".join(advice))
+    messages = [Message("system", "\n\n".join(sections))]
+    for asset in reversed(assets):  # The most relevant example stands next to the task.
+        for example in asset.examples:
+            messages += [Message("user", example.prompt), Message("assistant", show(example))]
+    messages.append(Message("user", statement(task)))
+    if assets and sum(tokens(message.content) for message in messages) > limit:
+        return briefing(instructions, assets[:-1], task, show, limit)
+    return messages
+
+
+def statement(task: Task, chars: int = 300) -> str:
+    """The task's text, and the start of each of its files."""
+    parts = [task.prompt]
+    for name, data in list(task.files.items())[:20]:
+        start = data[:chars].decode(errors="replace")
+        if b"\0" in data[:chars] or "\ufffd" in start[:-3] or len(task.files) > 5:
+            parts.append(f"File {name} ({len(data):,} bytes).")
+        else:
+            parts.append(f"File {name}:\n{start.rstrip()}{'...' if len(data) > chars else ''}")
+    if len(task.files) > 20:
+        parts.append(f"There are {len(task.files) - 20} more files.")
+    return "\n\n".join(parts)
+
+
+def as_code(example: Example) -> str:
+    return f"```python\n{example.code or f'final_answer({example.answer!r})'}\n```"
+
+
+def stated_answer(text: str) -> str | None:
+    """The answer in a reply that says `Final answer: ...`, or that is nothing but a short line."""
+    if stated := _STATED.findall(text):
+        answer = str(stated[-1]).strip().removesuffix(".").strip("*` ")
+        return answer.removesuffix(".")
+    return text if "\n" not in text and len(text) < 200 and not text.endswith(":") else None

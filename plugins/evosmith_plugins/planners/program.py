@@ -1,0 +1,28 @@
+"""Answering with one program."""
+
+from pathlib import Path
+
+from attrs import frozen
+
+from evosmith import Context, Mistake, Task
+from evosmith_plugins.dialogue import ask_code, render, room, template
+from evosmith_plugins.planners.briefing import as_code, briefing
+
+
+@frozen
+class Program:
+    """One call and one run. The answer is what the program prints, or passes to `final_answer`."""
+
+    prompt: Path = template(__file__, "program")
+
+    async def solve(self, ctx: Context, task: Task) -> str:
+        assets = await ctx.select(task.prompt)
+        instructions = render(self.prompt, sandbox=ctx.config.sandbox.description)
+        code = await ask_code(ctx, briefing(instructions, assets, task, as_code, room(ctx)))
+        async with ctx.workspace(task, assets) as workspace:
+            seen = await workspace.run(code)
+        if seen.answer is not None:
+            return seen.answer
+        if seen.error:
+            raise Mistake(f"the program failed: {seen.error}")
+        return seen.output.strip()

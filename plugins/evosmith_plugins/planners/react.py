@@ -1,0 +1,59 @@
+"""Code, observe, repeat."""
+
+from pathlib import Path
+
+from attrs import field, frozen, validators
+
+from evosmith import Context, Message, Mistake, Task, Workspace
+from evosmith_plugins.dialogue import CODE_BLOCK, clip, code_in, fit, render, room, template, text_of
+from evosmith_plugins.planners.briefing import as_code, briefing, stated_answer
+
+
+@frozen
+class React:
+    """Writes code and reads its output until it calls `final_answer`.
+
+    It gives up after `max_steps` replies, or after `patience` in a row that get nowhere: no code,
+    code that it has already run, or the same error again. Its last output is then its answer.
+    """
+
+    max_steps: int = field(default=12, validator=validators.ge(1))
+    patience: int = field(default=2, validator=validators.ge(1))
+    prompt: Path = template(__file__, "react")
+    feedback: Path = template(__file__, "observation")
+
+    async def solve(self, ctx: Context, task: Task) -> str:
+        assets = await ctx.select(task.prompt)
+        instructions = render(self.prompt, sandbox=ctx.config.sandbox.description)
+        opening = briefing(instructions, assets, task, as_code, room(ctx) * 2 // 3)
+        async with ctx.workspace(task, assets) as workspace:
+            return await self.act(ctx, workspace, opening)
+
+    async def act(self, ctx: Context, workspace: Workspace, opening: list[Message]) -> str:
+        """The loop itself, for planners that open the conversation in their own way."""
+        turns: list[Message] = []
+        seen_before: set[str] = set()
+        output, problem, stalled = "", "", 0
+        for _ in range(self.max_steps):
+            reply = await ctx.ask(fit(opening, turns, room(ctx)), enough=CODE_BLOCK)
+            if code := code_in(reply):
+                seen = await workspace.run(code)
+                if seen.answer is not None:
+                    return seen.answer
+                output = output if seen.error else seen.output.strip() or output
+                problem = seen.error.splitlines()[-1] if seen.error else ""
+                said = render(self.feedback, ran=True, output=clip(seen.output.strip(), room(ctx) // 2), error=seen.error)
+                outcome = problem or seen.output
+                stalled = stalled + 1 if outcome in seen_before and (problem or code in seen_before) else 0
+                seen_before |= {outcome, code}
+            else:
+                if answer := stated_answer(text_of(reply)):
+                    return answer
+                problem = "no reply held a code block. The model may not be one that follows instructions"
+                said, stalled = render(self.feedback, ran=False, output="", error=None), stalled + 1
+            if stalled >= self.patience:
+                break
+            turns += [Message("assistant", reply.text), Message("user", said)]
+        if output:
+            return output
+        raise Mistake(f"the agent never called final_answer: {problem or f'it used all of max_steps = {self.max_steps}'}")

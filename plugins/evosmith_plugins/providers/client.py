@@ -1,0 +1,53 @@
+"""LiteLLM, imported only when it is used and set up to stay off the network by itself."""
+
+import logging
+import os
+from typing import Any
+
+from evosmith import ConfigError, EvosmithError
+from evosmith_plugins.providers.faults import classify
+
+
+def import_litellm() -> Any:
+    os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
+    import litellm
+
+    litellm.suppress_debug_info = True
+    litellm.disable_hf_tokenizer_download = True
+    logging.getLogger("LiteLLM").setLevel(logging.CRITICAL)
+    return litellm
+
+
+def connection(name: str, api_base: str | None, api_key_env: str | None) -> dict[str, Any]:
+    """The arguments that reach a model. Raises `ConfigError` for an unknown provider or a missing key."""
+    litellm = import_litellm()
+    try:
+        provider = litellm.get_llm_provider(name, api_base=api_base)[1]
+    except litellm.BadRequestError:
+        raise ConfigError(
+            f"model: {name!r} names no provider. Write PROVIDER/MODEL, as in anthropic/claude-sonnet-4-5. "
+            f'For a server of your own, write "openai/{name}" and set api_base. For the embedded model, write "local".'
+        ) from None
+    if api_base and not api_base.startswith(("http://", "https://")):
+        raise ConfigError(f"model.api_base: {api_base!r} is not a URL. Start it with http:// or https://.")
+    key = os.environ.get(api_key_env or "")
+    if api_key_env and not key:
+        raise ConfigError(f"model.api_key_env: the variable that it names is not set. Export the key for {name} in it.")
+    own_server = api_base or any(os.environ.get(f"{provider.upper()}_{end}") for end in ("API_BASE", "BASE_URL"))
+    missing = [v for v in litellm.validate_environment(name)["missing_keys"] if v.endswith("_API_KEY")]
+    if missing and not key:
+        if not own_server:
+            raise ConfigError(f"model: {name} needs a key. Set {' or '.join(missing)} in the environment.")
+        key = "none"  # Clients insist on a key, though a server of one's own rarely does.
+    return {"model": name, "api_base": api_base, "api_key": key}
+
+
+def refusal(connection: dict[str, Any], error: Exception) -> EvosmithError:
+    """What one of LiteLLM's exceptions means for the run."""
+    message = str(error)
+    keys = [value for name, value in os.environ.items() if name.endswith(("_KEY", "_TOKEN"))]
+    for key in (*keys, connection["api_key"] or ""):
+        if len(key) >= 8:  # Some providers quote the key that they refuse.
+            message = message.replace(key, "[key]")
+    headers = getattr(error, "litellm_response_headers", None) or {}
+    return classify(connection["model"], getattr(error, "status_code", None), message[:1000], headers.get("retry-after"))

@@ -1,0 +1,34 @@
+"""The best sandbox that works on this machine."""
+
+from collections.abc import Mapping
+
+from attrs import define, field
+
+from evosmith import ConfigError, HostFunctions, Limits, Sandbox, Session, settle
+from evosmith_plugins.sandboxes.bubblewrap import Bubblewrap
+from evosmith_plugins.sandboxes.monty import Monty
+
+
+@define
+class Auto:
+    """bubblewrap where it works, and otherwise monty. Never unconfined."""
+
+    _monty: Monty = field(factory=Monty, init=False)
+    _chosen: Sandbox = field(factory=Bubblewrap, init=False)
+
+    @property
+    def description(self) -> str:
+        return self._chosen.description
+
+    async def start(self) -> str:
+        try:
+            return await Bubblewrap().start()
+        except ConfigError:
+            self._chosen = self._monty
+        return f"{await self._monty.start()} For all of Python, install bubblewrap."
+
+    async def close(self) -> None:
+        await self._monty.close()
+
+    async def open(self, files: Mapping[str, bytes], limits: Limits, functions: HostFunctions) -> Session:
+        return await settle(self._chosen.open(files, limits, functions))

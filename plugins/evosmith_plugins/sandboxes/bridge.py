@@ -1,0 +1,31 @@
+"""What every sandbox does the same way at its edge."""
+
+from pathlib import PurePosixPath
+from typing import Any
+
+from evosmith import EvosmithError, HostFunctions, Limits, Mistake, Observation, settle
+
+
+async def call_host(functions: HostFunctions, name: str, args: list[Any], kwargs: dict[str, Any]) -> dict[str, Any]:
+    """`{"value": ...}`, or `{"error": ...}` for a bad call. An outage is not the caller's error, and is raised."""
+    try:
+        return {"value": await settle(functions[name](*args, **kwargs))}
+    except Mistake as mistake:
+        return {"error": str(mistake)}
+    except EvosmithError:
+        raise
+    except Exception as error:
+        return {"error": f"{name}: {type(error).__name__}: {error}"}
+
+
+def is_inside(name: str) -> bool:
+    """Whether a file's name stays within the working folder."""
+    path = PurePosixPath(name)
+    return bool(path.parts) and not path.is_absolute() and ".." not in path.parts and "\0" not in name
+
+
+def timed_out(limits: Limits) -> Observation:
+    return Observation(
+        error=f"TimeoutError: the code ran for more than {limits.seconds:g} seconds. Its variables are lost.",
+        ended=True,
+    )

@@ -1,0 +1,131 @@
+"""The resident interpreter. This file's text runs inside a sandbox, with only the standard library.
+
+It speaks JSON lines on its standard input and output:
+
+    host:  {"files", "limits", "functions"}     guest: {}
+    host:  {"code"}                             guest: {"output", "error", "files"}
+    guest: {"call", "args", "kwargs"}           host:  {"value"} or {"error"}, during a step
+"""
+
+import ast
+import base64
+import json
+import linecache
+import os
+import resource
+import site
+import sys
+import tempfile
+import traceback
+import types
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+# The protocol moves to private descriptors, so that nothing a program prints or reads touches it.
+inbox, outbox = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+
+
+def exchange(message: dict[str, Any]) -> Any:
+    outbox.write(json.dumps(message, default=str).encode() + b"\n")
+    outbox.flush()
+    return json.loads(inbox.readline() or os._exit(0))
+
+
+def host_function(name: str) -> Callable[..., Any]:
+    def call(*args: Any, **kwargs: Any) -> Any:
+        reply = exchange({"call": name, "args": args, "kwargs": kwargs})
+        if "error" in reply:
+            raise RuntimeError(reply["error"])
+        return reply["value"]
+
+    return call
+
+
+def execute(code: str, name: str, scope: dict[str, Any]) -> str | None:
+    """Runs a step as a notebook would. Returns its error, without this file's frames."""
+    linecache.cache[name] = (len(code), None, code.splitlines(keepends=True), name)
+    try:
+        tree = compile(code, name, "exec", ast.PyCF_ONLY_AST)
+        assert isinstance(tree, ast.Module)
+        last = tree.body[-1] if tree.body else None
+        if isinstance(last, ast.Expr):
+            tree.body.pop()
+        exec(compile(tree, name, "exec"), scope)
+        if isinstance(last, ast.Expr) and (value := eval(compile(ast.Expression(last.value), name, "eval"), scope)) is not None:
+            print(repr(value))
+    except SystemExit as stop:
+        return f"SystemExit: {stop.code}" if stop.code else None
+    except BaseException as error:
+        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.startswith("<step")]
+        lines = [f"line {f.lineno}{'' if f.name == '<module>' else f', in {f.name}'}: {f.line}\n" for f in frames[-4:]]
+        return "".join(lines + traceback.format_exception_only(error)).strip()
+    return None
+
+
+def drain(limit: int) -> str:
+    """What was printed since last time. Past `limit` bytes, only the start and the end."""
+    for stream in (sys.__stdout__, sys.__stderr__):
+        try:
+            stream.flush()  # type: ignore[union-attr]
+        except (OSError, ValueError):
+            continue
+    size, half = os.fstat(1).st_size, limit // 2
+    data = os.pread(1, size, 0) if size <= limit else b""
+    if size > limit:
+        data = os.pread(1, half, 0) + f"\n[{size - 2 * half} bytes cut]\n".encode() + os.pread(1, half, size - half)
+    os.ftruncate(1, 0)
+    os.lseek(1, 0, os.SEEK_SET)
+    return data.decode(errors="replace")
+
+
+def changed(folder: Path, seen: dict[Path, tuple[int, int]], room: int) -> Iterator[tuple[str, str]]:
+    for path in sorted(folder.rglob("*")):
+        if path.is_symlink() or not path.is_file() or not os.access(path, os.R_OK):
+            continue
+        status = path.stat()
+        before, seen[path] = seen.get(path), (status.st_mtime_ns, status.st_size)
+        if before != seen[path] and (cost := status.st_size + len(str(path))) <= room:
+            room -= cost
+            yield str(path.relative_to(folder)), base64.b64encode(path.read_bytes()).decode()
+
+
+def main() -> None:
+    opening = json.loads(inbox.readline())
+    limits, folder = opening["limits"], Path.cwd()
+    for name, data in opening.pop("files").items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(base64.b64decode(data))
+        os.utime(folder / name, (0, 0))  # File times are coarse: a quick rewrite must still look like one.
+    seen: dict[Path, tuple[int, int]] = {}
+    list(changed(folder, seen, 0))
+
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    with tempfile.TemporaryFile() as printed:
+        os.dup2(printed.fileno(), 1)
+        os.dup2(printed.fileno(), 2)
+    sys.stdout.reconfigure(line_buffering=True, errors="replace")  # type: ignore[union-attr]
+    resource.setrlimit(resource.RLIMIT_FSIZE, (limits["disk_mb"] * 2**20,) * 2)
+    if sys.platform == "linux":
+        resource.setrlimit(resource.RLIMIT_AS, (limits["memory_mb"] * 2**20,) * 2)
+    site.setquit()
+    sys.path.append(str(folder))  # Last, so that a file in the folder cannot stand in for a standard module.
+
+    program = sys.modules["__main__"] = types.ModuleType("__main__")
+    vars(program).update({name: host_function(name) for name in opening["functions"]})
+    reply: dict[str, Any] = {}
+    pid, steps = os.getpid(), 0
+    while True:
+        steps += 1
+        error = execute(exchange(reply)["code"], f"<step {steps}>", vars(program))
+        if os.getpid() != pid:  # A forked child must not answer for its parent.
+            os._exit(0)
+        reply = {
+            "output": drain(limits["output_chars"]),
+            "error": error and error[-limits["output_chars"] :],
+            "files": dict(changed(folder, seen, limits["kept_file_bytes"])),
+        }
+
+
+if __name__ == "__main__":
+    main()

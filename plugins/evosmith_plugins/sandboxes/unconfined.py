@@ -1,0 +1,39 @@
+"""No sandbox at all, for a machine that is already disposable."""
+
+import sys
+from collections.abc import Mapping
+from tempfile import TemporaryDirectory
+
+from attrs import frozen
+
+from evosmith import HostFunctions, Limits, Observation
+from evosmith_plugins.sandboxes.resident import Resident
+
+
+@frozen
+class Unconfined:
+    """A plain process with the user's rights. It can read their files, answers included, and use the network."""
+
+    @property
+    def description(self) -> str:
+        return "Only the standard library is available."
+
+    def start(self) -> str:
+        return "Sandbox: none. Model-written code runs with your rights, and can read your files."
+
+    async def open(self, files: Mapping[str, bytes], limits: Limits, functions: HostFunctions) -> "_Session":
+        folder = TemporaryDirectory(prefix="evosmith-", ignore_cleanup_errors=True)
+        return _Session(await Resident.start([sys.executable], files, limits, functions, folder.name), folder)
+
+
+@frozen
+class _Session:
+    resident: Resident
+    folder: TemporaryDirectory[str]
+
+    async def run(self, code: str) -> Observation:
+        return await self.resident.run(code)
+
+    async def close(self) -> None:
+        await self.resident.close()
+        self.folder.cleanup()

@@ -1,0 +1,68 @@
+"""Seeded splits in which every category has its share."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from attrs import astuple, frozen
+
+from evosmith import ConfigError, Task, digest
+
+NAMES = ("train", "validation", "test")
+
+
+@frozen
+class Split:
+    """Three shares, three counts of tasks, or a file each. If `test` is left out, it takes the rest."""
+
+    train: Path | int | float | None = None
+    validation: Path | int | float | None = None
+    test: Path | int | float | None = None
+
+    def __attrs_post_init__(self) -> None:
+        given = [size for size in astuple(self) if size]
+        if len({type(size) for size in given}) > 1:
+            raise ValueError("use shares (0.4), counts (20) or files for all of the splits, not a mix.")
+        numbers = [size for size in given if not isinstance(size, Path)]
+        if not all(size > 0 for size in numbers):
+            raise ValueError("a split's size cannot be negative.")
+        if (total := sum(size for size in numbers if isinstance(size, float))) > 1 + 1e-9:
+            raise ValueError(f"the shares add up to {total:g}. Make that 1 or less, or give whole counts.")
+
+    @property
+    def files(self) -> dict[str, Path]:
+        return {name: size for name, size in zip(NAMES, astuple(self), strict=True) if isinstance(size, Path)}
+
+    def sizes(self, available: int) -> list[int]:
+        wanted = [size or 0 for size in astuple(self)]
+        if any(isinstance(size, float) for size in wanted if size):
+            # Rounding the boundaries, not the sizes, loses no task.
+            ends = [round(sum(wanted[:upto]) * available) for upto in range(4)]
+            wanted = [end - start for start, end in zip(ends, ends[1:], strict=False)]
+        if sum(wanted) > available:
+            raise ConfigError(f"tasks.split: it asks for {sum(wanted)} tasks, but there are {available}. Lower the counts.")
+        sizes = [int(size) for size in wanted]
+        return [*sizes[:2], available - sum(sizes)] if self.test is None else sizes
+
+
+def interleave(tasks: Sequence[Task], seed: int) -> list[Task]:
+    """A seeded order in which any stretch has the categories in proportion.
+
+    It depends on what the tasks say, not on their order in the file.
+    """
+    categories = defaultdict(list)
+    for task in sorted(tasks, key=lambda task: digest(seed, task.prompt, task.files)):
+        categories[task.category].append(task)
+    placed = [
+        ((index + 0.5) / len(members), digest(seed, category), task)
+        for category, members in categories.items()
+        for index, task in enumerate(members)
+    ]
+    return [task for *_, task in sorted(placed, key=lambda entry: entry[:2])]
+
+
+def divide(tasks: Sequence[Task], split: Split, seed: int) -> dict[str, list[Task]]:
+    order, splits = interleave(tasks, seed), {}
+    for name, size in zip(NAMES, split.sizes(len(tasks)), strict=True):
+        splits[name], order = order[:size], order[size:]
+    return splits
