@@ -5,11 +5,12 @@ import json
 import os
 import time
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from evosmith import evaluation, loop, settings
-from evosmith.archive import DEFAULT_STORE, find_run, open_run
+from evosmith.archive import DEFAULT_STORE, FORMAT, find_run, open_run
 from evosmith.concurrency import block_on, settle
 from evosmith.context import Context
 from evosmith.engine import Engine, Setup
@@ -61,8 +62,10 @@ def run(
         setup.check(dataset)
         async with setup.started() as remarks:
             with Store(new_folder(Path(store), setup.config.preset)) as written:
-                written.begin(
-                    dataset,
+                written.add_tasks(dataset)
+                written.record(
+                    format=FORMAT,
+                    started=datetime.now(UTC).isoformat(timespec="seconds"),
                     settings=_storable(setup.settings),
                     folders=[str(folder) for folder in setup.builder.folders],
                     config=setup.builder.describe(setup.config),
@@ -102,7 +105,9 @@ def resume(
             setup.check(dataset)
             async with setup.started():
                 pace = {key: value for key, value in setup.settings.items() if key in _PACE}
-                written.record(settings=written.fact("settings") | _storable(pace), config=now | {"tasks": then["tasks"]})
+                written.record(
+                    settings=written.fact("settings") | _storable(pace), config=now | {"tasks": then["tasks"]}
+                )
                 return await _drive(Engine(setup, dataset, written))
 
     return block_on(work())

@@ -46,11 +46,21 @@ def open_run(run: str | None = None, store: str | Path = DEFAULT_STORE) -> "Arch
 
     folder = find_run(run, store)
     try:
-        return Archive(folder, duckdb.connect(folder / DATABASE, read_only=True), live=False)
+        archive = Archive(folder, duckdb.connect(folder / DATABASE, read_only=True), live=False)
     except (duckdb.IOException, duckdb.ConnectionException) as error:
-        if not any((folder / SNAPSHOT).glob("facts/*.parquet")):
-            raise ConfigError(f"The run {folder.name} cannot be opened: {error}") from None
-    # DuckDB lets nobody read a file that is being written, so read what the writer has published.
+        if any((folder / SNAPSHOT).glob("facts/*.parquet")):
+            return Archive(folder, _published(folder), live=True)
+        raise ConfigError(f"The run {folder.name} cannot be opened: {error}") from None
+    if archive.fact("format") is None:
+        archive.close()
+        raise ConfigError(f"The run {folder.name} was killed before it recorded anything. Delete its folder.")
+    return archive
+
+
+def _published(folder: Path) -> "DuckDBPyConnection":
+    """DuckDB lets nobody read a file that is being written, so this reads what the writer has published."""
+    import duckdb
+
     db = duckdb.connect()
     db.execute(SCHEMA.read_text())
     for table in TABLES:
@@ -59,7 +69,7 @@ def open_run(run: str | None = None, store: str | Path = DEFAULT_STORE) -> "Arch
             db.read_parquet(parts).create_view(f"published_{table}")
             newest = "row_number() OVER (PARTITION BY key ORDER BY seq DESC) = 1"
             db.execute(f"CREATE VIEW {table} AS FROM published_{table} QUALIFY {newest}")
-    return Archive(folder, db, live=True)
+    return db
 
 
 class Archive:
@@ -93,11 +103,12 @@ class Archive:
         except duckdb.Error as error:
             raise ConfigError(f"{error}\nList the tables with SHOW TABLES, and columns with DESCRIBE.") from None
         columns = [column[0] for column in cursor.description] if cursor else []
+        columns = [name if name not in columns[:n] else f"{name}_{n + 1}" for n, name in enumerate(columns)]
         return [dict(zip(columns, row, strict=True)) for row in cursor.fetchall()] if columns else []
 
     def fact(self, name: str) -> Any:
-        row = self._db.execute("SELECT value FROM facts WHERE key = ?", [name]).fetchone()
-        return json.loads(row[0]) if row else None
+        rows = self.sql("SELECT value FROM facts WHERE key = ?", [name])
+        return json.loads(rows[0]["value"]) if rows else None
 
     @property
     def status(self) -> str:
@@ -111,7 +122,7 @@ class Archive:
 
     def usage(self) -> Usage:
         sums = "count(*), sum(input_tokens), sum(output_tokens), sum(usd), count(usd)"
-        calls, sent, received, usd, priced = self._db.execute(f"SELECT {sums} FROM calls").fetchall()[0]
+        calls, sent, received, usd, priced = self.sql(f"SELECT {sums} FROM calls")[0].values()
         return Usage(calls, sent or 0, received or 0, (usd or 0.0) if priced == calls else None)
 
     def dataset(self) -> Dataset:

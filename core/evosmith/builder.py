@@ -104,7 +104,9 @@ class Builder:
             _require(not isinstance(spec, list | int | float), f"the name of a {kind.name}", spec, where)
         wanted = [name for name in vars(kind.protocol) if not name.startswith("_")]
         if missing := [n for n in wanted if not hasattr(type(component), n) and not hasattr(component, n)]:
-            raise ConfigError(f"{where}: {self.name_of(component)} is not a {kind.name}: it lacks {', '.join(missing)}.")
+            raise ConfigError(
+                f"{where}: {self.name_of(component)} is not a {kind.name}: it lacks {', '.join(missing)}."
+            )
         self._adopt(component)
         return component
 

@@ -35,7 +35,11 @@ class Budget:
 
     def exhausted_by(self, spent: Usage) -> str | None:
         """The name of the first limit that `spent` has reached."""
-        pairs = {"usd": (self.usd, spent.usd), "tokens": (self.tokens, spent.tokens), "calls": (self.calls, spent.calls)}
+        pairs = {
+            "usd": (self.usd, spent.usd),
+            "tokens": (self.tokens, spent.tokens),
+            "calls": (self.calls, spent.calls),
+        }
         return next((name for name, (limit, used) in pairs.items() if limit and (used or 0) >= limit), None)
 
 

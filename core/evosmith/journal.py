@@ -12,15 +12,16 @@ from evosmith.store import Store
 T = TypeVar("T")
 R = TypeVar("R")
 
+# These cost no money, so they reach the disk with the next effect that does.
+_FREE = ("code", "verdict")
+
 
 class Journal:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
-    async def once(
-        self, kind: str, place: str, request: object, returns: type[T], do: Callable[[], Awaitable[T]]
-    ) -> T:
+    async def once(self, kind: str, place: str, request: object, returns: type[T], do: Callable[[], Awaitable[T]]) -> T:
         """The recorded response to `request` at `place`, or else that of `do`. Errors are not recorded."""
         key = digest(kind, place, request)
         async with self._locks.setdefault(key, asyncio.Lock()):
@@ -29,6 +30,8 @@ class Journal:
                 started = time.monotonic()
                 response = to_json(await do())
                 self._store.put("effects", key, kind, place, to_json(request), response, time.monotonic() - started)
+                if kind not in _FREE:
+                    self._store.commit()
                 self._store.publish(only_if_due=True)
         # The first caller also gets the stored form, so that a replay cannot differ from it.
         return from_json(response, returns)
@@ -46,8 +49,8 @@ class Journal:
             missing = {key: request for key, request in zip(keys, requests, strict=True) if key not in responses}
             if missing:
                 values = await do(list(missing.values()))
-                with self._store.transaction():
-                    for (key, request), value in zip(missing.items(), values, strict=True):
-                        responses[key] = to_json(value)
-                        self._store.put("effects", key, kind, "", to_json(request), responses[key], None)
+                for (key, request), value in zip(missing.items(), values, strict=True):
+                    responses[key] = to_json(value)
+                    self._store.put("effects", key, kind, "", to_json(request), responses[key], None)
+                self._store.commit()
         return [from_json(responses[key], returns) for key in keys]

@@ -74,10 +74,7 @@ class Bundle:
 
     @property
     def title(self) -> str:
-        names = [
-            f"{edit.asset.kind} {edit.name}" if edit.asset else f"removal of {edit.name}"
-            for edit in self.edits
-        ]
+        names = [f"{edit.asset.kind} {edit.name}" if edit.asset else f"removal of {edit.name}" for edit in self.edits]
         return ", ".join(names) or self.rationale
 
 

@@ -41,4 +41,6 @@ class Meter:
             if self._in_flight:  # Those calls are already paid for: let them reach the journal.
                 await self._idle.wait()
             amount = getattr(self._budget, limit)
-            raise Stopped(f"The budget is spent ({limit} = {amount:,}). To go on, resume with --set budget.{limit}=MORE.")
+            raise Stopped(
+                f"The budget is spent ({limit} = {amount:,}). To go on, resume with --set budget.{limit}=MORE."
+            )

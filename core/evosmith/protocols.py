@@ -133,7 +133,9 @@ class Loader(Protocol):
 class Executor(Protocol):
     """Runs attempts, no more than `concurrency` at once over all calls, and keeps their order."""
 
-    def map(self, work: Callable[[T], Awaitable[R]], jobs: Sequence[T], concurrency: int) -> MaybeAsync[Sequence[R]]: ...
+    def map(
+        self, work: Callable[[T], Awaitable[R]], jobs: Sequence[T], concurrency: int
+    ) -> MaybeAsync[Sequence[R]]: ...
 
 
 class Command(Protocol):

@@ -2,13 +2,12 @@
 
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from evosmith.archive import DATABASE, FORMAT, SCHEMA, SNAPSHOT, TABLES, Archive
+from evosmith.archive import DATABASE, SCHEMA, SNAPSHOT, TABLES, Archive
 from evosmith.errors import ConfigError, Stopped
 from evosmith.history import Round
 from evosmith.serialise import digest, to_json
@@ -34,7 +33,10 @@ def new_folder(store: Path, label: str) -> Path:
 
 
 class Store(Archive):
-    """An archive that can be written. With no folder it lives in memory."""
+    """An archive that can be written. With no folder it lives in memory.
+
+    Rows wait until `commit`, which writes all of them or none. Reading commits first.
+    """
 
     def __init__(self, folder: Path | None) -> None:
         import duckdb
@@ -45,6 +47,7 @@ class Store(Archive):
             raise ConfigError(f"The run is open in another process. Wait for that to end.\n{error}") from None
         if not db.execute("SHOW TABLES").fetchall():
             db.execute(f"BEGIN; {SCHEMA.read_text()} COMMIT; CHECKPOINT")
+        self._waiting: dict[str, dict[str, list[object]]] = {}
         super().__init__(folder or Path(), db, live=True)
         newest = " UNION ALL ".join(f"SELECT max(seq) AS seq FROM {table}" for table in TABLES)
         self._seq: int = self.sql(f"SELECT coalesce(max(seq), 0) AS seq FROM ({newest})")[0]["seq"]
@@ -54,74 +57,85 @@ class Store(Archive):
         self._drop_snapshot()
 
     def close(self) -> None:
-        super().close()
-        self._drop_snapshot()
+        try:
+            self.commit()
+        finally:
+            super().close()
+            self._drop_snapshot()
 
-    def begin(self, dataset: Dataset, **facts: object) -> None:
-        """Records a new run, whole or not at all."""
-        with self.transaction():
-            started = datetime.now(UTC).isoformat(timespec="seconds")
-            self.record(format=FORMAT, started=started, **facts)
-            for split, tasks in dataset.splits.items():
-                for task in tasks:
-                    reference = dataset.references.get(task.key)
-                    self.put("tasks", task.key, split, task.id, task.category, task.prompt, reference, to_json(task))
+    def sql(self, query: str, parameters: Sequence[object] = ()) -> list[dict[str, Any]]:
+        self.commit()
+        return super().sql(query, parameters)
+
+    def add_tasks(self, dataset: Dataset) -> None:
+        for split, tasks in dataset.splits.items():
+            for task in tasks:
+                reference = dataset.references.get(task.key)
+                self.put("tasks", task.key, split, task.id, task.category, task.prompt, reference, to_json(task))
 
     def record(self, **facts: object) -> None:
         for name, value in facts.items():
             self.put("facts", name, to_json(value))
+        self.commit()
 
     def add_result(self, seed: int, round_number: int, stage: str, library: str, result: Result) -> None:
         attempt, verdict = result.attempt, result.verdict
         use = (seed, round_number, stage, library, attempt.task)
-        with self.transaction():
-            self.put("attempts", attempt.id, attempt.task, attempt.answer, to_json(attempt))
-            self.put("results", digest(use, attempt.sample), *use, attempt.id, verdict.score, verdict.critique)
+        self.put("attempts", attempt.id, attempt.task, attempt.answer, to_json(attempt))
+        self.put("results", digest(use, attempt.sample), *use, attempt.id, verdict.score, verdict.critique)
+        self.publish(only_if_due=True)
 
     def close_round(self, seed: int, closed: Round, notes: dict[str, Any]) -> None:
         self.put("rounds", f"{seed}/{closed.number}", seed, closed.number, to_json(closed), to_json(notes))
         self.publish()
 
     def response(self, key: str) -> str | None:
+        if waiting := self._waiting.get("effects", {}).get(key):
+            return str(waiting[-2])
         row = self._db.execute("SELECT response FROM effects WHERE key = ?", [key]).fetchone()
         return row[0] if row else None
 
     def put(self, table: str, key: str, *columns: object) -> None:
         self._seq += 1
         values = [v.encode(errors="replace").decode() if isinstance(v, str) else v for v in columns]
-        self._write(f"INSERT OR REPLACE INTO {table} VALUES (?, ?{', ?' * len(values)})", key, self._seq, *values)
+        self._waiting.setdefault(table, {})[key] = [key, self._seq, *values]
 
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        self._write("BEGIN")
-        try:
-            yield
-        except BaseException:
-            self._db.execute("ROLLBACK")
-            raise
-        self._write("COMMIT")
+    def commit(self) -> None:
+        waiting, self._waiting = self._waiting, {}
+        if waiting:
+            with _writing():
+                self._db.begin()
+                for table, rows in waiting.items():
+                    columns = [list(column) for column in zip(*rows.values(), strict=True)]
+                    verb = "INSERT" if table == "effects" else "INSERT OR REPLACE"  # The plain one is much quicker.
+                    self._db.execute(f"{verb} INTO {table} SELECT {', '.join(['unnest(?)'] * len(columns))}", columns)
+                self._db.commit()
 
     def publish(self, *, only_if_due: bool = False) -> None:
-        """Copies the rows written since last time to where other processes can read them."""
-        if not self._snapshot or (only_if_due and time.monotonic() < self._publish_at):
+        """Commits, and copies the rows written since last time to where other processes can read them."""
+        if only_if_due and time.monotonic() < self._publish_at:
             return
+        self.commit()
         for table in reversed(TABLES):  # Readers wait for the facts, so those go last.
             fresh = self._db.table(table).filter(f"seq > {self._published}")
-            if fresh.shape[0]:
-                part = self._snapshot / table / f"{self._seq}.partial"
-                part.parent.mkdir(parents=True, exist_ok=True)
-                fresh.write_parquet(str(part))
-                part.rename(part.with_suffix(".parquet"))
+            if self._snapshot and fresh.shape[0]:
+                with _writing():
+                    part = self._snapshot / table / f"{self._seq}.partial"
+                    part.parent.mkdir(parents=True, exist_ok=True)
+                    fresh.write_parquet(str(part))
+                    part.rename(part.with_suffix(".parquet"))
         self._published, self._publish_at = self._seq, time.monotonic() + PUBLISH_SECONDS
-
-    def _write(self, statement: str, *parameters: object) -> None:
-        import duckdb
-
-        try:
-            self._db.execute(statement, parameters)
-        except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
-            raise Stopped(f"The store cannot be written: {error}. Free some disk space.") from None
 
     def _drop_snapshot(self) -> None:
         if self._snapshot:
             shutil.rmtree(self._snapshot, ignore_errors=True)
+
+
+@contextmanager
+def _writing() -> Iterator[None]:
+    import duckdb
+
+    try:
+        yield
+    except (OSError, duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
+        raise Stopped(f"The store cannot be written: {error}. Free some disk space, then resume.") from None

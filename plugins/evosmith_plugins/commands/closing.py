@@ -3,9 +3,10 @@
 import shlex
 from argparse import Namespace
 from pathlib import Path
+from textwrap import indent
 
 from evosmith import Scores, Stopped, Summary
-from evosmith_plugins.commands.output import cost, count, duration, one_line, percent, say, say_json, table
+from evosmith_plugins.commands.output import cost, count, duration, percent, say, say_json, table
 
 MOST_LISTED = 12
 
@@ -25,10 +26,10 @@ def describe(summary: Summary, store: Path) -> str:
     if test.after is not None:
         parts.append(_scores(summary))
     if summary.rounds:
-        kept = [[f"  {a['kind']}", a["name"], a["description"]] for a in summary.learned[:MOST_LISTED]]
+        kept = [[a["kind"], a["name"], a["description"]] for a in summary.learned[:MOST_LISTED]]
         more = f"\n  and {len(summary.learned) - MOST_LISTED} more" if len(summary.learned) > MOST_LISTED else ""
         heading = f"Learned {count(len(summary.learned), 'asset')} in {count(summary.rounds, 'round')}, and rejected {count(summary.rejected, 'proposal')}."
-        parts.append(f"{heading}\n{table(kept[0], kept[1:])}{more}" if kept else heading)
+        parts.append(f"{heading}\n{indent(table(kept[0], kept[1:]), '  ')}{more}" if kept else heading)
     parts.append(f"Spent {cost(summary.usage)}, {duration(summary.seconds)}.")
     parts += summary.remarks
     parts.append(_next_steps(summary, store))
@@ -36,9 +37,9 @@ def describe(summary: Summary, store: Path) -> str:
 
 
 def _scores(summary: Summary) -> str:
-    named = {"all": summary.test}
+    named = {"all tasks": summary.test}
     if 1 < len(summary.categories) <= MOST_LISTED:
-        named |= {f"  {one_line(name, 30)}": scores for name, scores in summary.categories.items()}
+        named = summary.categories | {"all tasks": summary.test}
     unscored = f" {summary.test.unscored} unscored, and left out." if summary.test.unscored else ""
     if not summary.rounds:
         return table(["Test", "tasks", "score"], [[n, s.n, percent(s.after)] for n, s in named.items()]) + unscored
@@ -70,6 +71,9 @@ def _next_steps(summary: Summary, store: Path) -> str:
     if summary.status in ("stopped", "failed") or summary.test.unscored:
         steps.insert(0, (f"evosmith resume {run}", "carry on"))
     if summary.learned:
-        steps += [(f"evosmith diff {run}", "read what was learned"), (f'evosmith solve "QUESTION" --run {run}', "use it")]
+        steps += [
+            (f"evosmith diff {run}", "read what was learned"),
+            (f'evosmith solve "QUESTION" --run {run}', "use it"),
+        ]
     width = max((len(command) for command, _ in steps), default=0)
     return "\n".join(["Next:", *(f"  {command:{width}}  # {why}" for command, why in steps)]) if steps else ""

@@ -43,7 +43,11 @@ class Tasks:
         if args.json:
             say_json(records)
             return 0
-        columns = [column for column in ("id", "split", "category", "prompt", "reference", "files") if any(r[column] for r in records)]
+        columns = [
+            column
+            for column in ("id", "split", "category", "prompt", "reference", "files")
+            if any(r[column] for r in records)
+        ]
         say(table(columns, [[record[column] for column in columns] for record in records[:MOST_SHOWN]], 50))
         sizes = ", ".join(f"{len(tasks)} {split}" for split, tasks in dataset.splits.items())
         say("", f"{count(len(records), 'task')}: {sizes}.")
@@ -67,7 +71,9 @@ class Plugins:
             {"kind": offered.kind, "name": offered.name, "plugin": offered.plugin, "about": _about(offered.value)}
             for offered in sorted(registry, key=lambda offered: (offered.kind, offered.name))
         ]
-        records += [{"kind": "broken", "name": name, "plugin": name, "about": why} for name, why in registry.broken.items()]
+        records += [
+            {"kind": "broken", "name": name, "plugin": name, "about": why} for name, why in registry.broken.items()
+        ]
         if args.json:
             say_json(records)
         else:

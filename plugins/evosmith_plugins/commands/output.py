@@ -31,7 +31,7 @@ def say_json(value: object) -> None:
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], width: int = 70) -> str:
     from rich.cells import cell_len, set_cell_size
 
-    cells = [list(header), *([one_line("" if cell is None else cell, width) for cell in row] for row in rows)]
+    cells = [[one_line("" if cell is None else cell, width) for cell in row] for row in (header, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(set_cell_size, row, widths)).rstrip() for row in cells)
 
@@ -51,4 +51,6 @@ def cost(usage: Usage) -> str:
 
 def duration(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
-    return f"{minutes // 60}h {minutes % 60:02}m" if minutes >= 60 else f"{minutes}m {rest:02}s" if minutes else f"{rest}s"
+    return (
+        f"{minutes // 60}h {minutes % 60:02}m" if minutes >= 60 else f"{minutes}m {rest:02}s" if minutes else f"{rest}s"
+    )

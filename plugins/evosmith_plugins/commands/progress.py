@@ -19,7 +19,7 @@ from evosmith import (
     hookimpl,
     mean_score,
 )
-from evosmith_plugins.commands.output import cost, duration, one_line, percent
+from evosmith_plugins.commands.output import cost, duration, one_line, percent, safe
 
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType
@@ -56,7 +56,9 @@ class Progress(logging.Handler):
         match event:
             case RunStarted():
                 self._usage = event.usage
-                self._print(f"Run {event.run}: {event.train} training, {event.validation} validation and {event.test} test tasks.")
+                self._print(
+                    f"Run {event.run}: {event.train} training, {event.validation} validation and {event.test} test tasks."
+                )
             case StageStarted():
                 self._first_seed = event.seed if self._first_seed is None else self._first_seed
                 self._stage, self._results, self._side_attempts = event, [], 0
@@ -100,7 +102,7 @@ class Progress(logging.Handler):
 
     def _print(self, line: str, style: str = "") -> None:
         self._printed = time.monotonic()
-        self._console.print(one_line(line, 1000), style=style, markup=False, highlight=False, emoji=False, soft_wrap=True)
+        self._console.print(safe(line), style=style, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
 
 @contextmanager
@@ -116,6 +118,12 @@ def watching(*, live: bool = True) -> Iterator[Progress]:
         log.setLevel(logging.INFO)
         log.addHandler(progress)
         if live and console.is_terminal:
-            view = Live(console=console, get_renderable=progress.live, transient=True, refresh_per_second=1, redirect_stdout=False)
+            view = Live(
+                console=console,
+                get_renderable=progress.live,
+                transient=True,
+                refresh_per_second=1,
+                redirect_stdout=False,
+            )
             stack.enter_context(view)
         yield progress

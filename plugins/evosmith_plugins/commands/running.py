@@ -33,7 +33,9 @@ class Run:
 
     def configure(self, parser: ArgumentParser) -> None:
         parser.add_argument("config", nargs="?", type=Path, metavar="CONFIG", help="a TOML file")
-        parser.add_argument("--tasks", action="append", default=[], metavar="FILE", help="a CSV, JSON or JSON Lines file")
+        parser.add_argument(
+            "--tasks", action="append", default=[], metavar="FILE", help="a CSV, JSON or JSON Lines file"
+        )
         parser.add_argument("--preset", metavar="NAME", help="the method (default: default)")
         _add_model(parser)
         add_set(parser)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from evosmith import Offer, hookimpl
+from evosmith_plugins.default.demonstrations import Demonstrations
 from evosmith_plugins.default.episodes import Episodes
 from evosmith_plugins.default.helpers import Helpers
 from evosmith_plugins.default.helps import Helps
@@ -13,7 +14,13 @@ from evosmith_plugins.default.solvers import Solvers
 
 @hookimpl
 def evosmith_learners() -> Offer:
-    return {"solvers": Solvers, "helpers": Helpers, "episodes": Episodes, "lessons": Lessons}
+    return {
+        "solvers": Solvers,
+        "helpers": Helpers,
+        "episodes": Episodes,
+        "demonstrations": Demonstrations,
+        "lessons": Lessons,
+    }
 
 
 @hookimpl

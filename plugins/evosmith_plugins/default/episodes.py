@@ -1,1 +1,83 @@
-class Episodes: ...
+"""Episodes: the agent's own working programs, shown to it again as earlier turns."""
+
+from collections.abc import Iterator, Sequence
+
+from attrs import field, frozen, validators
+
+from evosmith import Asset, Attempt, Bundle, Context, Example, Library, Mistake, Result, together
+from evosmith_plugins.default.routes import Case, bundle_of, follow, open_cases
+from evosmith_plugins.dialogue import clip
+from evosmith_plugins.programs import states_its_answer, with_final_answer
+
+
+@frozen
+class Episodes:
+    """Keeps up to `examples` short working programs for each family of tasks.
+
+    Where a family has none, up to `resamples` of its failures are tried again at random, without the
+    expected answer: a model that is shown the answer tends to print it. A program that worked out
+    the right answer counts even if the agent then failed to report it.
+    """
+
+    examples: int = field(default=2, validator=validators.ge(1))
+    resamples: int = field(default=4, validator=validators.ge(0))
+    max_chars: int = field(default=2500, validator=validators.ge(1))
+    per_round: int = field(default=6, validator=validators.ge(1))
+
+    async def learn(
+        self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
+    ) -> list[Bundle]:
+        cases = open_cases(ctx, results, bundles)[: self.per_round]
+        return [*bundles, *await follow(ctx, "an episode", cases, self._draft)]
+
+    async def _draft(self, ctx: Context, case: Case) -> Bundle:
+        found = await self._harvest(ctx, case.results)
+        if not found:
+            again = sorted((result.task for result in case.failures), key=lambda task: len(task.prompt))
+            found = await self._harvest(ctx, await ctx.evaluate(ctx.library, again[: self.resamples], sample=ctx.round))
+        if not found:
+            raise Mistake("no attempt worked out a right answer")
+        # Short programs are cheap to show and easy to imitate. Ones that read their input work on other input.
+        found.sort(key=lambda pair: (not pair[1].code, len(pair[1].code) / len(pair[1].prompt)))
+        sources, examples = zip(*found[: self.examples], strict=True)
+        asset = Asset(
+            "episode",
+            f"episode-{case.family.key}",
+            f"Worked examples for tasks like: {clip(examples[0].prompt, 200)}",
+            examples=examples,
+            cue=case.family.cue,
+            uses=tuple(sorted({name for result in sources for name in result.attempt.called if name in ctx.library})),
+        )
+        return bundle_of(ctx, asset, "These programs solved their tasks.", sources)
+
+    async def _harvest(self, ctx: Context, results: Sequence[Result]) -> list[tuple[Result, Example]]:
+        examples = await together(self._example(ctx.fork(result.attempt.id), result) for result in results)
+        return [(result, example) for result, example in zip(results, examples, strict=True) if example]
+
+    async def _example(self, ctx: Context, result: Result) -> Example | None:
+        prompt = clip(result.task.prompt, self.max_chars)
+        if worked := await working_program(ctx, result, self.max_chars):
+            return Example(prompt, *worked)
+        if result.verdict.passed and not any(step.kind == "code" for step in result.attempt.steps):
+            return Example(prompt, answer=result.attempt.answer or "")
+        return None
+
+
+async def working_program(ctx: Context, result: Result, max_chars: int) -> tuple[str, str] | None:
+    """The attempt as one program that reaches a right answer by itself, and that answer."""
+    tools = [ctx.library[name] for name in result.attempt.called if name in ctx.library]
+    for code in sorted(set(_programs(result.attempt)), key=lambda code: (len(code), code))[:8]:
+        if len(code) <= max_chars and not states_its_answer(code):
+            async with ctx.workspace(result.task, tools) as workspace:
+                answer = (await workspace.run(code)).answer
+            if answer is not None and (await ctx.score(result.task, answer)).passed:
+                return code, answer
+    return None
+
+
+def _programs(attempt: Attempt) -> Iterator[str]:
+    """Each of the last steps that ran cleanly, alone and after those before it."""
+    clean = list(dict.fromkeys(step.input for step in attempt.steps if step.kind == "code" and not step.error))
+    for end in range(len(clean), max(len(clean) - 3, 0), -1):
+        for steps in (clean[end - 1 : end], clean[:end]):
+            yield from with_final_answer("\n".join(steps))

@@ -1,1 +1,158 @@
-class Solvers: ...
+"""Solvers: one tested function for a whole family of tasks, which the agent calls in one line."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from attrs import field, frozen, validators
+
+from evosmith import Asset, Bundle, Context, Example, Library, Mistake, Result, Task, together
+from evosmith_plugins.default.candidates import Candidate, assemble, merit, tested, usable
+from evosmith_plugins.default.families import SMALLEST
+from evosmith_plugins.default.routes import Case, follow, open_cases
+from evosmith_plugins.default.wording import Wording, wordings
+from evosmith_plugins.dialogue import ask_code, ask_for, clip, file_previews, render, room, template
+from evosmith_plugins.programs import identifier
+
+
+@frozen
+class Label:
+    function_name: str
+    docstring: str
+
+
+@frozen
+class Solvers:
+    """Samples functions for a family, and tests each on up to `max_tests` of its training tasks.
+
+    Testing costs no model call, so it samples in waves of `wave`, up to `samples`, until one passes
+    all. A function that is right on some tasks
+    and raises an error on the rest is kept, and a later one takes over where it raises.
+    """
+
+    samples: int = field(default=13, validator=validators.ge(1))
+    wave: int = field(default=4, validator=validators.ge(1))
+    temperature: float = field(default=1.0, validator=validators.ge(0))
+    max_tests: int = field(default=16, validator=validators.ge(SMALLEST))
+    tries: int = field(default=2, validator=validators.ge(1))
+    per_round: int = field(default=8, validator=validators.ge(1))
+    prompt: Path = template(__file__, "solver")
+    label: Path = template(__file__, "label")
+
+    async def learn(
+        self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
+    ) -> list[Bundle]:
+        tried = ctx.notes.setdefault("solvers", {})
+        cases = [case for case in open_cases(ctx, results, bundles) if len(case.family.tasks) >= SMALLEST]
+        cases = [case for case in cases if tried.get(case.family.key, 0) < self.tries][: self.per_round]
+        tried.update({case.family.key: tried.get(case.family.key, 0) + 1 for case in cases})
+        return [*bundles, *await follow(ctx, "a solver", cases, self._draft)]
+
+    async def _draft(self, ctx: Context, case: Case) -> Bundle | None:
+        family = case.family
+        tasks = list({task.key: task for task in (*(r.task for r in case.failures), *family.tasks)}.values())
+        tasks = tasks[: self.max_tests]
+        ways = wordings([task.prompt for task in family.tasks])
+        old = next((asset for asset in ctx.library if asset.data.get("solves") == family.key), None)
+        start = Candidate(ways[0])
+        if old:
+            start = await tested(ctx, ways[old.data["wording"]], tuple(old.data["functions"]), tasks)
+        if len(start.right) == len(tasks):
+            return None
+        best = await self._search(ctx, case, ways, tasks, start)
+        tally = f"{len(best.right)} of {len(tasks)} training tasks"
+        if len(best.right) <= len(start.right) or 2 * len(best.right) < len(tasks):
+            raise Mistake(f"the best of {self.samples} functions passed {tally}")
+
+        name, about = (old.name, old.description) if old else await self._name(ctx, best, tasks[0])
+        shown = sorted((task for task in tasks if task.key in best.right), key=lambda task: len(task.prompt))[:2]
+        call = f"final_answer({name}(task))"
+        tool = Asset(
+            "tool",
+            name,
+            about,
+            text=f"{name}(task): {about}",
+            code=assemble(name, about, best.wording, best.functions),
+            examples=tuple(Example(clip(task.prompt, 1000), call, best.right[task.key]) for task in shown),
+            cue=family.cue,
+            data={
+                "solves": family.key,
+                "wording": ways.index(best.wording),
+                "functions": list(best.functions),
+                "tested_on": list(best.right),
+            },
+        )
+        attempts = tuple(result.attempt.id for result in case.results)
+        return Bundle((ctx.library.put(tool),), f"It passes {tally}.", tuple(task.key for task in tasks), attempts)
+
+    async def _search(
+        self, ctx: Context, case: Case, ways: list[Wording], tasks: list[Task], best: Candidate
+    ) -> Candidate:
+        # A lone greedy try comes first: for a strong model it is usually the only one.
+        waves = [range(1), *(range(n, min(n + self.wave, self.samples)) for n in range(1, self.samples, self.wave))]
+        bases = [best if best.wording == way and best.can_be_extended else Candidate(way) for way in ways]
+        problems: list[Mistake] = []
+
+        async def draw(n: int, repair: bool) -> list[Candidate]:
+            base = Candidate(best.wording) if repair else bases[n % len(ways)]
+            sampling = ctx.fork(n, sample=n)
+            prompt = self._prompt(sampling, case, tasks, base, best if repair else None)
+            try:
+                function = usable(await ask_code(sampling, prompt, temperature=self.temperature if n else 0.0))
+            except Mistake as mistake:
+                problems.append(mistake)
+                return []
+            chains = dict.fromkeys([(function,), (*base.functions, function)])
+            return [await tested(sampling, base.wording, chain, tasks) for chain in chains]
+
+        for wave in waves:
+            # Only one sample of a wave is a repair: small models mostly hand the old version back.
+            drawn = await together(draw(n, n == wave[-1] and bool(best.failed)) for n in wave)
+            found = [candidate for candidates in drawn for candidate in candidates]
+            best = max([best, *found], key=merit)
+            extensible = [candidate for candidate in found if candidate.can_be_extended]
+            bases = [max([base, *(c for c in extensible if c.wording == base.wording)], key=merit) for base in bases]
+            if len(best.right) == len(tasks):
+                break
+        if len(problems) == self.samples:
+            raise Mistake(min(map(str, problems)))
+        return best
+
+    def _prompt(self, ctx: Context, case: Case, tasks: list[Task], base: Candidate, broken: Candidate | None) -> str:
+        """Asks for a function for the tasks that `base` leaves, or for a better `broken`."""
+        wording, chars = base.wording, room(ctx) // 3
+        shortest = sorted((task for task in tasks if task.key not in base.right), key=lambda task: len(task.prompt))[:6]
+        failed = [task for task in tasks if broken and task.key in broken.failed][:1]
+        shown = list({task.key: task for task in failed + ctx.rng.sample(shortest, len(shortest))}.values())
+        examples = [
+            {
+                "arguments": clip(wording.arguments(task.prompt), chars),
+                "answer": ctx.reference(task),
+                "files": file_previews(task),
+            }
+            for task in shown[: 2 if shown[0].files else 3]
+        ]
+        return render(
+            self.prompt,
+            task=clip(str(wording), chars) if wording != Wording() else "",
+            parameters=", ".join(wording.names),
+            examples=examples,
+            working=_working_code(case, chars),
+            failure=broken.failed[failed[0].key] if broken else "",
+            previous=clip("\n\n".join(broken.functions), chars) if broken else "",
+            sandbox=ctx.config.sandbox.description,
+        )
+
+    async def _name(self, ctx: Context, best: Candidate, task: Task) -> tuple[str, str]:
+        kind = clip(task.prompt, 600)
+        try:
+            label = await ask_for(ctx, Label, render(self.label, task=kind, code=clip(best.functions[0], room(ctx))))
+        except Mistake:  # A function that passes its tests is not lost for want of a name.
+            label = Label(f"solve {kind}", f"Solves tasks like: {kind}")
+        return identifier(label.function_name, ctx.library), " ".join(label.docstring.split())[:200]
+
+
+def _working_code(case: Case, chars: int) -> str:
+    """How the agent solved a task with files. Previews show too little of them to write a function from."""
+    for result in (result for result in case.successes if result.task.files):
+        return clip("\n".join(s.input for s in result.attempt.steps if s.kind == "code" and not s.error), chars)
+    return ""

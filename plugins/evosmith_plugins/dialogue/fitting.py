@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 
-from evosmith import Context, Message
+from evosmith import Context, Message, Task
 
 # Fewer than prose has, because code and data take more tokens, and a tokeniser is not always at hand.
 BYTES_PER_TOKEN = 3
+MOST_PREVIEWS = 5
+MOST_FILES = 20
 
 
 def tokens(text: str) -> int:
@@ -23,6 +25,20 @@ def clip(text: str, chars: int) -> str:
         return text
     half = max(chars // 2 - 15, 1)
     return f"{text[:half]}\n[{len(text) - 2 * half} characters cut]\n{text[-half:]}"
+
+
+def file_previews(task: Task, chars: int = 300) -> str:
+    """The start of each text file. Of a binary file, or of many files, only the name and size."""
+    parts = []
+    for name, data in list(task.files.items())[:MOST_FILES]:
+        start = data[:chars].decode(errors="replace")
+        if "\0" in start or "\ufffd" in start[:-3] or len(task.files) > MOST_PREVIEWS:
+            parts.append(f"File {name} ({len(data):,} bytes).")
+        else:
+            parts.append(f"File {name}:\n{start.rstrip()}{'...' if len(data) > chars else ''}")
+    if len(task.files) > MOST_FILES:
+        parts.append(f"There are {len(task.files) - MOST_FILES} more files.")
+    return "\n\n".join(parts)
 
 
 def fit(opening: Sequence[Message], turns: Sequence[Message], limit: int) -> list[Message]:

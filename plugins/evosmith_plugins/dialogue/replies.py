@@ -4,18 +4,20 @@ import ast
 import json
 import re
 import textwrap
-import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
 from evosmith import Context, Message, Mistake, Reply
+from evosmith_plugins.programs import parse
 
 T = TypeVar("T")
 
 CODE_BLOCK = r"(?s)```[^\n`]*\n.*?\n```"
 """For `ask(enough=...)`: the first code block is complete."""
 
-_OPENING = re.compile(r"(`{3,}|~{3,})[ \t]*(?:([\w+#-]+)(?:[ \t]+\w+=\S+|:\S+)*[ \t]*(?=\n)|(python3?|py)[ \t]+)?", re.I)
+_OPENING = re.compile(
+    r"(`{3,}|~{3,})[ \t]*(?:([\w+#-]+)(?:[ \t]+\w+=\S+|:\S+)*[ \t]*(?=\n)|(python3?|py)[ \t]+)?", re.I
+)
 _PYTHON = ("python", "python3", "py", "py3", "ipython", "tool_code")
 
 _UNFINISHED = {
@@ -66,7 +68,9 @@ async def ask_for(ctx: Context, cls: type[T], prompt: str, *, tries: int = 2, **
     import msgspec
 
     schema = _schema(cls)
-    messages = [Message("user", f"{prompt}\n\nReply in JSON, with the keys {', '.join(map(json.dumps, schema['properties']))}.")]
+    messages = [
+        Message("user", f"{prompt}\n\nReply in JSON, with the keys {', '.join(map(json.dumps, schema['properties']))}.")
+    ]
     for _ in range(tries):
         reply = await ctx.ask(messages, schema=schema, **options)
         text = text_of(reply)
@@ -103,7 +107,7 @@ def _blocks(text: str) -> Iterator[tuple[str, str, bool]]:
         fence, start = opening[1], opening.end()
         ends = list(re.compile(rf"{fence}{fence[0]}*(?![\"'])").finditer(text, start))[:8]
         # A fence may stand inside one of the code's strings: the block ends where the code is whole.
-        end = next((end for end in ends if _parse(_tidy(text[start : end.start()]))), ends[0] if ends else None)
+        end = next((end for end in ends if parse(_tidy(text[start : end.start()]))), ends[0] if ends else None)
         yield (opening[2] or opening[3] or "").lower(), _tidy(text[start : end.start() if end else None]), bool(end)
         if not end:
             return
@@ -118,17 +122,9 @@ def _tidy(code: str) -> str:
     return re.sub(r"\A(?:python3?|py)\n", "", code)
 
 
-def _parse(code: str) -> ast.Module | None:
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            return ast.parse(code)
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
-            return None
-
-
 def _is_program(text: str) -> bool:
     """Answers such as `42`, `x = 5` and `Paris (France)` are valid Python too, but do nothing."""
-    tree = _parse(text)
+    tree = parse(text)
     return tree is not None and any(
         isinstance(node, ast.FunctionDef | ast.Import | ast.ImportFrom)
         or (isinstance(node, ast.Call) and getattr(node.func, "id", "") in ("print", "final_answer"))

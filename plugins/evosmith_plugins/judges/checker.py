@@ -57,7 +57,9 @@ class Checker:
 
     def _parameters(self) -> list[str]:
         try:
-            functions = {node.name: node for node in ast.parse(self._source()).body if isinstance(node, ast.FunctionDef)}
+            functions = {
+                node.name: node for node in ast.parse(self._source()).body if isinstance(node, ast.FunctionDef)
+            }
         except (SyntaxError, OSError, UnicodeDecodeError) as error:
             raise ValueError(f"{self.file} is not Python: {error}") from None
         if self.function not in functions:

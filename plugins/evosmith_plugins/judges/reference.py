@@ -8,7 +8,9 @@ from attrs import field, frozen, validators
 
 from evosmith import Attempt, Config, ConfigError, Context, Dataset, Task, Verdict
 
-_NUMBER = re.compile(r"(?:(?<![\w)])[-+])?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.\d+)?(?:[eE][-+]?\d{1,3}(?!\d))?")
+_NUMBER = re.compile(
+    r"(?:(?<![\w)])[-+])?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.\d+)?(?:[eE][-+]?\d{1,3}(?!\d))?"
+)
 _FLOAT_NOISE = Decimal("1e-12")
 
 
@@ -72,7 +74,9 @@ class Numeric(_AgainstReference):
         super().check(config, dataset)
         for task in self.tasks(config, dataset):
             if not _numbers(reference := dataset.references[task.key]):
-                raise ConfigError(f'numeric: the reference of {task.id}, {reference!r:.60}, holds no number. Use "match".')
+                raise ConfigError(
+                    f'numeric: the reference of {task.id}, {reference!r:.60}, holds no number. Use "match".'
+                )
 
 
 @frozen

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 
 from evosmith import Asset, Example, Message, Task
-from evosmith_plugins.dialogue import tokens
+from evosmith_plugins.dialogue import file_previews, tokens
 
 _STATED = re.compile(r"(?:final answer|answer)\W{0,3}(?:is:?|:)\**[ \t]*(\S.*)", re.IGNORECASE)
 
@@ -33,16 +33,7 @@ def briefing(
 
 def statement(task: Task, chars: int = 300) -> str:
     """The task's text, and the start of each of its files."""
-    parts = [task.prompt]
-    for name, data in list(task.files.items())[:20]:
-        start = data[:chars].decode(errors="replace")
-        if b"\0" in data[:chars] or "\ufffd" in start[:-3] or len(task.files) > 5:
-            parts.append(f"File {name} ({len(data):,} bytes).")
-        else:
-            parts.append(f"File {name}:\n{start.rstrip()}{'...' if len(data) > chars else ''}")
-    if len(task.files) > 20:
-        parts.append(f"There are {len(task.files) - 20} more files.")
-    return "\n\n".join(parts)
+    return f"{task.prompt}\n\n{file_previews(task, chars)}".strip()
 
 
 def as_code(example: Example) -> str:

@@ -21,6 +21,8 @@ class Direct:
             for asset in await ctx.select(task.prompt)
         ]
         inline = evolve(task, files={}, prompt=statement(task, room(ctx) // max(len(task.files), 1)))
-        messages = briefing(render(self.prompt), assets, inline, lambda shown: f"Final answer: {shown.answer}", room(ctx))
+        messages = briefing(
+            render(self.prompt), assets, inline, lambda shown: f"Final answer: {shown.answer}", room(ctx)
+        )
         text = text_of(await ctx.ask(messages))
         return stated_answer(text) or text

@@ -13,8 +13,8 @@ from evosmith_plugins.planners.briefing import as_code, briefing, stated_answer
 class React:
     """Writes code and reads its output until it calls `final_answer`.
 
-    It gives up after `max_steps` replies, or after `patience` in a row that get nowhere: no code,
-    code that it has already run, or the same error again. Its last output is then its answer.
+    It gives up after `max_steps` replies, when it repeats a step to the same effect, or after
+    `patience` replies in a row with no code or the same error. Its last output is then its answer.
     """
 
     max_steps: int = field(default=12, validator=validators.ge(1))
@@ -32,7 +32,7 @@ class React:
     async def act(self, ctx: Context, workspace: Workspace, opening: list[Message]) -> str:
         """The loop itself, for planners that open the conversation in their own way."""
         turns: list[Message] = []
-        seen_before: set[str] = set()
+        last: tuple[str, str, str] | None = None
         output, problem, stalled = "", "", 0
         for _ in range(self.max_steps):
             reply = await ctx.ask(fit(opening, turns, room(ctx)), enough=CODE_BLOCK)
@@ -42,10 +42,13 @@ class React:
                     return seen.answer
                 output = output if seen.error else seen.output.strip() or output
                 problem = seen.error.splitlines()[-1] if seen.error else ""
-                said = render(self.feedback, ran=True, output=clip(seen.output.strip(), room(ctx) // 2), error=seen.error)
-                outcome = problem or seen.output
-                stalled = stalled + 1 if outcome in seen_before and (problem or code in seen_before) else 0
-                seen_before |= {outcome, code}
+                said = render(
+                    self.feedback, ran=True, output=clip(seen.output.strip(), room(ctx) // 2), error=seen.error
+                )
+                if last and last == (code, seen.output, problem):
+                    break
+                stalled = stalled + 1 if last and problem and problem == last[2] else 0
+                last = code, seen.output, problem
             else:
                 if answer := stated_answer(text_of(reply)):
                     return answer
@@ -56,4 +59,6 @@ class React:
             turns += [Message("assistant", reply.text), Message("user", said)]
         if output:
             return output
-        raise Mistake(f"the agent never called final_answer: {problem or f'it used all of max_steps = {self.max_steps}'}")
+        raise Mistake(
+            f"the agent never called final_answer: {problem or f'it used all of max_steps = {self.max_steps}'}"
+        )

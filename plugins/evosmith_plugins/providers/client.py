@@ -50,4 +50,6 @@ def refusal(connection: dict[str, Any], error: Exception) -> EvosmithError:
         if len(key) >= 8:  # Some providers quote the key that they refuse.
             message = message.replace(key, "[key]")
     headers = getattr(error, "litellm_response_headers", None) or {}
-    return classify(connection["model"], getattr(error, "status_code", None), message[:1000], headers.get("retry-after"))
+    return classify(
+        connection["model"], getattr(error, "status_code", None), message[:1000], headers.get("retry-after")
+    )

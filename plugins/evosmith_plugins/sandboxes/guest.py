@@ -52,7 +52,10 @@ def execute(code: str, name: str, scope: dict[str, Any]) -> str | None:
         if isinstance(last, ast.Expr):
             tree.body.pop()
         exec(compile(tree, name, "exec"), scope)
-        if isinstance(last, ast.Expr) and (value := eval(compile(ast.Expression(last.value), name, "eval"), scope)) is not None:
+        if (
+            isinstance(last, ast.Expr)
+            and (value := eval(compile(ast.Expression(last.value), name, "eval"), scope)) is not None
+        ):
             print(repr(value))
     except SystemExit as stop:
         return f"SystemExit: {stop.code}" if stop.code else None

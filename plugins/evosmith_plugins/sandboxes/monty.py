@@ -107,7 +107,9 @@ class _Session:
         from pydantic_monty import AsyncFunctionSnapshot, MontyComplete
 
         lookup = dict(self.functions)
-        state = await self.interpreter.feed_start(code, print_callback=printed.add, mount=self.mount, external_lookup=lookup)
+        state = await self.interpreter.feed_start(
+            code, print_callback=printed.add, mount=self.mount, external_lookup=lookup
+        )
         while not isinstance(state, MontyComplete):
             if isinstance(state, AsyncFunctionSnapshot) and not state.is_os_function and state.function_name in lookup:
                 reply = await call_host(self.functions, state.function_name, list(state.args), state.kwargs)

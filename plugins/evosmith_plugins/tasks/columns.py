@@ -59,7 +59,9 @@ class Columns:
             if wanted:
                 matches = [name for name in names if name == wanted] or [n for n in names if plain(n) == plain(wanted)]
                 if not matches:
-                    raise ConfigError(f"tasks.columns.{field}: {where} has no column {wanted!r}. {nearest(wanted, names)}")
+                    raise ConfigError(
+                        f"tasks.columns.{field}: {where} has no column {wanted!r}. {nearest(wanted, names)}"
+                    )
                 found[field] = matches[0]
         for field in (field for field, wanted in given.items() if wanted is None):
             free = [name for name in names if name not in found.values()]

@@ -128,10 +128,14 @@ def _attachments(cell: Any, folder: Path, where: str) -> Iterator[tuple[str, byt
     for name in filter(None, (_as_text(name).replace("\\", "/") for name in names)):
         path = folder / name
         if Path(name).is_absolute() or ".." in Path(name).parts:
-            raise ConfigError(f"{where}: the file {name} is outside {folder}. Move it there, and give its path from there.")
+            raise ConfigError(
+                f"{where}: the file {name} is outside {folder}. Move it there, and give its path from there."
+            )
         try:
             if path.stat().st_size > MAX_ATTACHMENT_BYTES:
-                raise ConfigError(f"{where}: the file {name} is over {MAX_ATTACHMENT_BYTES >> 20} MB. Attach a smaller one.")
+                raise ConfigError(
+                    f"{where}: the file {name} is over {MAX_ATTACHMENT_BYTES >> 20} MB. Attach a smaller one."
+                )
             yield Path(name).as_posix(), path.read_bytes()
         except (OSError, ValueError) as error:
             raise ConfigError(

@@ -33,7 +33,9 @@ def read_rows(path: Path, encoding: str | None, is_column: Callable[[str], bool]
 
 def _text(path: Path, encoding: str | None) -> str:
     if path.stat().st_size > MAX_FILE_BYTES:
-        raise ConfigError(f"{path} is over {MAX_FILE_BYTES >> 20} MB. Take a sample of it, or cut it into several files.")
+        raise ConfigError(
+            f"{path} is over {MAX_FILE_BYTES >> 20} MB. Take a sample of it, or cut it into several files."
+        )
     try:
         data = path.read_bytes()
         return data.decode(encoding or json.detect_encoding(data))
@@ -113,7 +115,9 @@ def _items(path: Path, document: Any, is_column: Callable[[str], bool]) -> list[
     if len(lists) > 1:
         if lists.keys() <= {"train", "validation", "val", "dev", "test"}:
             return [{"split": key, **item} if isinstance(item, dict) else item for key in lists for item in lists[key]]
-        raise ConfigError(f"{path}: the tasks could be under {' or '.join(map(repr, lists))}. Keep one list in the file.")
+        raise ConfigError(
+            f"{path}: the tasks could be under {' or '.join(map(repr, lists))}. Keep one list in the file."
+        )
     if lists:
         return next(iter(lists.values()))
     if all(isinstance(value, dict) for value in document.values()):

@@ -40,7 +40,9 @@ class Split:
             ends = [round(sum(wanted[:upto]) * available) for upto in range(4)]
             wanted = [end - start for start, end in zip(ends, ends[1:], strict=False)]
         if sum(wanted) > available:
-            raise ConfigError(f"tasks.split: it asks for {sum(wanted)} tasks, but there are {available}. Lower the counts.")
+            raise ConfigError(
+                f"tasks.split: it asks for {sum(wanted)} tasks, but there are {available}. Lower the counts."
+            )
         sizes = [int(size) for size in wanted]
         return [*sizes[:2], available - sum(sizes)] if self.test is None else sizes
 

@@ -92,7 +92,9 @@ class Batcher:
         """Copies the longest prefix that has been computed. False if a longer one soon will be."""
         wanted = generation.tokens[:-1]  # The last token is always fed, for its logits.
         shared = [(other, _common(wanted, other.tokens)) for other in self._kept + self._active]
-        donor, ready = max(((o, min(n, o.cache.length)) for o, n in shared), key=lambda pair: pair[1], default=(None, 0))
+        donor, ready = max(
+            ((o, min(n, o.cache.length)) for o, n in shared), key=lambda pair: pair[1], default=(None, 0)
+        )
         if any(length >= ready + _WORTH_WAITING for _, length in shared):
             return False
         if donor and ready:

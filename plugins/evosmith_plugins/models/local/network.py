@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from evosmith import ConfigError
 
 # Model types whose layers are plain causal attention, perhaps in a sliding window.
-_PLAIN_ATTENTION = {"llama", "mistral", "qwen2", "qwen3", "smollm3", "phi3", "granite", "olmo2", "gemma3_text"}
+PLAIN_ATTENTION = {"llama", "mistral", "qwen2", "qwen3", "smollm3", "phi3", "granite", "olmo2", "gemma3_text"}
 _ATTENTION = "evosmith_packed"
 _GROWTH = 128  # Tokens. A cache grows in steps, as each step copies it.
 
@@ -74,7 +74,7 @@ class Network:
         width = getattr(config, "head_dim", None) or config.hidden_size // heads
         width *= getattr(config, "num_key_value_heads", None) or heads
         self.bytes_per_token: int = 2 * config.num_hidden_layers * width * model.dtype.itemsize
-        self.packed = config.model_type in _PLAIN_ATTENTION
+        self.packed = config.model_type in PLAIN_ATTENTION
         if self.packed:
             transformers.AttentionInterface.register(_ATTENTION, _attend)
             model.set_attn_implementation(_ATTENTION)

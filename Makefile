@@ -1,0 +1,28 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/pip install --quiet --constraint constraints.txt
+
+.PHONY: install demo test
+
+install: .venv/has-all
+
+demo: .venv/has-local
+	$(BIN)/evosmith demo
+
+test: .venv/has-all
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/has-local: pyproject.toml constraints.txt | $(BIN)/pip
+	$(PIP) --editable '.[local]'
+	touch $@
+
+.venv/has-all: pyproject.toml constraints.txt | $(BIN)/pip
+	$(PIP) --editable '.[all,dev]'
+	touch $@ .venv/has-local

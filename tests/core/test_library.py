@@ -1,0 +1,62 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from evosmith import Asset, Bundle, Library, Mistake
+from support import library_of
+
+
+def tool(name, *uses, code=""):
+    return Asset("tool", name, code=code, uses=uses)
+
+
+def test_a_child_leaves_its_parent_as_it_was():
+    parent = library_of(tool("a"))
+    child = parent.apply(Bundle((parent.remove("a"), parent.put(tool("b"))), "swap"))
+    assert [asset.name for asset in parent] == ["a"]
+    assert [asset.name for asset in child] == ["b"]
+    assert child.parents == (parent.id,)
+
+
+def test_a_bundle_is_rebased_when_its_names_are_untouched():
+    base = library_of(tool("a"))
+    moved = base.apply(Bundle((base.put(tool("b")),), "other work"))
+    assert moved.apply(Bundle((base.put(tool("a", code="x = 1")),), "edit"))["a"].code == "x = 1"
+
+
+def test_a_bundle_is_refused_when_a_name_it_edits_has_changed():
+    base = library_of(tool("a"))
+    moved = base.apply(Bundle((base.put(tool("a", code="x = 1")),), "first"))
+    with pytest.raises(Mistake, match="stale: a"):
+        moved.apply(Bundle((base.put(tool("a", code="x = 2")),), "second"))
+
+
+def test_a_bundle_that_changes_nothing_is_reported_as_unchanged():
+    base = library_of(tool("a"))
+    with pytest.raises(Mistake, match="unchanged"):
+        base.apply(Bundle((base.put(tool("a")), base.remove("absent")), "nothing"))
+
+
+def test_a_merge_has_two_parents():
+    other = library_of(tool("b"))
+    base = library_of(tool("a"))
+    assert base.apply(Bundle((base.put(tool("b")),), "merge", merges=other.id)).parents == (base.id, other.id)
+
+
+NAMES = st.sampled_from("abcde")
+EDITS = st.lists(st.tuples(NAMES, st.none() | st.lists(NAMES, max_size=2, unique=True)), min_size=1, max_size=3)
+
+
+@given(st.lists(EDITS, max_size=12))
+def test_no_sequence_of_bundles_leaves_a_dangling_use_or_a_cycle(sequence):
+    library = Library()
+    for wishes in sequence:
+        edits = tuple(library.remove(name) if uses is None else library.put(tool(name, *uses)) for name, uses in wishes)
+        try:
+            library = library.apply(Bundle(edits, "random"))
+        except Mistake:
+            continue
+        defined = set()
+        for asset in library.with_dependencies(library):
+            assert set(asset.uses) <= defined
+            defined.add(asset.name)

@@ -1,0 +1,161 @@
+import json
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+import evosmith
+from evosmith import Asset, Bundle, ConfigError, Outage, Verdict
+from evosmith.testing import Scripted
+from support import Doubling, ask_sql, config, fenced, final_library, inside, pupil, write_tasks
+
+
+class Diarist:
+    """Depends on all that a resumed run must restore: notes, history, randomness and the model."""
+
+    async def learn(self, ctx, library, results, bundles):
+        ctx.notes["count"] = ctx.notes.get("count", 0) + 1
+        heard = await ctx.ask(f"Round {ctx.round}")
+        text = f"times two, {ctx.notes['count']} {ctx.rng.random()} {heard.text} {[r.task.id for r in results]}"
+        return [Bundle((library.put(Asset("lesson", f"l{len(library)}", text=text, cue="Double the number 1.")),), "")]
+
+
+def eight_rounds(model, **keys):
+    return config(model=model, learners=[Diarist()], scheduler={"use": "minibatches", "size": 1, "passes": 2}, **keys)
+
+
+def objects(model):
+    return {"model": model, "learners": [Diarist()]}
+
+
+@pytest.mark.parametrize("calls", [1, 7, 8, 16, 21])
+def test_a_stopped_and_resumed_run_equals_an_unbroken_one(calls):
+    whole_model, model = Scripted(pupil), Scripted(pupil)
+    whole = evosmith.run(eight_rounds(whole_model, concurrency=1))
+    stopped = evosmith.run(eight_rounds(model, concurrency=1, budget={"calls": calls}))
+    assert (stopped.status, stopped.test.after, stopped.usage.calls) == ("stopped", None, calls)
+
+    resumed = evosmith.resume(set=objects(model) | {"budget.calls": 1000})
+    assert (resumed.status, resumed.test, resumed.usage) == ("done", whole.test, whole.usage)
+    assert final_library(resumed.run).id == final_library(whole.run).id
+    assert model.requests == whole_model.requests
+
+
+def test_resuming_a_finished_run_makes_no_model_call():
+    first = evosmith.run(eight_rounds(Scripted(pupil)))
+    model = Scripted(pupil)
+    assert evosmith.resume(set=objects(model)).test == first.test
+    assert model.requests == []
+
+
+def test_a_grader_that_failed_grades_again():
+    class Moody:
+        broken = True
+
+        def judge(self, ctx, task, attempt, reference):
+            return Verdict.unscored("not today") if self.broken and task.id == "t300" else Verdict(1)
+
+    grader = Moody()
+    assert evosmith.run(eight_rounds(Scripted(pupil), grader=grader)).test.unscored == 1
+    grader.broken = False
+    model = Scripted(pupil)
+    assert evosmith.resume(set=objects(model) | {"grader": grader}).test.unscored == 0
+    assert model.requests == []
+
+
+def test_a_round_lost_to_an_outage_stays_open():
+    def down(request):
+        raise Outage("no route")
+
+    summary = evosmith.run(eight_rounds(Scripted(down)))
+    assert (summary.status, summary.rounds) == ("stopped", 0)
+    assert evosmith.resume(set=objects(Scripted(pupil))).rounds == 8
+
+
+def test_an_interpreter_is_rebuilt_and_the_recorded_output_is_what_the_model_sees():
+    def steps(request):
+        if len(request.messages) == 2:
+            return fenced("import random\nkept = 600\nprint(random.random())")
+        return fenced("final_answer(kept)")
+
+    model = Scripted(steps)
+    keys = {"tasks": Doubling(0, 0, 1), "planner": "react", "scheduler": "none", "learners": []}
+    assert evosmith.run(config(model=model, budget={"calls": 1}, **keys)).status == "stopped"
+    (printed,) = ask_sql("SELECT response ->> 'output' AS text FROM effects WHERE kind = 'code'")
+    assert evosmith.resume(set={"model": model, "budget.calls": 2}).test.after == 1
+    assert printed["text"] in model.requests[1].messages[-1].content
+
+
+def test_a_changed_experiment_is_refused():
+    evosmith.run(eight_rounds(Scripted(pupil), budget={"calls": 1}))
+    with pytest.raises(ConfigError, match="planner: changed since the run began"):
+        evosmith.resume(set=objects(Scripted(pupil)) | {"planner": "react"})
+
+
+def test_a_store_from_a_newer_version_is_refused():
+    import duckdb
+
+    run = evosmith.run(config()).run
+    with duckdb.connect(f".evosmith/{run}/run.duckdb") as db:
+        db.execute("UPDATE facts SET value = '99' WHERE key = 'format'")
+    with pytest.raises(ConfigError, match="store format 99.*Upgrade"):
+        evosmith.open_run()
+
+
+def test_text_that_is_not_unicode_is_stored():
+    assert inside(lambda ctx: ctx.ask("\0\ud800"), model=Scripted(default="a\0\udfffb")).text == "a\0?b"
+
+
+def heed_interrupts():
+    """A shell that starts the tests in the background has them ignore SIGINT."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+STALLING = """
+import asyncio, pathlib
+from evosmith import Verdict, hookimpl
+
+class Stalling:
+    async def judge(self, ctx, task, attempt, reference):
+        if ctx.stage == "after" and pathlib.Path("stall").exists():
+            pathlib.Path("stalled").touch()
+            await asyncio.sleep(600)
+        return Verdict(1)
+
+@hookimpl
+def evosmith_judges():
+    return {"stalling": Stalling}
+"""
+
+
+@pytest.mark.parametrize(("ending", "code"), [(signal.SIGINT, 3), (signal.SIGKILL, -9)])
+def test_a_run_can_be_read_while_it_writes_and_resumed_after_it_is_ended(cli, ending, code):
+    Path("stalling.py").write_text(STALLING)
+    Path("stall").touch()
+    Path("run.toml").write_text(
+        'plugins = ["stalling.py"]\ngrader = "stalling"\nplanner = "direct"\nmodel = { use = "scripted", default = "1" }'
+    )
+    tasks = write_tasks([{"question": f"Task {n}"} for n in range(10)])
+    command = [sys.executable, "-m", "evosmith", "run", "run.toml", "--tasks", tasks]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, preexec_fn=heed_interrupts) as process:
+        try:
+            while not Path("stalled").exists():
+                assert process.poll() is None
+                time.sleep(0.05)
+            assert cli("runs", "--json").json()[0]["status"] == "running"
+            assert cli("sql", "SELECT count(*) AS n FROM scores", "--json").json() == [{"n": 4}]
+            assert "another process" in cli("resume").err
+        finally:
+            process.send_signal(ending)
+        printed = process.communicate()[0]
+    assert process.returncode == code
+    assert ending == signal.SIGKILL or "evosmith resume 0001-default" in printed
+    assert cli("runs", "--json").json()[0]["status"] == "stopped"
+
+    Path("stall").unlink()
+    Path(tasks).unlink()
+    result = json.loads(cli("resume", "--json").out)
+    assert (result["status"], result["test"]["after"], result["usage"]["calls"]) == ("done", 1, 8)

@@ -1,0 +1,57 @@
+import evosmith
+from evosmith import Asset, Task
+from support import inside, library_of
+
+HALF = Asset("tool", "half", code="def half(n):\n    return n // 2")
+QUARTER = Asset("tool", "quarter", code="def quarter(n):\n    return half(half(n))", uses=("half",))
+IDLE = Asset("tool", "idle", code="def idle():\n    pass")
+
+
+def steps(*codes, task=Task("t", 'It\'s "8"\n', {"in.txt": b"8"}), **keys):  # noqa: B008
+    async def run(ctx):
+        async with ctx.fork(library=library_of(HALF, QUARTER, IDLE)).workspace(task, [QUARTER, IDLE]) as workspace:
+            return [await workspace.run(code) for code in codes]
+
+    return inside(run, **keys)
+
+
+def test_the_task_its_files_and_its_tools_are_there():
+    (seen,) = steps("final_answer([task, quarter(int(open('in.txt').read()))])")
+    assert seen.answer == str(['It\'s "8"\n', 2])
+
+
+def test_calls_are_what_really_ran():
+    (seen,) = steps("if False:\n    idle()\nprint('idle()', quarter(8))")
+    assert seen.called == ("quarter", "half")
+
+
+def test_final_answer_ends_the_step_even_inside_a_try():
+    (seen,) = steps("try:\n    final_answer(1)\nexcept Exception:\n    final_answer(2)\nprint('later')")
+    assert (seen.answer, seen.output, seen.error) == ("1", "", None)
+
+
+def test_after_a_time_out_the_tools_and_files_are_back():
+    codes = (
+        "x = 1\nwith open('out.txt', 'w') as f:\n    f.write('4')",
+        "while True: pass",
+        "x",
+        "half(int(open('out.txt').read()))",
+    )
+    _, hung, lost, back = steps(*codes, limits={"seconds": 1})
+    assert "TimeoutError" in hung.error
+    assert "NameError" in lost.error
+    assert back.output == "2\n"
+
+
+def test_an_attempt_keeps_its_small_files_and_its_drafts():
+    class Writer:
+        async def solve(self, ctx, task):
+            ctx.draft(HALF)
+            async with ctx.workspace(task) as workspace:
+                await workspace.run(
+                    "from pathlib import Path\nPath('a').write_text('a')\nPath('b').write_text('b' * 999)"
+                )
+
+    keys = {"planner": Writer(), "limits": evosmith.Limits(kept_file_bytes=100)}
+    (result,) = inside(lambda ctx: ctx.evaluate(ctx.library, ctx.train), **keys)
+    assert (result.attempt.files, result.attempt.drafts) == ({"a": b"a"}, (HALF,))

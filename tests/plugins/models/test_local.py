@@ -1,0 +1,108 @@
+"""The embedded model, with real weights where the text matters and tiny random ones where only the arithmetic does."""
+
+import asyncio
+import json
+
+import pytest
+import torch
+import transformers
+
+import evosmith
+from evosmith import ConfigError, Message, Request
+from evosmith_plugins.dialogue import CODE_BLOCK
+from evosmith_plugins.models import Local
+from evosmith_plugins.models.local.batcher import Batcher
+from evosmith_plugins.models.local.network import PLAIN_ATTENTION, Network
+from support import config
+
+SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+
+
+class Digits:
+    """Stands in for a tokeniser."""
+
+    eos_token_id = None
+
+    def decode(self, tokens, skip_special_tokens):
+        return json.dumps(tokens)
+
+
+def tiny(model_type):
+    torch.manual_seed(0)
+    sizes = {"vocab_size": 12, "hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 2, "head_dim": 8}
+    heads = {"num_attention_heads": 4, "num_key_value_heads": 2, "sliding_window": 6, "initializer_range": 0.5}
+    specials = dict.fromkeys(["pad_token_id", "eos_token_id", "bos_token_id"])
+    settings = transformers.AutoConfig.for_model(model_type, **sizes, **heads, **specials)
+    return transformers.AutoModelForCausalLM.from_config(settings, dtype=torch.float32).eval()
+
+
+@pytest.mark.parametrize("model_type", [*sorted(PLAIN_ATTENTION), "gemma2", "gpt2"])
+def test_batching_prefix_reuse_and_guessing_give_what_plain_transformers_gives(model_type):
+    model = tiny(model_type)
+    shared = [n % 11 for n in range(300)]
+    prompts = [[1, 2, 3], [*shared, 4], [*shared, 5, 6], [*shared[:20], 7]]
+    expected = [
+        model.generate(torch.tensor([p]), max_new_tokens=24, do_sample=False)[0, len(p) :].tolist() for p in prompts
+    ]
+    batcher = Batcher(lambda: Network(model), Digits(), 2**30)
+    futures = [batcher.submit(prompt, 24, Request(())) for prompt in prompts]
+    assert [json.loads(future.result().text) for future in futures] == expected
+    batcher.close()
+
+
+def test_requests_share_steps_and_a_shared_prefix_is_computed_once():
+    steps = []
+
+    class Counting(Network):
+        def step(self, feeds):
+            steps.append([len(feed.tokens) for feed in feeds])
+            return super().step(feeds)
+
+    batcher = Batcher(lambda: Counting(tiny("llama")), Digits(), 2**30)
+    for future in [batcher.submit([n % 11 for n in range(1000)] + [last], 4, Request(())) for last in range(8)]:
+        future.result()
+    batcher.close()
+    assert sum(map(sum, steps)) < 1200
+    assert max(map(len, steps)) > 4
+
+
+@pytest.fixture(scope="module")
+def ask():
+    model = Local(SMALL, max_tokens=60)
+    model.start()
+    yield lambda prompt, **options: asyncio.run(model.complete(Request((Message("user", prompt),), **options)))
+    model.close()
+
+
+def test_it_answers_and_counts(ask):
+    reply = ask("What is the capital of France?", max_tokens=12)
+    assert "Paris" in reply.text
+    assert (reply.usage.input_tokens > 7, 0 < reply.usage.output_tokens <= 12, reply.usage.usd) == (True, True, 0)
+
+
+def test_a_reply_is_held_to_its_schema(ask):
+    schema = {
+        "type": "object",
+        "properties": {"zq": {"enum": ["up", "down"]}},
+        "required": ["zq"],
+        "additionalProperties": False,
+    }
+    assert json.loads(ask("Write a poem.", schema=schema, temperature=1.0).text)["zq"] in ("up", "down")
+
+
+def test_it_stops_once_it_has_written_enough(ask):
+    reply = ask("Write Python code that prints hello, then explain it.", enough=CODE_BLOCK)
+    assert (reply.finish, reply.text.rstrip()[-3:]) == ("stop", "```")
+
+
+def test_samples_differ_by_seed(ask):
+    assert len({ask("Name anything.", temperature=1.0, seed=seed, max_tokens=8).text for seed in range(3)}) > 1
+
+
+def test_a_prompt_longer_than_the_context_is_an_overflow(ask):
+    assert ask("word " * 9000).finish == "overflow"
+
+
+def test_a_name_that_is_no_model_is_refused(tmp_path):
+    with pytest.raises(ConfigError, match="model.name"):
+        evosmith.run(config(model=f"local/{tmp_path}"))
