@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: install demo test
+.PHONY: install demo test docs
 
 install: .venv/has-all
 
@@ -15,6 +15,9 @@ test: .venv/has-all
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest
+
+docs: .venv/has-all
+	$(BIN)/python tests/reference.py > docs/components.md
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

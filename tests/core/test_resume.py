@@ -136,7 +136,8 @@ def test_a_run_can_be_read_while_it_writes_and_resumed_after_it_is_ended(cli, en
     Path("stalling.py").write_text(STALLING)
     Path("stall").touch()
     Path("run.toml").write_text(
-        'plugins = ["stalling.py"]\ngrader = "stalling"\nplanner = "direct"\nmodel = { use = "scripted", default = "1" }'
+        'plugins = ["stalling.py"]\ngrader = "stalling"\nplanner = "direct"\n'
+        'model = { use = "scripted", default = "1" }'
     )
     tasks = write_tasks([{"question": f"Task {n}"} for n in range(10)])
     command = [sys.executable, "-m", "evosmith", "run", "run.toml", "--tasks", tasks]

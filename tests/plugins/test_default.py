@@ -185,7 +185,8 @@ def test_work_that_recurs_in_long_solutions_becomes_a_helper_that_saves_tokens()
     def teacher(request):
         if len(request.messages) == 1:
             return fenced(
-                "def read_ledger(path):\n    'The amounts.'\n    return [int(x.split(';')[1]) for x in open(path).read().splitlines()]"
+                "def read_ledger(path):\n    'The amounts.'\n"
+                "    return [int(x.split(';')[1]) for x in open(path).read().splitlines()]"
             )
         return fenced(f"final_answer({operation(request.messages[0].content)}(read_ledger('l.txt')))")
 

@@ -26,14 +26,21 @@ def describe(summary: Summary, store: Path) -> str:
     if test.after is not None:
         parts.append(_scores(summary))
     if summary.rounds:
-        kept = [[a["kind"], a["name"], a["description"]] for a in summary.learned[:MOST_LISTED]]
-        more = f"\n  and {len(summary.learned) - MOST_LISTED} more" if len(summary.learned) > MOST_LISTED else ""
-        heading = f"Learned {count(len(summary.learned), 'asset')} in {count(summary.rounds, 'round')}, and rejected {count(summary.rejected, 'proposal')}."
-        parts.append(f"{heading}\n{indent(table(kept[0], kept[1:]), '  ')}{more}" if kept else heading)
+        parts.append(_learned(summary))
     parts.append(f"Spent {cost(summary.usage)}, {duration(summary.seconds)}.")
     parts += summary.remarks
     parts.append(_next_steps(summary, store))
     return "\n\n".join(parts)
+
+
+def _learned(summary: Summary) -> str:
+    assets, rounds = count(len(summary.learned), "asset"), count(summary.rounds, "round")
+    lines = [f"Learned {assets} in {rounds}, and rejected {count(summary.rejected, 'proposal')}."]
+    if rows := [list(asset.values()) for asset in summary.learned[:MOST_LISTED]]:
+        lines.append(indent(table(rows[0], rows[1:]), "  "))
+    if len(summary.learned) > MOST_LISTED:
+        lines.append(f"  and {len(summary.learned) - MOST_LISTED} more")
+    return "\n".join(lines)
 
 
 def _scores(summary: Summary) -> str:
@@ -44,7 +51,8 @@ def _scores(summary: Summary) -> str:
     if not summary.rounds:
         return table(["Test", "tasks", "score"], [[n, s.n, percent(s.after)] for n, s in named.items()]) + unscored
     rows = [[name, s.n, percent(s.before), percent(s.after), _gain(s)] for name, s in named.items()]
-    return f"{table(['Test', 'tasks', 'before', 'after', 'gain in points (95% interval)'], rows)}\n\n{_conclusion(summary)}{unscored}"
+    header = ["Test", "tasks", "before", "after", "gain in points (95% interval)"]
+    return f"{table(header, rows)}\n\n{_conclusion(summary)}{unscored}"
 
 
 def _gain(scores: Scores) -> str:

@@ -56,9 +56,8 @@ class Progress(logging.Handler):
         match event:
             case RunStarted():
                 self._usage = event.usage
-                self._print(
-                    f"Run {event.run}: {event.train} training, {event.validation} validation and {event.test} test tasks."
-                )
+                sizes = f"{event.train} training, {event.validation} validation and {event.test} test tasks"
+                self._print(f"Run {event.run}: {sizes}.")
             case StageStarted():
                 self._first_seed = event.seed if self._first_seed is None else self._first_seed
                 self._stage, self._results, self._side_attempts = event, [], 0

@@ -57,7 +57,8 @@ class Show:
 def _answers(archive: Archive, seed: int) -> View:
     rows = archive.sql(
         "SELECT a.id, a.reference, b.answer AS answer_before, b.score AS before, a.answer AS answer_after, "
-        "a.score AS after FROM scores a LEFT JOIN scores b ON (a.task, a.seed) = (b.task, b.seed) AND b.stage = 'before' "
+        "a.score AS after FROM scores a "
+        "LEFT JOIN scores b ON a.task = b.task AND a.seed = b.seed AND b.stage = 'before' "
         "WHERE a.stage = 'after' AND a.seed = ? ORDER BY a.category, length(a.id), a.id",
         [seed],
     )
@@ -68,8 +69,9 @@ def _answers(archive: Archive, seed: int) -> View:
 
 def _transcripts(archive: Archive, seed: int, task: str) -> View:
     rows = archive.sql(
-        "SELECT attempt, string_agg(DISTINCT stage, ', ' ORDER BY stage) AS stages, prompt, reference, max(score) AS score, "
-        "max(critique) AS critique FROM scores WHERE id = ? AND seed = ? GROUP BY ALL ORDER BY min(seq)",
+        "SELECT attempt, string_agg(DISTINCT stage, ', ' ORDER BY stage) AS stages, prompt, reference, "
+        "max(score) AS score, max(critique) AS critique FROM scores WHERE id = ? AND seed = ? "
+        "GROUP BY ALL ORDER BY min(seq)",
         [task, seed],
     )
     if not rows:

@@ -70,7 +70,8 @@ def usable(reply: str) -> str:
 def assemble(name: str, about: str, wording: Wording, functions: Sequence[str]) -> str:
     """A function of a task's text, which picks out the varying parts and hands them to `functions`.
 
-    They are nested in it, to keep their names to themselves. Each is tried in turn, until one neither raises an error nor returns None.
+    They are nested in it, to keep their names to themselves. Each is tried in turn, until one
+    neither raises an error nor returns None.
     """
     inner = ["solve" if len(functions) == 1 else f"solve_{n}" for n in range(1, len(functions) + 1)]
     lines = [f"def {name}(task):", f"    {about!r}"]

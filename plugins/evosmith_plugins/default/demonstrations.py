@@ -41,5 +41,5 @@ class Demonstrations:
             return None
         examples = tuple(Example(result.task.prompt, answer=answer) for result, answer in chosen)
         about = f"Answers to tasks like: {clip(examples[0].prompt, 200)}"
-        asset = Asset("demonstration", name, about, examples=examples, cue=case.family.cue)
-        return bundle_of(ctx, asset, "The answers show what is wanted.", [result for result, _ in chosen])
+        asset = Asset("demonstration", name, about, examples=examples)
+        return bundle_of(ctx, case, asset, "The answers show what is wanted.", [result for result, _ in chosen])

@@ -45,10 +45,9 @@ class Episodes:
             f"episode-{case.family.key}",
             f"Worked examples for tasks like: {clip(examples[0].prompt, 200)}",
             examples=examples,
-            cue=case.family.cue,
             uses=tuple(sorted({name for result in sources for name in result.attempt.called if name in ctx.library})),
         )
-        return bundle_of(ctx, asset, "These programs solved their tasks.", sources)
+        return bundle_of(ctx, case, asset, "These programs solved their tasks.", sources)
 
     async def _harvest(self, ctx: Context, results: Sequence[Result]) -> list[tuple[Result, Example]]:
         examples = await together(self._example(ctx.fork(result.attempt.id), result) for result in results)

@@ -4,14 +4,15 @@ from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
 
-from attrs import frozen
+from attrs import evolve, frozen
 
-from evosmith import Task, digest
+from evosmith import Asset, Task, digest
 from evosmith_plugins.dialogue import clip
 from evosmith_plugins.terms import cosine, terms
 
 ALIKE = 0.55
 SMALLEST = 3
+MIN_OVERLAP = 0.6
 
 
 @frozen
@@ -25,13 +26,17 @@ class Family:
     def key(self) -> str:
         return digest([task.key for task in self.tasks])[:6]
 
-    @property
-    def cue(self) -> str:
-        """What retrieval should match: the terms that most members have, without any one's particulars."""
+    def aim(self, asset: Asset) -> Asset:
+        """`asset`, cued to be shown on tasks like these.
+
+        The cue is the terms that most members have, without any one's particulars, and a task must
+        have most of it. Too few tasks to tell which terms those are give their whole text as a loose cue.
+        """
         if len(self.tasks) < SMALLEST or not self.alike:
-            return "\n".join(clip(task.prompt, 1000) for task in self.tasks[:8])
+            return evolve(asset, cue="\n".join(clip(task.prompt, 1000) for task in self.tasks[:8]))
         counts = Counter(term for task in self.tasks for term in dict.fromkeys(terms(task.prompt)))
-        return " ".join(term for term, count in counts.items() if 2 * count > len(self.tasks))
+        cue = " ".join(term for term, count in counts.items() if 2 * count > len(self.tasks))
+        return evolve(asset, cue=cue, data=asset.data | {"min_overlap": MIN_OVERLAP})
 
 
 def families(tasks: Sequence[Task]) -> list[Family]:

@@ -57,7 +57,7 @@ class Helpers:
         shown = [{"task": clip(result.task.prompt, chars // 3), "code": code} for result, code in solved]
         question = Message("user", render(self.prompt, solutions=shown, sandbox=ctx.config.sandbox.description))
         used = sorted({name for result, _ in solved for name in result.attempt.called if name in ctx.library})
-        tool = _tool(await ask_code(ctx, [question]), ctx.library, case.family.cue, used)
+        tool = _tool(await ask_code(ctx, [question]), ctx.library, used)
 
         source = solved[0][0]
         turns = [
@@ -76,10 +76,12 @@ class Helpers:
             examples=(Example(shown[0]["task"], usage, seen.answer),),
             data={"tested_on": [source.task.key]},
         )
-        return bundle_of(ctx, tested, f"{len(solved)} solutions did this same work.", [result for result, _ in solved])
+        return bundle_of(
+            ctx, case, tested, f"{len(solved)} solutions did this same work.", [result for result, _ in solved]
+        )
 
 
-def _tool(code: str, library: Library, cue: str, uses: Sequence[str]) -> Asset:
+def _tool(code: str, library: Library, uses: Sequence[str]) -> Asset:
     tree = parse(code)
     function = entry_point(tree) if tree else None
     if not (tree and function):
@@ -93,6 +95,5 @@ def _tool(code: str, library: Library, cue: str, uses: Sequence[str]) -> Asset:
         about,
         text,
         ast.unparse(with_local_imports(definitions(tree))),
-        cue=cue,
         uses=tuple(uses),
     )

@@ -50,8 +50,8 @@ class Lessons:
         advice = " ".join(lesson.advice.split())
         if not 0 < len(advice) <= self.max_chars:
             raise Mistake(f"the advice has {len(advice)} characters, and 1 to {self.max_chars} are allowed")
-        asset = Asset("lesson", f"lesson-{digest(advice)[:6]}", advice, text=advice, cue=case.family.cue)
-        return bundle_of(ctx, asset, clip(lesson.mistake, 600), sources)
+        asset = Asset("lesson", f"lesson-{digest(advice)[:6]}", advice, text=advice)
+        return bundle_of(ctx, case, asset, clip(lesson.mistake, 600), sources)
 
 
 def _account(ctx: Context, result: Result) -> dict[str, object]:

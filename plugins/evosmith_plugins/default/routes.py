@@ -74,6 +74,6 @@ def _named_apart(library: Library, drafts: Iterable[Bundle]) -> Iterator[Bundle]
         yield evolve(draft, edits=(edit,))
 
 
-def bundle_of(ctx: Context, asset: Asset, rationale: str, sources: Sequence[Result]) -> Bundle:
+def bundle_of(ctx: Context, case: Case, asset: Asset, rationale: str, sources: Sequence[Result]) -> Bundle:
     tasks, attempts = zip(*((result.task.key, result.attempt.id) for result in sources), strict=True)
-    return Bundle((ctx.library.put(asset),), rationale, tasks, attempts)
+    return Bundle((ctx.library.put(case.family.aim(asset)),), rationale, tasks, attempts)

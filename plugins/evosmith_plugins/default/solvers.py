@@ -73,7 +73,6 @@ class Solvers:
             text=f"{name}(task): {about}",
             code=assemble(name, about, best.wording, best.functions),
             examples=tuple(Example(clip(task.prompt, 1000), call, best.right[task.key]) for task in shown),
-            cue=family.cue,
             data={
                 "solves": family.key,
                 "wording": ways.index(best.wording),
@@ -82,35 +81,38 @@ class Solvers:
             },
         )
         attempts = tuple(result.attempt.id for result in case.results)
-        return Bundle((ctx.library.put(tool),), f"It passes {tally}.", tuple(task.key for task in tasks), attempts)
+        return Bundle(
+            (ctx.library.put(family.aim(tool)),), f"It passes {tally}.", tuple(task.key for task in tasks), attempts
+        )
 
     async def _search(
         self, ctx: Context, case: Case, ways: list[Wording], tasks: list[Task], best: Candidate
     ) -> Candidate:
         # A lone greedy try comes first: for a strong model it is usually the only one.
         waves = [range(1), *(range(n, min(n + self.wave, self.samples)) for n in range(1, self.samples, self.wave))]
-        bases = [best if best.wording == way and best.can_be_extended else Candidate(way) for way in ways]
+        bases = {way: best if best.wording == way and best.can_be_extended else Candidate(way) for way in ways}
         problems: list[Mistake] = []
 
-        async def draw(n: int, repair: bool) -> list[Candidate]:
-            base = Candidate(best.wording) if repair else bases[n % len(ways)]
+        async def draw(n: int, repair: bool) -> Candidate | None:
+            base = Candidate(best.wording) if repair else bases[ways[n % len(ways)]]
             sampling = ctx.fork(n, sample=n)
             prompt = self._prompt(sampling, case, tasks, base, best if repair else None)
             try:
                 function = usable(await ask_code(sampling, prompt, temperature=self.temperature if n else 0.0))
             except Mistake as mistake:
                 problems.append(mistake)
-                return []
-            chains = dict.fromkeys([(function,), (*base.functions, function)])
-            return [await tested(sampling, base.wording, chain, tasks) for chain in chains]
+                return None
+            return await tested(sampling, base.wording, (function,), tasks)
 
         for wave in waves:
             # Only one sample of a wave is a repair: small models mostly hand the old version back.
             drawn = await together(draw(n, n == wave[-1] and bool(best.failed)) for n in wave)
-            found = [candidate for candidates in drawn for candidate in candidates]
-            best = max([best, *found], key=merit)
-            extensible = [candidate for candidate in found if candidate.can_be_extended]
-            bases = [max([base, *(c for c in extensible if c.wording == base.wording)], key=merit) for base in bases]
+            for new in sorted(filter(None, drawn), key=merit, reverse=True):
+                base, found = bases[new.wording], [new]
+                if base.functions and len(new.right.keys() - base.right.keys()) >= 2 and new.failed:
+                    found.append(await tested(ctx, new.wording, base.functions + new.functions, tasks))
+                best = max(best, *found, key=merit)
+                bases[new.wording] = max([base, *(c for c in found if c.can_be_extended)], key=merit)
             if len(best.right) == len(tasks):
                 break
         if len(problems) == self.samples:
@@ -145,7 +147,9 @@ class Solvers:
     async def _name(self, ctx: Context, best: Candidate, task: Task) -> tuple[str, str]:
         kind = clip(task.prompt, 600)
         try:
-            label = await ask_for(ctx, Label, render(self.label, task=kind, code=clip(best.functions[0], room(ctx))))
+            label = await ask_for(
+                ctx, Label, render(self.label, task=kind, code=clip("\n\n".join(best.functions), room(ctx)))
+            )
         except Mistake:  # A function that passes its tests is not lost for want of a name.
             label = Label(f"solve {kind}", f"Solves tasks like: {kind}")
         return identifier(label.function_name, ctx.library), " ".join(label.docstring.split())[:200]

@@ -88,7 +88,7 @@ def _fixed(texts: Sequence[str], depth: int = 0) -> list[str]:
 
 def _edge(texts: Sequence[str]) -> str:
     """The common start: whole words, and then any punctuation."""
-    common = commonprefix(list(texts))
+    common = commonprefix(list(texts))  # noqa: RUF071 (these are not paths)
     words = re.match(r".*\s|", common, re.DOTALL)[0]  # type: ignore[index]
     return common[: len(common) - len(common[len(words) :].lstrip(_PUNCTUATION))]
 

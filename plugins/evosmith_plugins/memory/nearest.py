@@ -6,6 +6,7 @@ from attrs import field, frozen, validators
 
 from evosmith import Asset, Context
 from evosmith_plugins.dialogue import room, tokens
+from evosmith_plugins.terms import overlap, terms
 
 _SHARE = [validators.ge(0), validators.le(1)]
 
@@ -15,6 +16,7 @@ class Nearest:
     """Up to `k` assets of each kind, among those that are close to the task.
 
     An asset is close at `min_similarity`, if it also has `within` of the best hit's similarity.
+    One with `min_overlap` in its data must also share that much of its cue's terms with the task.
     Together they take at most `max_tokens`, and a third of the model's room.
     """
 
@@ -25,6 +27,10 @@ class Nearest:
 
     async def select(self, ctx: Context, query: str) -> list[Asset]:
         hits = await ctx.search(query, k=10 * self.k)
+        asked = set(terms(query))
+        hits = [
+            hit for hit in hits if overlap(asked, set(terms(hit.asset.cue))) >= hit.asset.data.get("min_overlap", 0)
+        ]
         floor = max([self.min_similarity, *(self.within * hit.similarity for hit in hits)])
         left, taken, chosen = min(self.max_tokens, room(ctx, "agent") // 3), Counter[str](), []
         for asset in (hit.asset for hit in hits if hit.similarity >= floor):

@@ -50,7 +50,7 @@ class Bubblewrap:
 
 
 def _python_mounts(python: str) -> Iterator[str]:
-    """The interpreter and the system's libraries, read-only. Installed packages may hold answers, so they are hidden."""
+    """The interpreter and the system's libraries, read-only. Packages may hold answers, so they are hidden."""
     base = Path(sys.base_prefix).resolve()
     for path in dict.fromkeys([*_SYSTEM, python, str(base / sys.platlibdir)]):
         yield from ("--ro-bind-try", path, path)

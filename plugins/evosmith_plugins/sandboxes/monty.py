@@ -157,9 +157,8 @@ def _describe(failure: "MontyRuntimeError") -> str | None:
     message = failure.display("type-msg")
     if re.fullmatch(r"SystemExit(: (0|None)?)?", message):
         return None
-    lines = [
-        f"line {f.line}{'' if f.function_name in (None, '<module>') else f', in {f.function_name}'}: {f.source_line.strip()}\n"
-        for f in failure.traceback()[-4:]
-        if f.source_line
-    ]
-    return "".join(lines) + message
+    lines = []
+    for frame in (frame for frame in failure.traceback()[-4:] if frame.source_line):
+        within = "" if frame.function_name in (None, "<module>") else f", in {frame.function_name}"
+        lines.append(f"line {frame.line}{within}: {str(frame.source_line).strip()}")
+    return "\n".join([*lines, message])

@@ -117,7 +117,8 @@ def _as_text(value: Any) -> str:
 def _split_name(value: str | None, where: str) -> str | None:
     if value and plain(value) not in _SPLIT_NAMES:
         raise ConfigError(
-            f"{where}: {value!r} is not a split. {nearest(value, NAMES)} To ignore the column: --set tasks.columns.split="
+            f"{where}: {value!r} is not a split. {nearest(value, NAMES)} "
+            "To ignore the column: --set tasks.columns.split="
         )
     return _SPLIT_NAMES[plain(value)] if value else None
 

@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from decimal import Decimal
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -50,19 +50,11 @@ def _text(path: Path, encoding: str | None) -> str:
 
 
 def _table(path: Path, text: str, is_column: Callable[[str], bool]) -> Iterator[Row]:
-    def cells(separator: str, *, strict: bool) -> Any:
-        return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict)
-
     csv.field_size_limit(MAX_FILE_BYTES)
-    # The header is the first row with the most known names, under whichever separator finds them.
-    *_, above, separator = max(
-        (known := sum(map(is_column, row)), 0 if known else len(row) * (not index), -index, separator)
-        for separator in SEPARATORS[::-1]
-        for index, row in enumerate(islice(cells(separator, strict=False), _HEADER_WITHIN))
-    ) if text else (0, ",")  # fmt: skip
-    reader, line = cells(separator, strict=True), 0
+    separator, above = _find_header(text, is_column)
+    reader, line = _cells(text, separator, strict=True), 0
     try:
-        header = [name.strip() for name in next(islice(reader, -above, None), [])]
+        header = [name.strip() for name in next(islice(reader, above, None), [])]
         if twice := [name for name in header if name and header.count(name) > 1]:
             raise ConfigError(f"{path}: two columns are named {twice[0]!r}. Rename one.")
         line = reader.line_num
@@ -70,14 +62,30 @@ def _table(path: Path, text: str, is_column: Callable[[str], bool]) -> Iterator[
             where, line = f"{path}, line {line + 1}", reader.line_num
             values = [cell.strip() for cell in row]
             if any(values[len(header) :]):
-                raise ConfigError(
-                    f"{where}: {len(row)} cells under {len(header)} columns. Put quotes around text that holds {separator!r}."
-                )
+                fix = f"Put quotes around text that holds {separator!r}."
+                raise ConfigError(f"{where}: {len(row)} cells under {len(header)} columns. {fix}")
             if any(values) and values != header:
-                padded = values + [""] * len(header)
-                yield where, {name: value for name, value in zip(header, padded, strict=False) if name}
+                yield where, {name: value for name, value in zip_longest(header, values, fillvalue="") if name}
     except csv.Error as error:
         raise ConfigError(f"{path}, line {line + 1}: {error}. Check that its quotes are paired.") from None
+
+
+def _find_header(text: str, is_column: Callable[[str], bool]) -> tuple[str, int]:
+    """The separator, and how many rows stand above the header.
+
+    The header is the first row with the most known names. If no row has any, it is the top row,
+    cut by the separator that gives it the most cells.
+    """
+    best, found = (0, 0, 0), (",", 0)
+    for separator in SEPARATORS:
+        for above, row in enumerate(islice(_cells(text, separator, strict=False), _HEADER_WITHIN)):
+            if (rank := (sum(map(is_column, row)), -above, len(row))) > best:
+                best, found = rank, (separator, above)
+    return found
+
+
+def _cells(text: str, separator: str, *, strict: bool) -> Any:
+    return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict)
 
 
 def _json(path: Path, text: str, is_column: Callable[[str], bool]) -> Iterator[Row]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from attrs import astuple, frozen
@@ -38,7 +39,7 @@ class Split:
         if any(isinstance(size, float) for size in wanted if size):
             # Rounding the boundaries, not the sizes, loses no task.
             ends = [round(sum(wanted[:upto]) * available) for upto in range(4)]
-            wanted = [end - start for start, end in zip(ends, ends[1:], strict=False)]
+            wanted = [end - start for start, end in pairwise(ends)]
         if sum(wanted) > available:
             raise ConfigError(
                 f"tasks.split: it asks for {sum(wanted)} tasks, but there are {available}. Lower the counts."

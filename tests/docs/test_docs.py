@@ -1,0 +1,39 @@
+"""The manual's examples run, its links lead somewhere, and its reference page is current."""
+
+import re
+from pathlib import Path
+
+import pytest
+import tomli
+
+import evosmith
+from reference import components_page
+from support import write_tasks
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(python|toml)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name)
+def test_the_examples_run(page):
+    write_tasks([{"question": f"What is {n} + 2?", "answer": n + 2} for n in range(10)])
+    for language, source in BLOCK.findall(page.read_text()):
+        if language == "toml":
+            config = {"tasks": {"files": ["tasks.jsonl"]}, "sandbox": "monty"} | tomli.loads(source)
+            assert evosmith.load_tasks(config).test  # This builds the models too, but does not call them.
+            assert evosmith.run(config | {"model": "scripted", "models": {}}).status == "done"
+        elif named := re.match(r"# (\w+\.py)\n", source):
+            Path(named[1]).write_text(source)
+        else:
+            exec(source, {})
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\(([^):#]+)(?:#[\w-]+)?\)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_reference_page_is_current():
+    assert (ROOT / "docs/components.md").read_text() == components_page(), "run `make docs`"
