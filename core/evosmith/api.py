@@ -156,7 +156,8 @@ async def _drive(engine: Engine) -> Summary:
     store, started = engine.store, time.monotonic() - (engine.store.fact("seconds") or 0.0)
     store.record(status="running", reason=None)
     store.publish()
-    engine.announce(RunStarted(store.name, *map(len, engine.dataset.splits.values()), engine.meter.spent))
+    train, validation, test = map(len, engine.dataset.splits.values())
+    engine.announce(RunStarted(store.name, train, validation, test, bool(engine.config.scheduler), engine.meter.spent))
     status, reason = "done", None
     try:
         for seed in engine.config.seeds:

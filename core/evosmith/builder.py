@@ -124,7 +124,7 @@ class Builder:
     def _instance(self, cls: type, table: Any, where: str) -> Any:
         _require(isinstance(table, dict), "a table", table, where)
         prefix = f"{where}." if where else ""
-        options = {option.alias: option for option in _options(cls)}
+        options = {str(option.alias): option for option in _options(cls)}
         for key in table.keys() - options.keys():
             raise ConfigError(f"{prefix}{key}: unknown key. {nearest(key, options)}")
         for key, option in options.items():

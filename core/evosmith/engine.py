@@ -8,7 +8,6 @@ from typing import Any
 
 from attrs import frozen
 
-from evosmith import settings
 from evosmith.builder import Builder
 from evosmith.concurrency import settle
 from evosmith.config import Config
@@ -17,6 +16,7 @@ from evosmith.journal import Journal
 from evosmith.meter import Meter
 from evosmith.registry import Registry
 from evosmith.serialise import digest
+from evosmith.settings import Table, gather
 from evosmith.store import Store
 from evosmith.values import Dataset
 
@@ -29,18 +29,18 @@ ROLES = ("agent", "learner", "judge")
 class Setup:
     """A config that has been read and built. Nothing has been started or spent."""
 
-    settings: settings.Table
+    settings: Table
     builder: Builder
     config: Config
 
     @classmethod
     def of(
-        cls, given: settings.Table, overrides: Mapping[str, Any], folders: Sequence[Path], plugins: Iterable[object]
+        cls, given: Table, overrides: Mapping[str, Any], folders: Sequence[Path], plugins: Iterable[object]
     ) -> "Setup":
         named = overrides.get("plugins", given.get("plugins", []))
         files = Builder(Registry(), folders).build(tuple[Path, ...], named, "plugins") if named else ()
         builder = Builder(Registry([*files, *plugins]), folders)
-        table = settings.gather(given, overrides, builder.registry)
+        table = gather(given, overrides, builder.registry)
         grader = table.get("grader", "match")
         config = builder.build(Config, {**table, "grader": grader, "judge": table.get("judge", grader)}, "")
         roles = {*ROLES, *(role for part in builder.components for role in getattr(part, "roles", ()))}

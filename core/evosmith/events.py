@@ -14,6 +14,7 @@ class RunStarted:
     train: int
     validation: int
     test: int
+    learns: bool
     usage: Usage
 
 

@@ -92,7 +92,7 @@ class Library:
     def __len__(self) -> int:
         return len(self._assets)
 
-    def __contains__(self, name: str) -> bool:
+    def __contains__(self, name: object) -> bool:
         return name in self._assets
 
     def __getitem__(self, name: str) -> Asset:

@@ -179,12 +179,16 @@ class Attempt:
         return sum((step.usage for step in self.steps), Usage())
 
 
+def _as_score(score: float | None) -> float | None:
+    return None if score is None else float(score)
+
+
 @frozen
 class Verdict:
     """A score in [0, 1], or None with the cause as the critique."""
 
     score: float | None = field(
-        converter=lambda score: None if score is None else float(score),  # type: ignore[misc]
+        converter=_as_score,
         validator=validators.optional([validators.ge(0), validators.le(1)]),
     )
     critique: str = ""

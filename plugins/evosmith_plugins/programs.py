@@ -37,6 +37,7 @@ def identifier(wish: str, taken: Container[str] = ()) -> str:
 
 def definitions(tree: ast.Module) -> ast.Module:
     """Imports, functions, classes, and the constants that they use: a program without its demonstration."""
+    kept: list[ast.stmt]
     kept = [n for n in tree.body if isinstance(n, ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef)]
     defined = {node.name for node in kept if isinstance(node, ast.FunctionDef)}
     for node in reversed(tree.body):

@@ -51,9 +51,9 @@ def test_files_go_in_and_changed_ones_come_out(run):
 
 
 def test_an_error_names_its_line_and_keeps_the_output_before_it(run):
-    (seen,) = run("print('before')\nx = {}\nx['k']")
+    (seen,) = run("print('before')\nx = 'k'\nraise ValueError(x)")
     assert seen.output == "before\n"
-    assert seen.error.splitlines() == ["line 3: x['k']", "KeyError: 'k'"]
+    assert seen.error.splitlines() == ["line 3: raise ValueError(x)", "ValueError: k"]
 
 
 def test_a_syntax_error_is_an_observation(run):

@@ -44,7 +44,7 @@ class Progress(logging.Handler):
         self._stage: StageStarted | None = None
         self._results: list[Result] = []
         self._side_attempts = 0
-        self._usage = Usage()
+        self._usage, self._learns = Usage(), True
         self._first_seed: int | None = None
         self._started = self._stage_started = self._printed = time.monotonic()
 
@@ -55,9 +55,11 @@ class Progress(logging.Handler):
     def evosmith_event(self, event: Event) -> None:
         match event:
             case RunStarted():
-                self._usage = event.usage
+                self._usage, self._learns = event.usage, event.learns
                 sizes = f"{event.train} training, {event.validation} validation and {event.test} test tasks"
                 self._print(f"Run {event.run}: {sizes}.")
+            case StageStarted(stage="before") if not self._learns:
+                self._stage = None  # It is the same library, so the journal has every answer.
             case StageStarted():
                 self._first_seed = event.seed if self._first_seed is None else self._first_seed
                 self._stage, self._results, self._side_attempts = event, [], 0
@@ -84,8 +86,9 @@ class Progress(logging.Handler):
     def _status(self) -> str:
         stage, results = self._stage, list(self._results)
         if stage is None:
-            return "Starting"
+            return "Working"
         title = f"Round {stage.round}, {_STAGES[stage.stage]}" if stage.round else _STAGES[stage.stage]
+        title = title if self._learns else "Test"
         parts = [f"{len(results)}/{stage.tasks} tasks"] if stage.tasks else []
         if results:
             parts.append(f"score {percent(mean_score(results))}")

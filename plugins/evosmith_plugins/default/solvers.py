@@ -63,7 +63,7 @@ class Solvers:
         if len(best.right) <= len(start.right) or 2 * len(best.right) < len(tasks):
             raise Mistake(f"the best of {self.samples} functions passed {tally}")
 
-        name, about = (old.name, old.description) if old else await self._name(ctx, best, tasks[0])
+        name, about = (old.name, old.description) if old else await self._name(ctx, best, tasks)
         shown = sorted((task for task in tasks if task.key in best.right), key=lambda task: len(task.prompt))[:2]
         call = f"final_answer({name}(task))"
         tool = Asset(
@@ -144,14 +144,13 @@ class Solvers:
             sandbox=ctx.config.sandbox.description,
         )
 
-    async def _name(self, ctx: Context, best: Candidate, task: Task) -> tuple[str, str]:
-        kind = clip(task.prompt, 600)
+    async def _name(self, ctx: Context, best: Candidate, tasks: list[Task]) -> tuple[str, str]:
+        prompts = [clip(prompt, 400) for prompt in sorted({task.prompt for task in tasks}, key=lambda p: (len(p), p))]
+        code = clip("\n\n".join(best.functions), room(ctx))
         try:
-            label = await ask_for(
-                ctx, Label, render(self.label, task=kind, code=clip("\n\n".join(best.functions), room(ctx)))
-            )
+            label = await ask_for(ctx, Label, render(self.label, tasks=prompts[:3], code=code))
         except Mistake:  # A function that passes its tests is not lost for want of a name.
-            label = Label(f"solve {kind}", f"Solves tasks like: {kind}")
+            label = Label(f"solve {prompts[0]}", f"Solves tasks like: {prompts[0]}")
         return identifier(label.function_name, ctx.library), " ".join(label.docstring.split())[:200]
 
 

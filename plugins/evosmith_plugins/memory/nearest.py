@@ -8,7 +8,7 @@ from evosmith import Asset, Context
 from evosmith_plugins.dialogue import room, tokens
 from evosmith_plugins.terms import overlap, terms
 
-_SHARE = [validators.ge(0), validators.le(1)]
+_SHARE = [validators.ge(0.0), validators.le(1.0)]
 
 
 @frozen

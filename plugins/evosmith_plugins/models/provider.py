@@ -14,7 +14,7 @@ log = logging.getLogger("evosmith")
 
 UNKNOWN_CONTEXT = 16_384
 _OPTIONAL = ("temperature", "seed", "response_format", "max_tokens")
-_FINISH: dict[str, Literal["length", "refused"]] = {"length": "length", "content_filter": "refused"}
+_FINISH: dict[str, Literal["stop", "length", "refused"]] = {"length": "length", "content_filter": "refused"}
 
 
 @frozen
@@ -108,7 +108,7 @@ class LiteLLM:
         extra = getattr(choice.message, "provider_specific_fields", None) or {}
         thinking = getattr(choice.message, "reasoning_content", None) or extra.get("reasoning") or ""
         finish = _FINISH.get(choice.finish_reason, "stop")
-        return Reply(choice.message.content or "", finish, self._usage(response), thinking)
+        return Reply((choice.message.content or "").lstrip("\n"), finish, self._usage(response), thinking)
 
     def _arguments(self, request: Request) -> dict[str, Any]:
         longest = min(self._known.get("max_output_tokens") or 4096, 32_000, self.context_tokens // 4)

@@ -30,7 +30,9 @@ class Digits:
 def tiny(model_type):
     torch.manual_seed(0)
     sizes = {"vocab_size": 12, "hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 2, "head_dim": 8}
-    heads = {"num_attention_heads": 4, "num_key_value_heads": 2, "sliding_window": 6, "initializer_range": 0.5}
+    heads = {"num_attention_heads": 4, "num_key_value_heads": 2, "initializer_range": 0.5}
+    if hasattr(transformers.AutoConfig.for_model(model_type), "sliding_window"):
+        heads["sliding_window"] = 6
     specials = dict.fromkeys(["pad_token_id", "eos_token_id", "bos_token_id"])
     settings = transformers.AutoConfig.for_model(model_type, **sizes, **heads, **specials)
     return transformers.AutoModelForCausalLM.from_config(settings, dtype=torch.float32).eval()

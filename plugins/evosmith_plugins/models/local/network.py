@@ -12,6 +12,7 @@ import torch
 import transformers
 from attrs import define, field, frozen
 from torch import Tensor, nn
+from torch.nn.functional import scaled_dot_product_attention
 
 from evosmith import ConfigError
 
@@ -126,11 +127,11 @@ def _attend(
         if new > 1 or window:
             mask = torch.ones(new, old + new, dtype=torch.bool, device=query.device).tril(old)
             mask = mask.triu(old - window + 1) if window else mask
-        inputs = [query[:, :, own], keys[None], values[None]]
-        if new == 1 and query.is_cpu:  # The bfloat16 kernel for one row takes twice as long as converting.
-            inputs = [tensor.float() for tensor in inputs]
-        attend = nn.functional.scaled_dot_product_attention
-        outputs.append(attend(*inputs, attn_mask=mask, scale=options.get("scaling"), enable_gqa=True).to(query.dtype))
+        # On a CPU, the bfloat16 kernel for one row takes twice as long as converting to float32.
+        dtype = torch.float32 if new == 1 and query.is_cpu else query.dtype
+        q, k, v = (tensor.to(dtype) for tensor in (query[:, :, own], keys[None], values[None]))
+        attended = scaled_dot_product_attention(q, k, v, mask, scale=options.get("scaling"), enable_gqa=True)
+        outputs.append(attended.to(query.dtype))
     return torch.cat(outputs, dim=2).transpose(1, 2), None
 
 
