@@ -25,6 +25,7 @@ Source = str | Path | Mapping[str, Any] | None
 
 # These say how fast and how far a run goes, not what it does, so a resumed run may change them.
 _PACE = ("budget", "concurrency", "executor")
+_OBJECT = "<a Python object>"
 
 
 def run(
@@ -54,6 +55,7 @@ def run(
     Raises:
         ConfigError: The config or the tasks are wrong.
         EvosmithError: The run failed.
+        KeyboardInterrupt: The run was interrupted, and can be resumed.
     """
     setup = _setup(config, _overrides(tasks, preset, model, set), plugins)
 
@@ -89,6 +91,8 @@ def resume(
     `set` may change the budget, the concurrency and the executor. It must give again any component
     that the run was given as a Python object.
     """
+    if any(key.split(".")[0] == "tasks" for key in set or {}):
+        raise ConfigError("tasks: a resumed run keeps the tasks that it stored. For other tasks, start a new run.")
     setup = _stored_setup(run, store, set or {}, plugins)
     with open_run(run, store) as archive:
         then, now = archive.fact("config"), json.loads(json.dumps(setup.builder.describe(setup.config)))
@@ -166,6 +170,7 @@ async def _drive(engine: Engine) -> Summary:
         status, reason = "stopped", str(stop)
     except asyncio.CancelledError:
         status, reason = "stopped", "Interrupted."
+        raise
     except Exception as error:
         status, reason = "failed", str(error) if isinstance(error, EvosmithError) else repr(error)
         raise
@@ -192,14 +197,11 @@ def _setup(config: Source, overrides: Mapping[str, Any], plugins: Iterable[objec
 def _stored_setup(run: str | None, store: str | Path, overrides: Mapping[str, Any], plugins: Iterable[object]) -> Setup:
     with open_run(run, store) as archive:
         given, folders = archive.fact("settings"), archive.fact("folders")
-    given.pop("tasks")  # They are in the store, so their files need not exist any more.
+    given["tasks"] = settings.DEFAULTS["tasks"]  # They are in the store, so their files need not exist any more.
     for key, value in given.items():
         if _OBJECT in json.dumps(value) and key not in overrides:
             raise ConfigError(f"{key}: the run was given this as a Python object. Pass it again: set={{{key!r}: ...}}.")
-    return Setup.of(given, overrides, [*map(Path, folders), Path.cwd()], plugins)
-
-
-_OBJECT = "<a Python object>"
+    return Setup.of(given, overrides, [*map(Path, folders), Path.cwd()], plugins, stored=True)
 
 
 def _storable(table: Mapping[str, Any]) -> Any:

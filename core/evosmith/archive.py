@@ -24,24 +24,25 @@ DEFAULT_STORE = Path(".evosmith")
 
 def list_runs(store: str | Path = DEFAULT_STORE) -> list[str]:
     """The names of the runs in a store, oldest first."""
-    return sorted(path.parent.name for path in Path(store).glob(f"*/{DATABASE}"))
+    names = [path.parent.name for path in Path(store).glob(f"*/{DATABASE}")]
+    return sorted(names, key=lambda name: (len(name.split("-")[0]), name))
 
 
 def find_run(run: str | None, store: str | Path) -> Path:
-    """A run's folder, given its name or a unique part of that. None means the latest."""
+    """A run's folder, given its name, its number, or a unique part of its name. None means the latest."""
     runs = list_runs(store)
     if not runs:
         raise ConfigError(f"There is no run in {store}. Start one with `evosmith run`, or pass --store DIR.")
     if run is None or run in runs:
         return Path(store) / (run or runs[-1])
-    matches = [name for name in runs if run in name]
+    matches = [name for name in runs if name.startswith(f"{run:0>4}-")] or [name for name in runs if run in name]
     if len(matches) != 1:
         raise ConfigError(f"{run!r} does not name one run in {store}. {nearest(run, matches or runs)}")
     return Path(store) / matches[0]
 
 
 def open_run(run: str | None = None, store: str | Path = DEFAULT_STORE) -> "Archive":
-    """A run, for reading. Use it in a `with` block: an open archive keeps `resume` waiting."""
+    """A run, for reading. Use it in a `with` block: the run cannot be resumed while it is open."""
     import duckdb
 
     folder = find_run(run, store)

@@ -16,7 +16,7 @@ from evosmith.journal import Journal
 from evosmith.meter import Meter
 from evosmith.registry import Registry
 from evosmith.serialise import digest
-from evosmith.settings import Table, gather
+from evosmith.settings import Table, with_overrides, with_preset
 from evosmith.store import Store
 from evosmith.values import Dataset
 
@@ -35,12 +35,21 @@ class Setup:
 
     @classmethod
     def of(
-        cls, given: Table, overrides: Mapping[str, Any], folders: Sequence[Path], plugins: Iterable[object]
+        cls,
+        given: Table,
+        overrides: Mapping[str, Any],
+        folders: Sequence[Path],
+        plugins: Iterable[object],
+        *,
+        stored: bool = False,
     ) -> "Setup":
+        """A run's `stored` settings already hold what it took from its preset, which may since have changed."""
         named = overrides.get("plugins", given.get("plugins", []))
         files = Builder(Registry(), folders).build(tuple[Path, ...], named, "plugins") if named else ()
         builder = Builder(Registry([*files, *plugins]), folders)
-        table = gather(given, overrides, builder.registry)
+        if not stored:
+            given = with_preset(given, overrides.get("preset", given.get("preset", "default")), builder.registry)
+        table = with_overrides(given, overrides)
         grader = table.get("grader", "match")
         config = builder.build(Config, {**table, "grader": grader, "judge": table.get("judge", grader)}, "")
         roles = {*ROLES, *(role for part in builder.components for role in getattr(part, "roles", ()))}

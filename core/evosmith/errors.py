@@ -27,7 +27,14 @@ class Outage(Stopped):
 
 
 class Mistake(EvosmithError):
-    """The model got it wrong. It costs the attempt or the proposal, and the run goes on."""
+    """The model got it wrong. It costs the attempt or the proposal, and the run goes on.
+
+    A planner that gives up may still pass its best `answer`, which is then judged as any other.
+    """
+
+    def __init__(self, message: str, answer: str | None = None) -> None:
+        super().__init__(message)
+        self.answer = answer
 
 
 def nearest(word: str, choices: Iterable[str]) -> str:

@@ -45,7 +45,7 @@ async def attempt(ctx: "Context", task: Task) -> Attempt:
     try:
         answer = await settle(ctx.config.planner.solve(agent, task))
     except Mistake as mistake:
-        error = str(mistake)
+        answer, error = mistake.answer, str(mistake)
     except Outage as outage:
         fault = str(outage)
     parts = list(trace)

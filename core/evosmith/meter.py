@@ -5,10 +5,12 @@ from collections.abc import Callable
 
 from evosmith.concurrency import settle
 from evosmith.config import Config
-from evosmith.errors import ConfigError, Stopped
+from evosmith.errors import ConfigError, Outage, Stopped
 from evosmith.events import Event, ModelCalled
 from evosmith.protocols import Model
 from evosmith.values import Reply, Request, Usage
+
+MOST_OUTAGES = 16  # In a row. After that the provider is down, and trying every other task only wastes time.
 
 
 class Meter:
@@ -16,7 +18,7 @@ class Meter:
         self.spent = spent
         self._budget, self._announce = config.budget, announce
         self._slots = asyncio.Semaphore(config.concurrency)
-        self._in_flight = 0
+        self._in_flight = self._outages = 0
         self._idle = asyncio.Event()
 
     async def call(self, model: Model, role: str, request: Request) -> Reply:
@@ -26,6 +28,12 @@ class Meter:
             self._idle.clear()
             try:
                 reply = await settle(model.complete(request))
+                self._outages = 0
+            except Outage as outage:
+                self._outages += 1
+                if self._outages >= MOST_OUTAGES:
+                    raise Stopped(f"{self._outages} calls in a row have failed: {outage}") from None
+                raise
             finally:
                 self._in_flight -= 1
                 if not self._in_flight:

@@ -14,7 +14,7 @@ CREATE TABLE effects (
     kind TEXT, place TEXT, request JSON, response JSON, seconds DOUBLE
 );
 
-CREATE TABLE attempts (key TEXT PRIMARY KEY, seq BIGINT, task TEXT, answer TEXT, value JSON);
+CREATE TABLE attempts (key TEXT PRIMARY KEY, seq BIGINT, task TEXT, answer TEXT, error TEXT, value JSON);
 
 -- Each use of an attempt. A NULL score is unscored, with the cause as the critique.
 CREATE TABLE results (
@@ -36,7 +36,7 @@ FROM effects WHERE kind = 'model';
 
 CREATE VIEW scores AS
 SELECT
-    seed, round, stage, split, id, category, prompt, reference, answer, score, critique,
+    seed, round, stage, split, id, category, prompt, reference, answer, error, score, critique,
     library, results.task, attempt, results.seq
 FROM results JOIN tasks ON tasks.key = results.task JOIN attempts ON attempts.key = results.attempt;
 

@@ -49,13 +49,16 @@ def parse_assignment(text: str) -> tuple[str, Any]:
         return key, value
 
 
-def gather(given: Table, overrides: Mapping[str, Any], registry: Registry) -> Table:
-    """The complete settings. Keys of `overrides` are dotted paths."""
-    preset = overrides.get("preset", given.get("preset", "default"))
-    settings = _merge(_merge(DEFAULTS, _preset(preset, registry)), given)
+def with_preset(given: Table, name: object, registry: Registry) -> Table:
+    """`given`, over the preset, over the defaults."""
+    return _merge(_merge(DEFAULTS, _preset(name, registry)), given) | {"preset": name}
+
+
+def with_overrides(settings: Table, overrides: Mapping[str, Any]) -> Table:
+    """Keys of `overrides` are dotted paths."""
     for key, value in overrides.items():
         settings = _assign(settings, key.split("."), value, key)
-    return {**settings, "preset": preset}
+    return settings
 
 
 def as_table(spec: str, *, model: bool, names: Iterable[str] = ()) -> Table:

@@ -81,7 +81,7 @@ class Store(Archive):
     def add_result(self, seed: int, round_number: int, stage: str, library: str, result: Result) -> None:
         attempt, verdict = result.attempt, result.verdict
         use = (seed, round_number, stage, library, attempt.task)
-        self.put("attempts", attempt.id, attempt.task, attempt.answer, to_json(attempt))
+        self.put("attempts", attempt.id, attempt.task, attempt.answer, attempt.error, to_json(attempt))
         self.put("results", digest(use, attempt.sample), *use, attempt.id, verdict.score, verdict.critique)
         self.publish(only_if_due=True)
 

@@ -121,9 +121,9 @@ def _remarks(archive: Archive) -> list[str]:
         where, fix = ("in the test", " Resume the run to retry them.") if row["test"] else ("while learning", "")
         remarks.append(f"Unscored attempts {where}: {row['n']} ({row['cause'].rstrip('.')}).{fix}")
     (row,) = archive.sql(
-        "SELECT avg((answer IS NULL)::INT) AS share, mode(critique) FILTER (answer IS NULL) AS cause FROM scores "
+        "SELECT avg((error IS NOT NULL AND score = 0)::INT) AS share, mode(error) AS cause FROM scores "
         "WHERE stage = 'after' AND score IS NOT NULL"
     )
     if (row["share"] or 0) >= 0.5:
-        remarks.append(f"{row['share']:.0%} of the test attempts gave no answer: {row['cause']}")
+        remarks.append(f"{row['share']:.0%} of the test attempts broke off. The most common cause: {row['cause']}")
     return remarks

@@ -160,3 +160,18 @@ def test_a_run_can_be_read_while_it_writes_and_resumed_after_it_is_ended(cli, en
     Path(tasks).unlink()
     result = json.loads(cli("resume", "--json").out)
     assert (result["status"], result["test"]["after"], result["usage"]["calls"]) == ("done", 1, 8)
+
+
+def test_a_run_resumes_with_the_settings_that_it_had_not_with_its_presets():
+    given = {"model": "scripted", "scheduler": "minibatches", "learners": [], "budget": {"calls": 1}}
+    evosmith.run(given, tasks=write_tasks([{"q": n, "a": n} for n in range(10)]), set={"scheduler.size": 2})
+    assert evosmith.resume(set={"budget.calls": 99}).rounds == 2
+
+
+def test_a_provider_that_is_down_is_not_tried_on_every_task():
+    def down(request):
+        raise Outage("no route")
+
+    model = Scripted(down)
+    summary = evosmith.run(config(model=model, tasks=Doubling(0, 0, 99), scheduler="none", learners=[], concurrency=1))
+    assert (summary.status, len(model.requests)) == ("stopped", 16)

@@ -48,9 +48,9 @@ def test_react_observes_and_keeps_its_variables():
 
 
 def test_react_gives_up_on_a_model_that_never_writes_code_and_says_why():
-    tried, requests = attempt("react", "Let me think about this.\nIt is hard.")
+    tried, requests = attempt("react", "I would rather not do that.")
     assert len(requests) == 2
-    assert "follows instructions" in tried.error
+    assert "instruction-tuned" in tried.error
 
 
 def test_react_stops_repeating_itself_and_answers_with_its_output():

@@ -40,6 +40,7 @@ class Progress(logging.Handler):
 
     def __init__(self, console: "Console") -> None:
         super().__init__(logging.INFO)
+        self.run: str | None = None
         self._console = console
         self._stage: StageStarted | None = None
         self._results: list[Result] = []
@@ -55,7 +56,7 @@ class Progress(logging.Handler):
     def evosmith_event(self, event: Event) -> None:
         match event:
             case RunStarted():
-                self._usage, self._learns = event.usage, event.learns
+                self.run, self._usage, self._learns = event.run, event.usage, event.learns
                 sizes = f"{event.train} training, {event.validation} validation and {event.test} test tasks"
                 self._print(f"Run {event.run}: {sizes}.")
             case StageStarted(stage="before") if not self._learns:

@@ -1,13 +1,15 @@
 """Commands that call a model."""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from attrs import frozen
 
 import evosmith
-from evosmith import ConfigError, EvosmithError, Task
+from evosmith import ConfigError, EvosmithError, Summary, Task
 from evosmith_plugins.commands.closing import report
 from evosmith_plugins.commands.output import say, say_json
 from evosmith_plugins.commands.progress import watching
@@ -27,6 +29,18 @@ def _add_model(parser: ArgumentParser) -> None:
     parser.add_argument("--model", metavar="NAME", help="a LiteLLM model name, local, or local/HUB_NAME")
 
 
+def _drive(args: Namespace, work: Callable[..., Summary]) -> int:
+    with watching() as progress:
+        try:
+            summary = work(set=overrides(args), store=args.store, plugins=[progress])
+        except KeyboardInterrupt:
+            if progress.run is None:
+                raise
+            with evosmith.open_run(progress.run, args.store) as archive:
+                summary = evosmith.summarise(archive)
+    return report(summary, args)
+
+
 @frozen
 class Run:
     """Learn from tasks, then score the result on held-out ones."""
@@ -41,17 +55,7 @@ class Run:
         add_set(parser)
 
     def execute(self, args: Namespace) -> int:
-        with watching() as progress:
-            summary = evosmith.run(
-                args.config,
-                tasks=args.tasks,
-                preset=args.preset,
-                model=args.model,
-                set=overrides(args),
-                store=args.store,
-                plugins=[progress],
-            )
-        return report(summary, args)
+        return _drive(args, partial(evosmith.run, args.config, tasks=args.tasks, preset=args.preset, model=args.model))
 
 
 @frozen
@@ -76,9 +80,7 @@ class Resume:
         add_set(parser)
 
     def execute(self, args: Namespace) -> int:
-        with watching() as progress:
-            summary = evosmith.resume(args.run, set=overrides(args), store=args.store, plugins=[progress])
-        return report(summary, args)
+        return _drive(args, partial(evosmith.resume, args.run))
 
 
 @frozen

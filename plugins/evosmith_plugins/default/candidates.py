@@ -47,7 +47,7 @@ async def tested(ctx: Context, wording: Wording, functions: tuple[str, ...], tas
             failed[task.key] = f"raises {clip(seen.error.splitlines()[-1], 300)}" if seen.error else "returns None"
         elif (verdict := await ctx.score(task, seen.answer)).passed:
             right[task.key] = seen.answer
-        else:
+        elif verdict.score is not None:
             critique = "" if ctx.reference(task) else f": {clip(verdict.critique, 300)}"
             failed[task.key], wrong = f"returns {clip(seen.answer, 300)!r}{critique}", wrong + 1
         if seen.ended:  # It hangs, and would cost the whole time limit on every task.

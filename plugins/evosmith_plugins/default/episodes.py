@@ -22,7 +22,7 @@ class Episodes:
     examples: int = field(default=2, validator=validators.ge(1))
     resamples: int = field(default=4, validator=validators.ge(0))
     max_chars: int = field(default=2500, validator=validators.ge(1))
-    per_round: int = field(default=6, validator=validators.ge(1))
+    per_round: int = field(default=4, validator=validators.ge(1))
 
     async def learn(
         self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]

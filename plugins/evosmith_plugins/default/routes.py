@@ -37,10 +37,18 @@ def open_cases(ctx: Context, results: Sequence[Result], bundles: Sequence[Bundle
     by_task = {result.task.key: result for result in results}
     cases = [
         Case(family, tuple(by_task[task.key] for task in family.tasks if task.key in by_task))
-        for family in families(ctx.train)
+        for family in _families(ctx)
         if taken.isdisjoint(task.key for task in family.tasks)
     ]
     return sorted((case for case in cases if case.could_improve), key=lambda case: -len(case.failures))
+
+
+def _families(ctx: Context) -> list[Family]:
+    """Grouping takes time that grows with the square of the tasks, so it is done once and noted."""
+    if "families" not in ctx.notes:
+        place = {task.key: index for index, task in enumerate(ctx.train)}
+        ctx.notes["families"] = [[place[task.key] for task in family.tasks] for family in families(ctx.train)]
+    return [Family(tuple(ctx.train[index] for index in members)) for members in ctx.notes["families"]]
 
 
 async def follow(

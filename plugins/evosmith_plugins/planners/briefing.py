@@ -41,8 +41,7 @@ def as_code(example: Example) -> str:
 
 
 def stated_answer(text: str) -> str | None:
-    """The answer in a reply that says `Final answer: ...`, or that is nothing but a short line."""
+    """The answer in a reply that says `Final answer: ...`, or that is no more than three words."""
     if stated := _STATED.findall(text):
-        answer = str(stated[-1]).strip().removesuffix(".").strip("*` ")
-        return answer.removesuffix(".")
-    return text if "\n" not in text and len(text) < 200 and not text.endswith(":") else None
+        return str(stated[-1]).strip().removesuffix(".").strip("*` ").removesuffix(".")
+    return text if len(text.split()) <= 3 and not text.endswith(":") else None

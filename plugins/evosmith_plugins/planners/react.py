@@ -14,7 +14,7 @@ class React:
     """Writes code and reads its output until it calls `final_answer`.
 
     It gives up after `max_steps` replies, when it repeats a step to the same effect, or after
-    `patience` replies in a row with no code or the same error. Its last output is then its answer.
+    `patience` replies in a row with no code or the same error. Its last output, or reply, is then its answer.
     """
 
     max_steps: int = field(default=12, validator=validators.ge(1))
@@ -33,7 +33,7 @@ class React:
         """The loop itself, for planners that open the conversation in their own way."""
         turns: list[Message] = []
         last: tuple[str, str, str] | None = None
-        output, problem, stalled = "", "", 0
+        output, prose, problem, stalled = "", "", "", 0
         for _ in range(self.max_steps):
             reply = await ctx.ask(fit(opening, turns, room(ctx)), enough=CODE_BLOCK)
             if code := code_in(reply):
@@ -50,15 +50,13 @@ class React:
                 stalled = stalled + 1 if last and problem and problem == last[2] else 0
                 last = code, seen.output, problem
             else:
-                if answer := stated_answer(text_of(reply)):
+                if answer := stated_answer(text := text_of(reply)):
                     return answer
-                problem = "no reply held a code block. The model may not be one that follows instructions"
+                prose = text
+                problem = "its replies held no code block. The model may be too small, or not instruction-tuned."
                 said, stalled = render(self.feedback, ran=False, output="", error=None), stalled + 1
             if stalled >= self.patience:
                 break
             turns += [Message("assistant", reply.text), Message("user", said)]
-        if output:
-            return output
-        raise Mistake(
-            f"the agent never called final_answer: {problem or f'it used all of max_steps = {self.max_steps}'}"
-        )
+        why = problem or "it ran out of steps, or repeated one"
+        raise Mistake(f"the agent never called final_answer: {why}", answer=output or prose or None)

@@ -38,7 +38,8 @@ class Bubblewrap:
         bwrap = shutil.which("bwrap")
         if not bwrap:
             raise Outage("bwrap is not on the PATH")
-        python, disk = os.path.realpath(sys.executable), str(limits.disk_mb * 2**20)
+        python = os.path.realpath(getattr(sys, "_base_executable", sys.executable))  # Not a virtual environment's copy.
+        disk = str(limits.disk_mb * 2**20)
         command = [
             bwrap, "--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--hostname", "sandbox",
             "--proc", "/proc", "--dev", "/dev",
