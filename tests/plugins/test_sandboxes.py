@@ -161,5 +161,5 @@ def test_without_bubblewrap_auto_takes_monty_and_naming_it_is_an_error(monkeypat
 
 @pytest.mark.parametrize("run", [Monty], indirect=True)
 def test_monty_has_the_modules_that_it_tells_the_model_of(run):
-    modules = Monty().description.partition(" are ")[2].rstrip(".").replace(" and", ",")
+    modules = run("import absent")[0].error.partition("available: ")[2]
     assert run(f"import {modules}")[0].error is None

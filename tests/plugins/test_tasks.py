@@ -90,6 +90,11 @@ def test_attachments_and_metadata_travel_with_the_task_but_no_form_of_the_answer
     assert load_tasks(tasks=write_tasks([row])).listed == [Task("7", "Q", {"a.txt": b"A"}, "", {"level": 2.5})]
 
 
+def test_a_category_is_one_however_it_is_capitalised():
+    rows = [{"q": n, "category": name} for n, name in enumerate(["C++", "c++", "C"])]
+    assert [task.category for task in load_tasks(tasks=write_tasks(rows)).listed] == ["C++", "C++", "C"]
+
+
 def sizes(dataset):
     return [len(tasks) for tasks in dataset.splits.values()]
 

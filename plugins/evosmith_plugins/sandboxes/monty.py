@@ -15,6 +15,8 @@ from evosmith_plugins.sandboxes.bridge import call_host, is_inside, timed_out
 if TYPE_CHECKING:
     from pydantic_monty import AsyncMonty, AsyncMontySession, MontyRuntimeError, MountDir
 
+MODULES = ("re", "json", "math", "datetime", "itertools", "collections", "csv", "pathlib")
+
 # Programs as models write them expect these of a script.
 _SCRIPT = "def exit(code=None):\n    raise SystemExit\nquit = exit"
 
@@ -27,7 +29,8 @@ class Monty:
 
     @property
     def description(self) -> str:
-        return "The only modules are re, json, math, datetime, itertools, collections, csv and pathlib."
+        # Given a list of modules, small models import all of them. So the list waits for a failed import.
+        return "Only the most common standard modules are available."
 
     async def start(self) -> str:
         from pydantic_monty import AsyncMonty
@@ -157,6 +160,8 @@ def _describe(failure: "MontyRuntimeError") -> str | None:
     message = failure.display("type-msg")
     if re.fullmatch(r"SystemExit(: (0|None)?)?", message):
         return None
+    if message.startswith("ModuleNotFoundError"):
+        message += f". These modules are available: {', '.join(MODULES)}"
     lines = []
     for frame in (frame for frame in failure.traceback()[-4:] if frame.source_line):
         within = "" if frame.function_name in (None, "<module>") else f", in {frame.function_name}"

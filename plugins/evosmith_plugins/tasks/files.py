@@ -5,6 +5,7 @@ import logging
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from attrs import frozen
 
@@ -80,17 +81,19 @@ class Files:
     def _read(self, path: Path, name: str, category: str, split: str | None) -> Iterator[Entry]:
         rows = read_rows(path, self.encoding, self.columns.recognises)
         columns = self.columns.locate(dict.fromkeys(key for _, row in rows for key in row), str(path))
+        spellings: dict[str, str] = {}  # `Sums` and `sums` are one category, spelt as it was first.
         for number, (where, row) in enumerate(rows, 1):
             cells = {field: _as_text(row.get(column)) for field, column in columns.items()}
             if not cells["prompt"]:
                 raise ConfigError(f"{where}: {columns['prompt']!r} is empty. Fill it in, or remove the row.")
             # A worked solution beside the answer would give the answer away.
             rest = {k: v for k, v in row.items() if k not in columns.values() and not is_usual(k, "reference")}
+            named = cells.get("category") or category
             task = Task(
                 id=cells.get("id") or f"{name}-{number}",
                 prompt=cells["prompt"],
                 files=dict(_attachments(row.get(columns.get("files", "")), path.parent, where)),
-                category=cells.get("category") or category,
+                category=spellings.setdefault(normalize("NFKC", named).casefold(), named),
                 metadata=json.loads(json.dumps(rest, default=float)),
             )
             yield Entry(task, cells.get("reference") or None, split or _split_name(cells.get("split"), where), where)
