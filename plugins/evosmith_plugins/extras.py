@@ -23,7 +23,8 @@ def install_command(extra: str) -> str:
     """Names the folder, wheel or repository that this copy came from, not whatever an index has."""
     origin = json.loads(distribution("evosmith").read_text("direct_url.json") or "{}")
     if "vcs_info" in origin:
-        return "pip install " + shlex.quote(f"evosmith[{extra}] @ {origin['vcs_info']['vcs']}+{origin['url']}")
+        url = origin["url"].replace("file:///", "file://localhost/")  # Older pips want a host.
+        return "pip install " + shlex.quote(f"evosmith[{extra}] @ {origin['vcs_info']['vcs']}+{url}")
     if origin.get("url", "").startswith("file:"):
         editable = "-e " if origin.get("dir_info", {}).get("editable") else ""
         return f"pip install {editable}" + shlex.quote(f"{url2pathname(urlparse(origin['url']).path)}[{extra}]")

@@ -75,7 +75,10 @@ def verdict(source, answer="200", **keys):
     ],
 )
 def test_a_checker_scores_and_its_own_faults_are_unscored(body, score, critique):
-    found = verdict(f"def check(answer, reference, task):\n    {body}", limits={"seconds": 1})
+    found = verdict(
+        f"def check(answer, reference, task):\n    if answer == '?':\n        return 0\n    {body}",
+        limits={"seconds": 1},
+    )
     assert found.score == score
     assert critique in found.critique
 
