@@ -13,7 +13,7 @@ from evosmith.testing import Scripted
 from evosmith_plugins.default.families import families
 from evosmith_plugins.default.helps import evidence
 from evosmith_plugins.default.wording import wordings
-from support import Doubling, Teach, everything_in, fenced, final_library, inside, number_in, proposals
+from support import Doubling, Teach, everything_in, fenced, final_library, inside, number_in, proposals, write_tasks
 
 LABEL = json.dumps({"function_name": "Double It", "docstring": "Doubles."})
 
@@ -59,6 +59,14 @@ def test_a_function_that_only_passes_its_own_tasks_is_not_kept():
     summary = learn(writes("def solve(n):\n    return 2 * n if n < 200 else 0"), learners=["solvers"])
     assert summary.learned == ()
     assert proposals()[0].reason == "better on 0 and worse on 0 of 4 other tasks"
+
+
+def test_a_function_that_always_gives_the_most_common_answer_is_not_proposed():
+    tasks = write_tasks([{"q": f"Is {n} a multiple of 4?", "a": "no" if n % 4 else "yes"} for n in range(30)])
+    learn(
+        writes("def solve(n):\n    return 'no'"), learners=[{"use": "solvers", "samples": 1}], tasks={"files": [tasks]}
+    )
+    assert "as a constant would" in proposals()[0].reason
 
 
 def test_a_function_that_hangs_costs_one_time_limit():

@@ -24,9 +24,9 @@ class Label:
 class Solvers:
     """Samples functions for a family, and tests each on up to `max_tests` of its training tasks.
 
-    Testing costs no model call, so it samples in waves of `wave`, up to `samples`, until one passes
-    all. A function that is right on some tasks
-    and raises an error on the rest is kept, and a later one takes over where it raises.
+    It samples in waves of `wave`, up to `samples`, until a function passes all. One that is right on
+    some tasks and raises an error on the rest is kept, and a later one takes over where it raises.
+    A family gets this search in at most `tries` rounds.
     """
 
     samples: int = field(default=13, validator=validators.ge(1))
@@ -62,6 +62,8 @@ class Solvers:
         tally = f"{len(best.right)} of {len(tasks)} training tasks"
         if len(best.right) <= len(start.right) or 2 * len(best.right) < len(tasks):
             raise Mistake(f"the best of {self.samples} functions passed {tally}")
+        if best.failed and len(set(best.right.values())) == 1:
+            raise Mistake(f"the best function passed {tally}, all with one answer, as a constant would")
 
         name, about = (old.name, old.description) if old else await self._name(ctx, best, tasks)
         shown = sorted((task for task in tasks if task.key in best.right), key=lambda task: len(task.prompt))[:2]
@@ -156,6 +158,5 @@ class Solvers:
 
 def _working_code(case: Case, chars: int) -> str:
     """How the agent solved a task with files. Previews show too little of them to write a function from."""
-    for result in (result for result in case.successes if result.task.files):
-        return clip("\n".join(s.input for s in result.attempt.steps if s.kind == "code" and not s.error), chars)
-    return ""
+    steps = next((result.attempt.steps for result in case.successes if result.task.files), ())
+    return clip("\n".join(step.input for step in steps if step.kind == "code" and not step.error), chars)

@@ -31,7 +31,7 @@ class LiteLLM:
 
     The key comes from the provider's usual variable, or from the one that `api_key_env` names.
     `context_tokens`, `max_tokens` and `price` default to what LiteLLM knows of the model. `params`
-    are sent with every request.
+    are sent with every request, and stored with the run.
     """
 
     name: str
