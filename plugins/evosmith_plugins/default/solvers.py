@@ -153,7 +153,8 @@ class Solvers:
             label = await ask_for(ctx, Label, render(self.label, tasks=prompts[:3], code=code))
         except Mistake:  # A function that passes its tests is not lost for want of a name.
             label = Label(f"solve {prompts[0]}", f"Solves tasks like: {prompts[0]}")
-        return identifier(label.function_name, ctx.library), " ".join(label.docstring.split())[:200]
+        wish = label.docstring if label.function_name == "solve" else label.function_name
+        return identifier(wish, ctx.library), " ".join(label.docstring.split())[:200]
 
 
 def _working_code(case: Case, chars: int) -> str:
