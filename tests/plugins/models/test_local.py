@@ -12,8 +12,9 @@ from evosmith import ConfigError, Message, Request
 from evosmith_plugins.dialogue import CODE_BLOCK
 from evosmith_plugins.models import Local
 from evosmith_plugins.models.local.batcher import Batcher
+from evosmith_plugins.models.local.linear import has_onednn, speed_up
 from evosmith_plugins.models.local.network import PLAIN_ATTENTION, Network
-from support import config
+from support import config, need
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -68,9 +69,21 @@ def test_requests_share_steps_and_a_shared_prefix_is_computed_once():
     assert max(map(len, steps)) > 4
 
 
-@pytest.fixture(scope="module")
-def ask():
-    model = Local(SMALL, max_tokens=60)
+@pytest.mark.parametrize("precision", ["float32", "int8"])
+def test_a_faster_linear_layer_computes_the_same_despite_outliers(precision):
+    need(has_onednn(), "this is not an x86 processor")
+    torch.manual_seed(0)
+    layer, x = torch.nn.Sequential(torch.nn.Linear(256, 32)), torch.randn(1, 5, 256)
+    x[..., 7] *= 100
+    with torch.inference_mode():
+        expected = layer(x)
+        speed_up(layer, precision)
+        assert (layer(x) - expected).norm() < 0.02 * expected.norm()
+
+
+@pytest.fixture(scope="module", params=["auto", "int8"] if has_onednn() else ["auto"])
+def ask(request):
+    model = Local(SMALL, max_tokens=60, precision=request.param)
     model.start()
     yield lambda prompt, **options: asyncio.run(model.complete(Request((Message("user", prompt),), **options)))
     model.close()

@@ -1,7 +1,8 @@
 """The embedded model: transformers in this process, with no key and no server."""
 
 import asyncio
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal
 
 from attrs import define, field, validators
 
@@ -16,13 +17,15 @@ if TYPE_CHECKING:
 class Local:
     """A chat model from the Hugging Face hub or a folder.
 
-    `device` is a torch device, by default a GPU if there is one. `cache_mb` bounds the keys and
-    values of the requests under way, and again those that are kept for their prefixes.
+    `device` is a torch device, by default a GPU if there is one. `precision` is by default bfloat16
+    where the device has it, and else int8 on x86. `cache_mb` bounds the keys and values of the
+    requests under way, and again those that are kept for their prefixes.
     """
 
     name: str = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
     max_tokens: int = field(default=512, validator=validators.ge(1))
     device: str = "auto"
+    precision: Literal["auto", "bfloat16", "float32", "int8"] = "auto"
     cache_mb: int = field(default=2048, validator=validators.ge(1))
     context_tokens: int = field(default=0, init=False)
     _tokenizer: Any = field(default=None, init=False, repr=False)
@@ -34,7 +37,8 @@ class Local:
         import transformers
 
         from evosmith_plugins.models.local.batcher import Batcher
-        from evosmith_plugins.models.local.network import choose_device, load_network
+        from evosmith_plugins.models.local.linear import precisions
+        from evosmith_plugins.models.local.network import PLAIN_ATTENTION, choose_device, load_network
 
         transformers.logging.set_verbosity_error()
         try:
@@ -49,8 +53,13 @@ class Local:
             raise ConfigError(f"model.name: {self.name} has no chat template. Use an instruction-tuned model.")
         device = choose_device(self.device)
         self.context_tokens = getattr(config, "max_position_embeddings", 8192)
-        self._batcher = Batcher(lambda: load_network(self.name, device), self._tokenizer, self.cache_mb * 2**20)
-        return f"Model: {self.name}, on {device}."
+        possible = precisions(device, config.model_type in PLAIN_ATTENTION)
+        precision = possible[0] if self.precision == "auto" else self.precision
+        if precision not in possible:
+            raise ConfigError(f'model.precision: {self.name} cannot run in {precision} on this {device}. Use "auto".')
+        load = partial(load_network, self.name, device, precision)
+        self._batcher = Batcher(load, self._tokenizer, self.cache_mb * 2**20)
+        return f"Model: {self.name}, on {device} in {precision}."
 
     def close(self) -> None:
         if self._batcher:

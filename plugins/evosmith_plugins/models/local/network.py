@@ -11,10 +11,11 @@ from typing import Any
 import torch
 import transformers
 from attrs import define, field, frozen
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
 from evosmith import ConfigError
+from evosmith_plugins.models.local.linear import Precision, has_onednn, speed_up
 
 # Model types whose layers are plain causal attention, perhaps in a sliding window.
 PLAIN_ATTENTION = {"llama", "mistral", "qwen2", "qwen3", "smollm3", "phi3", "granite", "olmo2", "gemma3_text"}
@@ -135,18 +136,6 @@ def _attend(
     return torch.cat(outputs, dim=2).transpose(1, 2), None
 
 
-class _PackedLinear(nn.Module):
-    """oneDNN reorders a weight matrix at every call, unless it is handed one in its own layout."""
-
-    def __init__(self, linear: nn.Linear) -> None:
-        super().__init__()
-        self._weight = torch.ops.mkldnn._reorder_linear_weight(linear.weight.detach(), 16)
-        self._bias = linear.bias
-
-    def forward(self, x: Tensor) -> Any:
-        return torch.ops.mkldnn._linear_pointwise(x, self._weight, self._bias, "none", [], "")
-
-
 def choose_device(name: str) -> torch.device:
     if name == "auto":
         return torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
@@ -156,19 +145,16 @@ def choose_device(name: str) -> torch.device:
         raise ConfigError(f'model.device: {name!r} cannot be used here ({error}). Try "auto" or "cpu".') from None
 
 
-def load_network(name: str, device: torch.device) -> Network:
-    on_cpu = device.type == "cpu"
-    fast_bf16 = on_cpu and torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()  # type: ignore[no-untyped-call]
-    dtype = torch.float32 if on_cpu and not fast_bf16 else torch.bfloat16
+def load_network(name: str, device: torch.device, precision: Precision) -> Network:
+    dtype = torch.float32 if precision == "float32" else torch.bfloat16
     transformers.logging.disable_progress_bar()
     try:
         model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=dtype).to(device).eval()
     except (OSError, ValueError) as error:
         raise ConfigError(f"model.name: the weights of {name} cannot be loaded: {error}") from None
     network = Network(model)
-    if fast_bf16 and network.packed:
-        for parent in list(model.modules()):
-            for child_name, child in parent.named_children():
-                if type(child) is nn.Linear:
-                    setattr(parent, child_name, _PackedLinear(child))
+    if device.type == "cpu" and network.packed and has_onednn():
+        speed_up(model, precision)
+    if precision == "int8":  # Only now, so that the whole model is never in float32.
+        model.float()
     return network
