@@ -10,7 +10,7 @@ from evosmith.config import Budget, Config
 from evosmith.context import Context
 from evosmith.errors import ConfigError, EvosmithError, Mistake, Outage, Stopped, nearest
 from evosmith.events import AttemptJudged, Event, ModelCalled, ProposalDecided, RoundClosed, RunStarted, StageStarted
-from evosmith.history import Decision, History, Outcome, Proposal, Round
+from evosmith.history import Decision, Epitaph, History, Outcome, Proposal, Round
 from evosmith.hooks import Kind, Offer, hookimpl, hookspec
 from evosmith.library import Asset, Bundle, Edit, Example, Hit, Library
 from evosmith.protocols import (
@@ -30,6 +30,8 @@ from evosmith.protocols import (
     Scheduler,
     Selector,
     Session,
+    Source,
+    Toolkit,
 )
 from evosmith.registry import Registry
 from evosmith.serialise import digest, to_data
@@ -66,6 +68,7 @@ __all__ = [
     "Dataset",
     "Decision",
     "Edit",
+    "Epitaph",
     "Event",
     "EvosmithError",
     "Example",
@@ -107,11 +110,13 @@ __all__ = [
     "Scores",
     "Selector",
     "Session",
+    "Source",
     "StageStarted",
     "Step",
     "Stopped",
     "Summary",
     "Task",
+    "Toolkit",
     "Usage",
     "Verdict",
     "Workspace",

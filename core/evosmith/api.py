@@ -57,10 +57,11 @@ def run(
         EvosmithError: The run failed.
         KeyboardInterrupt: The run was interrupted, and can be resumed.
     """
-    setup = _setup(config, _overrides(tasks, preset, model, set), plugins)
+    given = _setup(config, _overrides(tasks, preset, model, set), plugins)
 
     async def work() -> Summary:
-        dataset = await settle(setup.config.tasks.load())
+        dataset = await settle(given.config.tasks.load())
+        setup = given.graded_for(dataset)
         setup.check(dataset)
         async with setup.started() as remarks:
             with Store(new_folder(Path(store), setup.config.preset)) as written:
@@ -144,6 +145,8 @@ def solve(
         async with setup.started():
             with Store(None) as scratch:
                 ctx = Context(Engine(setup, Dataset(), scratch), 0, library, notes, history)
+                if store is None:
+                    ctx.library = await loop.starting_library(ctx)
                 return await evaluation.attempt(ctx, task)
 
     return block_on(work())

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from evosmith.errors import ConfigError, nearest
 from evosmith.history import History, Round
-from evosmith.library import Library
+from evosmith.library import Asset, Library
 from evosmith.serialise import from_json
 from evosmith.values import Attempt, Dataset, Task, Usage
 
@@ -142,7 +142,8 @@ class Archive:
 
     def history(self, seed: int | None = None) -> History:
         """A seed's closed rounds and libraries: by default the first seed's."""
-        history = History()
+        start = Library.of(from_json(json.dumps(self.fact(f"start/{self.seed(seed)}") or []), list[Asset]))
+        history = History({start.id: start})
         for row in self.sql("SELECT value FROM rounds WHERE seed = ? ORDER BY round", [self.seed(seed)]):
             history.rounds.append(closed := from_json(row["value"], Round))
             for proposal in closed.proposals:

@@ -1,6 +1,7 @@
 """A run's config: every slot filled with a component, and checked as a whole."""
 
 from pathlib import Path
+from typing import Any
 
 from attrs import field, frozen, validators
 
@@ -19,6 +20,8 @@ from evosmith.protocols import (
     Sandbox,
     Scheduler,
     Selector,
+    Source,
+    Toolkit,
 )
 from evosmith.values import Dataset, Limits, Usage
 
@@ -53,6 +56,8 @@ class Config:
     model: Model
     models: dict[str, Model] = field(factory=dict)
     sandbox: Sandbox
+    toolkits: tuple[Toolkit, ...] = ()
+    library: tuple[Source, ...] = ()
     executor: Executor
     planner: Planner
     memory: Memory
@@ -68,6 +73,8 @@ class Config:
     concurrency: int = field(default=16, validator=validators.ge(1))
     budget: Budget = Budget()
     limits: Limits = Limits()
+    ablations: dict[str, dict[str, Any]] = field(factory=dict)
+    ablate: tuple[str, ...] = ()
 
     def check(self, dataset: Dataset) -> None:
         if len(set(self.seeds)) < len(self.seeds):

@@ -39,6 +39,8 @@ class Context:
             round. An attempt gets a copy, and what it writes there is dropped.
         sample: 0 for a first try, which is greedy. Other samples are drawn at random.
         role: Whose model `ask` uses: agent, learner or judge.
+        reader: For a selector: which of a planner's several parts will read the assets, if it says.
+        brief: For a mutator: what its learner knows of the need, as text for a prompt.
     """
 
     _engine: "Engine" = field(repr=False)
@@ -50,6 +52,8 @@ class Context:
     stage: str = "learn"
     role: str = "learner"
     sample: int = 0
+    reader: str = ""
+    brief: str = ""
     _trace: Trace = field(factory=Trace, repr=False)
     _repeats: Counter[str] = field(factory=Counter, init=False, repr=False)
 
@@ -62,15 +66,27 @@ class Context:
         """Seeded by the run's seed and this place, so that a resumed run draws the same."""
         return Random(digest(self.seed, self.place))
 
-    def fork(self, *place: object, library: Library | None = None, sample: int | None = None) -> "Context":
+    def fork(
+        self, *place: object, library: Library | None = None, sample: int | None = None, brief: str | None = None
+    ) -> "Context":
         """A context for one part of the work. Give each concurrent part a place of its own."""
         return evolve(
             self,
             place=(*self.place, *place),
             library=self.library if library is None else library,
             sample=self.sample if sample is None else sample,
+            brief=self.brief if brief is None else brief,
             trace=self._trace.branch(),
         )
+
+    @property
+    def steps(self) -> list[Step]:
+        """What has been done so far through this context and its forks."""
+        return [part.step for part in self._trace if part.step]
+
+    def abandon(self) -> None:
+        """Marks this fork as a path not taken: its files, drafts and tool calls leave the attempt."""
+        self._trace.abandon()
 
     def name_of(self, component: object) -> str:
         return self._engine.builder.name_of(component)
@@ -108,10 +124,14 @@ class Context:
         """Calls the model of `role`. See `Request` for the options."""
         role, model, trace = role or self.role, self.model(role), self._trace.branch()
         messages = (Message("user", prompt),) if isinstance(prompt, str) else tuple(prompt)
+        if not getattr(model, "sees_images", False):
+            messages = tuple(evolve(message, images=()) for message in messages)
         if temperature is None:
             temperature = SAMPLING_TEMPERATURE if self.sample else 0.0
         request = Request(messages, temperature, max_tokens, 0, schema, enough)
-        record = {"role": role, "model": self.identity(model), "request": request}
+        # Every step of a conversation repeats its images, so the journal holds only their digests.
+        named = tuple(evolve(m, images=tuple(bytes.fromhex(digest(image)) for image in m.images)) for m in messages)
+        record = {"role": role, "model": self.identity(model), "request": evolve(request, messages=named)}
         place = self._next_place("model", record)
         seeded = evolve(request, seed=int(digest(place, record), 16) % 2**31)
         reply = await self._engine.journal.once(
@@ -121,9 +141,14 @@ class Context:
         trace.step = Step("model", messages[-1].content, reply.text, error, role, reply.usage)
         return reply
 
+    def functions(self, task: Task) -> HostFunctions:
+        """What the toolkits offer on this task."""
+        return {name: f for toolkit in self.config.toolkits for name, f in toolkit.functions(self, task).items()}
+
     def workspace(self, task: Task, tools: Iterable[Asset] = (), functions: HostFunctions | None = None) -> Workspace:
-        """A sandbox that holds the task's text and files, for use with `async with`."""
-        workspace = Workspace(self, self._trace.branch(), task.prompt, task.files, functions or {})
+        """A sandbox that holds the task's text and files and the toolkits' functions, for `async with`."""
+        offered = {**self.functions(task), **(functions or {})}
+        workspace = Workspace(self, self._trace.branch(), task.prompt, task.files, offered)
         workspace.define(tools)
         return workspace
 
@@ -132,9 +157,14 @@ class Context:
     async def search(self, query: str, kinds: Sequence[str] = (), k: int = 5) -> Sequence[Hit]:
         return await settle(self.config.memory.search(self, query, kinds, k)) if self.library else []
 
-    async def select(self, query: str) -> Sequence[Asset]:
-        """The assets that the selector would have the agent see. They are recorded as shown."""
-        assets = await settle(self.config.selector.select(self, query))
+    async def select(self, query: str, reader: str = "") -> Sequence[Asset]:
+        """What the agent is to see: the pinned assets, the selector's choice, and the tools that those
+        name. They are recorded as shown.
+        """
+        selecting = evolve(self, reader=reader)
+        chosen = [*self.library.pinned, *await settle(self.config.selector.select(selecting, query))]
+        named = [self.library[name] for asset in chosen if not asset.code for name in asset.uses]
+        assets = list({asset.name: asset for asset in chosen + named}.values())
         self.show(assets)
         return assets
 
@@ -195,6 +225,16 @@ class Context:
         if not proposal.accepted:
             review.record(self, proposal)
         return proposal
+
+    async def commit(self, bundle: Bundle) -> Library:
+        """For a lineage's `pick`, as when it merges: the library with `bundle` applied, if the gates agree."""
+        if self.stage != "pick":
+            raise EvosmithError("ctx.commit is open only to a lineage's pick. A learner returns its bundles.")
+        return await review.commit(self, bundle)
+
+    def measure(self, name: str, value: float) -> None:
+        """Records a figure with the round under way."""
+        self.history.open_measures[name] = float(value)
 
     def discard(self, bundle: Bundle, reason: str) -> None:
         """Records a proposal that its own learner gave up on."""

@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from typing import Any
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from evosmith.builder import Builder
 from evosmith.concurrency import settle
@@ -16,7 +16,7 @@ from evosmith.journal import Journal
 from evosmith.meter import Meter
 from evosmith.registry import Registry
 from evosmith.serialise import digest
-from evosmith.settings import Table, with_overrides, with_preset
+from evosmith.settings import Table, with_ablations, with_overrides, with_preset
 from evosmith.store import Store
 from evosmith.values import Dataset
 
@@ -50,12 +50,20 @@ class Setup:
         if not stored:
             given = with_preset(given, overrides.get("preset", given.get("preset", "default")), builder.registry)
         table = with_overrides(given, overrides)
-        grader = table.get("grader", "match")
-        config = builder.build(Config, {**table, "grader": grader, "judge": table.get("judge", grader)}, "")
+        ablated = with_ablations(table)
+        grader = ablated.get("grader", "match")
+        config = builder.build(Config, {**ablated, "grader": grader, "judge": ablated.get("judge", grader)}, "")
         roles = {*ROLES, *(role for part in builder.components for role in getattr(part, "roles", ()))}
         for role in config.models.keys() - roles:
             raise ConfigError(f"models.{role}: no component in this run has that role. {nearest(role, roles)}")
         return cls(table, builder, config)
+
+    def graded_for(self, dataset: Dataset) -> "Setup":
+        """Tasks with no answers at all are graded by the judge, unless the user has named a grader."""
+        if dataset.references or "grader" in self.settings or "judge" not in self.settings:
+            return self
+        settings = self.settings | {"grader": self.settings["judge"]}
+        return Setup(settings, self.builder, evolve(self.config, grader=self.config.judge))
 
     def check(self, dataset: Dataset) -> None:
         self.config.check(dataset)

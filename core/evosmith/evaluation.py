@@ -40,7 +40,7 @@ async def attempt(ctx: "Context", task: Task) -> Attempt:
     an agent that is shown the same things makes the same requests, and the journal answers them.
     """
     trace = Trace()
-    agent = evolve(ctx, place=("attempt", task.key, ctx.sample), role="agent", trace=trace)
+    agent = evolve(ctx, place=("attempt", task.key, ctx.sample), role="agent", brief="", trace=trace)
     answer = error = fault = None
     try:
         answer = await settle(ctx.config.planner.solve(agent, task))

@@ -2,7 +2,7 @@
 
 from attrs import define, field, frozen
 
-from evosmith.library import Bundle, Library
+from evosmith.library import Asset, Bundle, Library
 from evosmith.values import Result
 
 
@@ -58,6 +58,16 @@ class Round:
     library: str
     outcomes: tuple[Outcome, ...]
     proposals: tuple[Proposal, ...]
+    measures: dict[str, float] = field(factory=dict)
+
+
+@frozen
+class Epitaph:
+    """What was removed, why, and in which round."""
+
+    asset: Asset
+    why: str
+    round: int
 
 
 @define
@@ -67,6 +77,7 @@ class History:
     libraries: dict[str, Library] = field(factory=lambda: {Library().id: Library()})
     rounds: list[Round] = field(factory=list)
     open_proposals: list[Proposal] = field(factory=list)
+    open_measures: dict[str, float] = field(factory=dict)
 
     @property
     def start(self) -> Library:
@@ -80,3 +91,13 @@ class History:
     def proposals(self) -> list[Proposal]:
         """All of them, accepted or not, with those of the round under way."""
         return [p for closed in self.rounds for p in closed.proposals] + self.open_proposals
+
+    @property
+    def epitaphs(self) -> list[Epitaph]:
+        return [
+            Epitaph(self.libraries[proposal.parent][edit.name], edit.why or proposal.bundle.rationale, closed.number)
+            for closed in self.rounds
+            for proposal in closed.proposals
+            for edit in proposal.bundle.edits
+            if proposal.library and edit.asset is None and edit.name in self.libraries[proposal.parent]
+        ]

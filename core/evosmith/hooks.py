@@ -36,6 +36,16 @@ def evosmith_sandboxes() -> Offer:
 
 
 @hookspec
+def evosmith_toolkits() -> Offer:
+    """Offer toolkits."""
+
+
+@hookspec
+def evosmith_sources() -> Offer:
+    """Offer sources of starting assets."""
+
+
+@hookspec
 def evosmith_planners() -> Offer:
     """Offer planners."""
 
@@ -113,6 +123,8 @@ def evosmith_event(event: Event) -> None:
 KINDS = (
     Kind("model", protocols.Model, evosmith_models),
     Kind("sandbox", protocols.Sandbox, evosmith_sandboxes),
+    Kind("toolkit", protocols.Toolkit, evosmith_toolkits),
+    Kind("source", protocols.Source, evosmith_sources),
     Kind("planner", protocols.Planner, evosmith_planners),
     Kind("memory", protocols.Memory, evosmith_memories),
     Kind("selector", protocols.Selector, evosmith_selectors),

@@ -27,7 +27,8 @@ class Asset:
 
     `text` joins the instructions, `examples` are shown as earlier turns, and `code` is defined in
     the sandbox after that of the assets in `uses`. Retrieval matches `cue`, the sort of task that
-    the asset is for, or else the description. `data` is for the plugin that made it.
+    the asset is for, or else the description. A `pinned` asset is shown on every task. Each of
+    `tests` is code that raises an error if the asset's code is wrong. `data` is for the plugin that made it.
     """
 
     kind: str
@@ -39,6 +40,7 @@ class Asset:
     cue: str = ""
     tests: tuple[str, ...] = ()
     uses: tuple[str, ...] = ()
+    pinned: bool = False
     data: dict[str, Any] = field(factory=dict)
 
     @cached_property
@@ -57,6 +59,7 @@ class Edit:
     name: str
     asset: Asset | None
     replaces: str | None
+    why: str = ""
 
 
 @frozen
@@ -98,15 +101,30 @@ class Library:
     def __getitem__(self, name: str) -> Asset:
         return self._assets[name]
 
+    @cached_property
+    def kinds(self) -> tuple[str, ...]:
+        return tuple(sorted({asset.kind for asset in self._assets.values()}))
+
+    @cached_property
+    def pinned(self) -> tuple[Asset, ...]:
+        return tuple(sorted((a for a in self._assets.values() if a.pinned), key=lambda a: (a.kind, a.name)))
+
     def get(self, name: str) -> Asset | None:
         return self._assets.get(name)
 
-    def put(self, asset: Asset) -> Edit:
-        """The edit that adds `asset`, or replaces the one of its name."""
-        return Edit(asset.name, asset, self._digest_of(asset.name))
+    @classmethod
+    def of(cls, assets: Iterable[Asset]) -> "Library":
+        """A library with no history. Of assets that share a name, the last counts."""
+        empty = cls()
+        edits = tuple({asset.name: empty.put(asset) for asset in assets}.values())
+        return empty.apply(Bundle(edits, "")) if edits else empty
 
-    def remove(self, name: str) -> Edit:
-        return Edit(name, None, self._digest_of(name))
+    def put(self, asset: Asset, why: str = "") -> Edit:
+        """The edit that adds `asset`, or replaces the one of its name."""
+        return Edit(asset.name, asset, self._digest_of(asset.name), why)
+
+    def remove(self, name: str, why: str = "") -> Edit:
+        return Edit(name, None, self._digest_of(name), why)
 
     def apply(self, bundle: Bundle) -> "Library":
         """The child library. A bundle made for another applies if the names it edits are as it saw them.
@@ -115,6 +133,8 @@ class Library:
             Mistake: The bundle is stale, changes nothing, or breaks what an asset uses.
         """
         assets, changed = self._assets, False
+        if len({edit.name for edit in bundle.edits}) < len(bundle.edits):
+            raise Mistake("it edits one name twice")
         for edit in bundle.edits:
             before, after = self._digest_of(edit.name), edit.asset and edit.asset.digest
             if before not in (edit.replaces, after):
@@ -124,7 +144,8 @@ class Library:
         if not changed:
             raise Mistake("unchanged: the library already is what this proposes")
         parents = (self.id, bundle.merges) if bundle.merges else (self.id,)
-        child = Library(digest(parents, bundle.edits), parents, assets)
+        changes = sorted((edit.name, edit.asset and edit.asset.digest) for edit in bundle.edits)
+        child = Library(digest(parents, changes), parents, assets)
         # Only a removal can break an asset that the bundle does not touch.
         added = [edit.asset for edit in bundle.edits if edit.asset]
         child.with_dependencies(added if len(added) == len(bundle.edits) else child)

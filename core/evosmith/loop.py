@@ -8,10 +8,10 @@ from evosmith import evaluation, review
 from evosmith.concurrency import settle
 from evosmith.context import Context
 from evosmith.engine import Engine
-from evosmith.errors import Mistake, Stopped
+from evosmith.errors import ConfigError, Mistake, Stopped
 from evosmith.events import RoundClosed, StageStarted
-from evosmith.history import Outcome, Round
-from evosmith.library import Bundle, Library
+from evosmith.history import History, Outcome, Round
+from evosmith.library import Asset, Bundle, Library
 from evosmith.serialise import digest
 from evosmith.trace import Trace
 from evosmith.values import Result, Task
@@ -20,6 +20,9 @@ from evosmith.values import Result, Task
 async def run_seed(engine: Engine, seed: int) -> None:
     """Learns, then grades. Closed rounds come from the store, and the rest replays from the journal."""
     config, store = engine.config, engine.store
+    if store.fact(f"start/{seed}") is None:
+        start = await starting_library(Context(engine, seed, Library(), {}, History()))
+        store.record(**{f"start/{seed}": list(start)})
     history = store.history(seed)
     ctx = Context(engine, seed, history.latest, store.notes(seed), history)
 
@@ -37,6 +40,16 @@ async def run_seed(engine: Engine, seed: int) -> None:
             raise Stopped(f"No test task could be scored: {results[0].verdict.critique}")
 
 
+async def starting_library(ctx: Context) -> Library:
+    assets: list[Asset] = []
+    for index, source in enumerate(ctx.config.library):
+        assets += await settle(source.assets(ctx.fork("start", index)))
+    try:
+        return Library.of(assets)
+    except Mistake as mistake:
+        raise ConfigError(f"library: {mistake}.") from None
+
+
 async def _round(ctx: Context, batch: Sequence[Task]) -> None:
     engine, history = ctx._engine, ctx.history
     library = await settle(ctx.config.lineage.pick(_at(ctx, "pick")))
@@ -52,19 +65,16 @@ async def _round(ctx: Context, batch: Sequence[Task]) -> None:
     engine.announce(StageStarted(ctx.seed, ctx.round, "gate"))
     head = library
     for bundle in bundles:
-        proposal = await review.review(_at(ctx, "gate", head), bundle)
-        if proposal.accepted:
-            head = head.apply(bundle)
-            history.libraries[head.id] = head
-            proposal = evolve(proposal, library=head.id)
-        review.record(ctx, proposal)
+        head = await review.commit(_at(ctx, "gate", head), bundle)
 
     # Rejections arrive in any order from concurrent learners. Commits keep theirs.
     proposals = sorted(history.open_proposals, key=lambda p: (p.accepted, "" if p.accepted else digest(p)))
-    closed = Round(ctx.round, library.id, tuple(map(Outcome.of, results)), tuple(proposals))
+    measures = dict(sorted(history.open_measures.items()))
+    closed = Round(ctx.round, library.id, tuple(map(Outcome.of, results)), tuple(proposals), measures)
     engine.store.close_round(ctx.seed, closed, ctx.notes)
     history.rounds.append(closed)
     history.open_proposals.clear()
+    history.open_measures.clear()
     engine.announce(RoundClosed(closed))
 
 

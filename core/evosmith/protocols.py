@@ -31,7 +31,7 @@ HostFunctions: TypeAlias = Mapping[str, Callable[..., MaybeAsync[Any]]]
 
 
 class Model(Protocol):
-    """Answers requests. Raises `Outage` for a fault that may pass."""
+    """Answers requests. Raises `Outage` for a fault that may pass. One that takes images has `sees_images`."""
 
     @property
     def context_tokens(self) -> int:
@@ -57,6 +57,21 @@ class Sandbox(Protocol):
         """A sentence that tells a model which Python it is writing for."""
 
     def open(self, files: Mapping[str, bytes], limits: Limits, functions: HostFunctions) -> MaybeAsync[Session]: ...
+
+
+class Toolkit(Protocol):
+    """Offers functions that run on the host. A model is shown each one's signature and docstring.
+
+    A function may be called again when a sandbox is rebuilt, so costly work belongs in `ctx.cached`.
+    """
+
+    def functions(self, ctx: Context, task: Task) -> HostFunctions: ...
+
+
+class Source(Protocol):
+    """Gives assets for the starting library."""
+
+    def assets(self, ctx: Context) -> MaybeAsync[Sequence[Asset]]: ...
 
 
 class Planner(Protocol):

@@ -8,7 +8,7 @@ from evosmith.concurrency import settle
 from evosmith.errors import Mistake
 from evosmith.events import ProposalDecided
 from evosmith.history import Decision, Proposal
-from evosmith.library import Bundle
+from evosmith.library import Bundle, Library
 from evosmith.trace import Trace
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ async def review(ctx: "Context", bundle: Bundle) -> Proposal:
     for index, gate in enumerate(ctx.config.gates):
         # The place does not say who asks, so a draft that its learner has had reviewed passes for free.
         place = ("gate", ctx.round, candidate.id, index)
-        judging = evolve(ctx, place=place, stage="gate", sample=0, trace=Trace())
+        judging = evolve(ctx, place=place, stage="gate", sample=0, brief="", trace=Trace())
         try:
             decision = await settle(gate.review(judging, bundle, candidate))
         except Mistake as mistake:
@@ -34,6 +34,17 @@ async def review(ctx: "Context", bundle: Bundle) -> Proposal:
         if not decision.accepted:
             break
     return Proposal(bundle, ctx.library.id, tuple(decisions))
+
+
+async def commit(ctx: "Context", bundle: Bundle) -> Library:
+    """The library with `bundle` applied or, if a gate says no, as it was."""
+    proposal, head = await review(ctx, bundle), ctx.library
+    if proposal.accepted:
+        head = head.apply(bundle)
+        ctx.history.libraries[head.id] = head
+        proposal = evolve(proposal, library=head.id)
+    record(ctx, proposal)
+    return head
 
 
 def record(ctx: "Context", proposal: Proposal) -> None:

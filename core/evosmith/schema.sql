@@ -1,6 +1,6 @@
 -- A run's store. Every table has a `key`, which names a row, and a `seq`, which orders the writes.
 
--- The run's record, by name: format, settings, config, plugins, status, and each seed's final library.
+-- The run's record, by name: format, settings, config, plugins, status, and each seed's first and final library.
 CREATE TABLE facts (key TEXT PRIMARY KEY, seq BIGINT, value JSON);
 
 CREATE TABLE tasks (
@@ -47,3 +47,7 @@ SELECT
     proposal ->> '$.decisions[#-1].gate' AS gate, proposal ->> '$.decisions[#-1].reason' AS reason,
     proposal ->> 'parent' AS parent, proposal ->> 'library' AS library
 FROM (SELECT seed, round, unnest(value -> '$.proposals[*]') AS proposal FROM rounds);
+
+CREATE VIEW measures AS
+SELECT seed, round, entry.key AS name, entry.value AS value
+FROM (SELECT seed, round, unnest(map_entries((value -> 'measures')::MAP(TEXT, DOUBLE))) AS entry FROM rounds);

@@ -61,6 +61,21 @@ def with_overrides(settings: Table, overrides: Mapping[str, Any]) -> Table:
     return settings
 
 
+def with_ablations(settings: Table) -> Table:
+    """Throws the switches that `ablate` names. Each is a table of overrides under `ablations`."""
+    names, switches = settings.get("ablate", []), settings.get("ablations", {})
+    if not (isinstance(names, list | tuple) and isinstance(switches, dict)):
+        return settings  # The builder says what is wrong with their types.
+    for name in map(str, names):
+        if not isinstance(switches.get(name), dict):
+            raise ConfigError(f"ablate: this preset has no ablation named {name!r}. {nearest(name, switches)}")
+        try:
+            settings = with_overrides(settings, switches[name])
+        except ConfigError as error:
+            raise ConfigError(f"ablate: {name!r} does not fit this config. {error}") from None
+    return settings
+
+
 def as_table(spec: str, *, model: bool, names: Iterable[str] = ()) -> Table:
     """What a bare string is short for. A model's is a provider's name unless it is in `names`."""
     if not model or spec == "local" or spec in names:
@@ -97,6 +112,8 @@ def _assign(node: Any, path: list[str], value: Any, key: str) -> Any:
         for end in range(len(path), 0, -1):
             if (name := ".".join(path[:end])) in names:
                 index = names.index(name)
+                if value is False and end == len(path):
+                    return [*node[:index], *node[index + 1 :]]
                 return [*node[:index], _assign(node[index], path[end:], value, key), *node[index + 1 :]]
         raise ConfigError(f"{key}: that list has no {step!r}. {nearest(step, map(str, names))}")
     if isinstance(node, str):

@@ -29,7 +29,7 @@ class Scores:
 
 @frozen
 class Summary:
-    """`learned` holds the kind, name and description of each asset in the first seed's library."""
+    """`learned` holds the kind, name and description of each asset that the first seed added or changed."""
 
     run: str
     status: str
@@ -73,6 +73,7 @@ def summarise(archive: Archive) -> Summary:
     by_task: dict[str, list[dict[str, Any]]] = defaultdict(list)
     for pair in pairs if status == "done" else ():  # Half a test is a biased one: the quick tasks end first.
         by_task[pair["task"]].append(pair)
+    learned = [asset for asset in archive.library() if asset != history.start.get(asset.name)]
     categories = sorted({task["category"] for task in tests})
     return Summary(
         run=archive.name,
@@ -83,7 +84,7 @@ def summarise(archive: Archive) -> Summary:
         usage=archive.usage(),
         seconds=archive.fact("seconds") or 0.0,
         rounds=len(history.rounds),
-        learned=tuple({"kind": a.kind, "name": a.name, "description": a.description} for a in archive.library()),
+        learned=tuple({"kind": a.kind, "name": a.name, "description": a.description} for a in learned),
         rejected=sum(not proposal.accepted for proposal in history.proposals),
         remarks=tuple(_remarks(archive)),
     )
@@ -106,14 +107,21 @@ def _remarks(archive: Archive) -> list[str]:
     if archive.status != "done":
         return [reason] if (reason := archive.fact("reason")) else []
     remarks, history = [], archive.history()
-    if history.rounds and not archive.library():
+    if history.rounds and list(archive.library()) == list(history.start):
         if all(outcome.score == 1 for closed in history.rounds for outcome in closed.outcomes):
             why = "every training task already passes"
+        elif len(history.libraries) > 1:
+            why = "no library that was committed did better than the starting one"
         elif reasons := Counter(proposal.reason for proposal in history.proposals):
             why = f"no proposal was kept. The most common reason: {reasons.most_common(1)[0][0].rstrip('.')}"
         else:
             why = "no learner had anything to propose"
         remarks.append(f"Nothing was learned: {why}.")
+    if archive.sql(
+        "SELECT 1 FROM calls JOIN results ON split_part(place, '/', 3) = attempt "
+        "WHERE split_part(place, '/', 2) = 'judge' AND stage = 'after' LIMIT 1"
+    ):
+        remarks.append("These scores are a model's judgement, which may be wrong.")
     for row in archive.sql(
         "SELECT count(*) AS n, mode(critique) AS cause, stage IN ('before', 'after') AS test FROM results "
         "WHERE score IS NULL GROUP BY test ORDER BY test"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from attrs import define, field
+from attrs import define, evolve, field
 
 from evosmith.library import Asset
 from evosmith.values import Step
@@ -22,6 +22,12 @@ class Trace:
     def branch(self) -> "Trace":
         self._branches.append(Trace())
         return self._branches[-1]
+
+    def abandon(self) -> None:
+        """The steps stay, as they were paid for. What they called, drafted and wrote no longer counts."""
+        for part in self:
+            part.step = part.step and evolve(part.step, abandoned=True)
+            part.called, part.drafts, part.files = [], [], {}
 
     def __iter__(self) -> Iterator["Trace"]:
         yield self

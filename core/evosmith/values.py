@@ -79,8 +79,11 @@ class Usage:
 
 @frozen
 class Message:
+    """`images` are image files. Only a model whose `sees_images` is true is sent them."""
+
     role: Literal["system", "user", "assistant"]
     content: str
+    images: tuple[bytes, ...] = field(default=(), repr=False)
 
 
 @frozen
@@ -144,7 +147,10 @@ class Observation:
 
 @frozen
 class Step:
-    """A model call (its last message and the reply) or a run of code (the code and its output)."""
+    """A model call (its last message and the reply) or a run of code (the code and its output).
+
+    An `abandoned` step was paid for, but belongs to a path that did not give the answer.
+    """
 
     kind: Literal["model", "code"]
     input: str
@@ -152,6 +158,7 @@ class Step:
     error: str | None = None
     role: str = ""
     usage: Usage = Usage()
+    abandoned: bool = False
 
 
 @frozen
@@ -177,6 +184,11 @@ class Attempt:
     @property
     def usage(self) -> Usage:
         return sum((step.usage for step in self.steps), Usage())
+
+    @property
+    def runs(self) -> list[Step]:
+        """The runs of code on the way to the answer."""
+        return [step for step in self.steps if step.kind == "code" and not step.abandoned]
 
 
 def _as_score(score: float | None) -> float | None:

@@ -50,7 +50,8 @@ class Workspace:
         self._tools: set[str] = set()
         self._behind = list(self._setup)  # Code that the interpreter has yet to catch up on.
         self._opening_files = dict(files)
-        self._state = digest(ctx.identity(ctx.config.sandbox), ctx.config.limits, prompt, self._files, list(functions))
+        setting = [ctx.identity(part) for part in (ctx.config.sandbox, *ctx.config.toolkits)]
+        self._state = digest(setting, ctx.config.limits, prompt, self._files, list(functions))
         self._session: Session | None = None
         self._answer: str | None = None
         self._calls: list[str] = []

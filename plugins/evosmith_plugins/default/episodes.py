@@ -57,7 +57,7 @@ class Episodes:
         prompt = clip(result.task.prompt, self.max_chars)
         if worked := await working_program(ctx, result, self.max_chars):
             return Example(prompt, *worked)
-        if result.verdict.passed and not any(step.kind == "code" for step in result.attempt.steps):
+        if result.verdict.passed and not result.attempt.runs:
             return Example(prompt, answer=result.attempt.answer or "")
         return None
 
@@ -76,7 +76,7 @@ async def working_program(ctx: Context, result: Result, max_chars: int) -> tuple
 
 def _programs(attempt: Attempt) -> Iterator[str]:
     """Each of the last steps that ran cleanly, alone and after those before it."""
-    clean = list(dict.fromkeys(step.input for step in attempt.steps if step.kind == "code" and not step.error))
+    clean = list(dict.fromkeys(step.input for step in attempt.runs if not step.error))
     for end in range(len(clean), max(len(clean) - 3, 0), -1):
         for steps in (clean[end - 1 : end], clean[:end]):
             yield from with_final_answer("\n".join(steps))

@@ -55,10 +55,9 @@ class Lessons:
 
 
 def _account(ctx: Context, result: Result) -> dict[str, object]:
-    runs = [step for step in result.attempt.steps if step.kind == "code"]
     return {
         "task": result.task.prompt,
-        "steps": list({step.input: step for step in runs}.values())[-2:],
+        "steps": list({step.input: step for step in result.attempt.runs}.values())[-2:],
         "answer": result.attempt.answer,
         "expected": ctx.reference(result.task),
         "critique": result.verdict.critique,

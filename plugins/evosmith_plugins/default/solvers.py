@@ -159,5 +159,5 @@ class Solvers:
 
 def _working_code(case: Case, chars: int) -> str:
     """How the agent solved a task with files. Previews show too little of them to write a function from."""
-    steps = next((result.attempt.steps for result in case.successes if result.task.files), ())
-    return clip("\n".join(step.input for step in steps if step.kind == "code" and not step.error), chars)
+    steps = next((result.attempt.runs for result in case.successes if result.task.files), ())
+    return clip("\n".join(step.input for step in steps if not step.error), chars)

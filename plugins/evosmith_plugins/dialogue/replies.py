@@ -5,7 +5,9 @@ import json
 import re
 import textwrap
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
+
+from attrs import field, make_class
 
 from evosmith import Context, Message, Mistake, Reply
 from evosmith_plugins.programs import parse
@@ -86,6 +88,12 @@ async def ask_for(ctx: Context, cls: type[T], prompt: str, *, tries: int = 2, **
     )
 
 
+async def choose(ctx: Context, key: str, choices: Sequence[str], prompt: str, **options: Any) -> str:
+    """One of `choices`, asked for under `key`."""
+    choice = make_class("Choice", {key: field(type=Literal[tuple(choices)])})
+    return str(getattr(await ask_for(ctx, choice, prompt, **options), key))
+
+
 def _schema(cls: type) -> dict[str, Any]:
     """Providers want an object at the root, and their strict modes want every key required."""
     import msgspec
@@ -96,6 +104,8 @@ def _schema(cls: type) -> dict[str, Any]:
             definition.update(required=list(definition["properties"]), additionalProperties=False)
             for option in definition["properties"].values():
                 option.pop("default", None)
+                if "enum" in option and all(isinstance(choice, str) for choice in option["enum"]):
+                    option["type"] = "string"
     root: dict[str, Any] = definitions.pop(cls.__name__)
     return root | {"$defs": definitions} if definitions else root
 

@@ -33,7 +33,7 @@ class _AgainstReference:
             raise ConfigError(
                 f"tasks: {len(missing)} of {len(tasks)} tasks have no reference answer (the first is {missing[0]}). "
                 'Fill them in, name their column with tasks.columns.reference = "NAME", '
-                'or score without them: grader = { use = "python", file = "check.py" }.'
+                'or score without them: grader = { use = "python", file = "check.py" }, or "mem2evolve.judge".'
             )
 
     def tasks(self, config: Config, dataset: Dataset) -> tuple[Task, ...]:

@@ -1,6 +1,7 @@
 """Planners: the ways in which an agent goes about a task."""
 
 from evosmith import Offer, hookimpl
+from evosmith_plugins.planners.best_of import BestOf
 from evosmith_plugins.planners.direct import Direct
 from evosmith_plugins.planners.program import Program
 from evosmith_plugins.planners.react import React
@@ -8,4 +9,4 @@ from evosmith_plugins.planners.react import React
 
 @hookimpl
 def evosmith_planners() -> Offer:
-    return {"direct": Direct, "program": Program, "react": React}
+    return {"best_of": BestOf, "direct": Direct, "program": Program, "react": React}

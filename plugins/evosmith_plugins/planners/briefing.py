@@ -1,9 +1,10 @@
 """The opening of an agent's conversation: instructions, what it has learned, and the task."""
 
+import inspect
 import re
 from collections.abc import Callable, Sequence
 
-from evosmith import Asset, Example, Message, Task
+from evosmith import Asset, Context, Example, Message, Task
 from evosmith_plugins.dialogue import file_previews, tokens
 
 _STATED = re.compile(r"(?:final answer|answer)\W{0,3}(?:is:?|:)\**[ \t]*(\S.*)", re.IGNORECASE)
@@ -16,10 +17,10 @@ def briefing(
 
     Assets are dropped, last first, until all of it fits in `limit` tokens.
     """
-    sections = [instructions]
+    sections = [*(asset.text for asset in assets if asset.pinned and not asset.code), instructions]
     if tools := [asset.text for asset in assets if asset.text and asset.code]:
         sections.append("These functions are already defined:\n" + "\n".join(tools))
-    if advice := [f"- {asset.text}" for asset in assets if asset.text and not asset.code]:
+    if advice := [f"- {asset.text}" for asset in assets if asset.text and not (asset.code or asset.pinned)]:
         sections.append("From experience:\n" + "\n".join(advice))
     messages = [Message("system", "\n\n".join(sections))]
     for asset in reversed(assets):  # The most relevant example stands next to the task.
@@ -29,6 +30,15 @@ def briefing(
     if assets and sum(tokens(message.content) for message in messages) > limit:
         return briefing(instructions, assets[:-1], task, show, limit)
     return messages
+
+
+def surroundings(ctx: Context, task: Task) -> str:
+    """Which Python the agent is writing for, and what the toolkits add to it."""
+    lines = [
+        f"{name}{inspect.signature(function)}: {' '.join((inspect.getdoc(function) or '').split())}"
+        for name, function in ctx.functions(task).items()
+    ]
+    return "\n".join([ctx.config.sandbox.description, *(["You can also call:", *lines] if lines else [])])
 
 
 def statement(task: Task, chars: int = 300) -> str:

@@ -1,10 +1,12 @@
 """Answering without code."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import ClassVar
 
 from attrs import evolve, frozen
 
-from evosmith import Context, Task
+from evosmith import Asset, Context, Task
 from evosmith_plugins.dialogue import render, room, template, text_of
 from evosmith_plugins.planners.briefing import briefing, stated_answer, statement
 
@@ -13,16 +15,18 @@ from evosmith_plugins.planners.briefing import briefing, stated_answer, statemen
 class Direct:
     """One call, and no sandbox. It cannot call a tool, so it reads the tool's code as a method."""
 
+    runs_code: ClassVar[bool] = False
+
     prompt: Path = template(__file__, "direct")
 
     async def solve(self, ctx: Context, task: Task) -> str:
-        assets = [
-            evolve(asset, code="", text=f"A method that works:\n{asset.code}") if asset.code else asset
-            for asset in await ctx.select(task.prompt)
-        ]
-        inline = evolve(task, files={}, prompt=statement(task, room(ctx) // max(len(task.files), 1)))
-        messages = briefing(
-            render(self.prompt), assets, inline, lambda shown: f"Final answer: {shown.answer}", room(ctx)
-        )
-        text = text_of(await ctx.ask(messages))
+        return await self.answer(ctx, task, await ctx.select(task.prompt))
+
+    async def answer(self, ctx: Context, task: Task, assets: Sequence[Asset], role: str | None = None) -> str:
+        """The call itself, for planners that choose the assets in their own way."""
+        limit = room(ctx, role)
+        read = [evolve(a, code="", text=f"A method that works:\n{a.code}") if a.code else a for a in assets]
+        inline = evolve(task, files={}, prompt=statement(task, limit // max(len(task.files), 1)))
+        messages = briefing(render(self.prompt), read, inline, lambda shown: f"Final answer: {shown.answer}", limit)
+        text = text_of(await ctx.ask(messages, role=role))
         return stated_answer(text) or text

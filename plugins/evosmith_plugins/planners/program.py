@@ -6,7 +6,7 @@ from attrs import frozen
 
 from evosmith import Context, Mistake, Task
 from evosmith_plugins.dialogue import ask_code, render, room, template
-from evosmith_plugins.planners.briefing import as_code, briefing
+from evosmith_plugins.planners.briefing import as_code, briefing, surroundings
 
 
 @frozen
@@ -17,7 +17,7 @@ class Program:
 
     async def solve(self, ctx: Context, task: Task) -> str:
         assets = await ctx.select(task.prompt)
-        instructions = render(self.prompt, sandbox=ctx.config.sandbox.description)
+        instructions = render(self.prompt, sandbox=surroundings(ctx, task))
         code = await ask_code(ctx, briefing(instructions, assets, task, as_code, room(ctx)))
         async with ctx.workspace(task, assets) as workspace:
             seen = await workspace.run(code)

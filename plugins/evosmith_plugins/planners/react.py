@@ -1,12 +1,13 @@
 """Code, observe, repeat."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from attrs import field, frozen, validators
 
-from evosmith import Context, Message, Mistake, Task, Workspace
+from evosmith import Asset, Context, Message, Mistake, Task, Workspace
 from evosmith_plugins.dialogue import CODE_BLOCK, clip, code_in, fit, render, room, template, text_of
-from evosmith_plugins.planners.briefing import as_code, briefing, stated_answer
+from evosmith_plugins.planners.briefing import as_code, briefing, stated_answer, surroundings
 
 
 @frozen
@@ -24,10 +25,12 @@ class React:
 
     async def solve(self, ctx: Context, task: Task) -> str:
         assets = await ctx.select(task.prompt)
-        instructions = render(self.prompt, sandbox=ctx.config.sandbox.description)
-        opening = briefing(instructions, assets, task, as_code, room(ctx) * 2 // 3)
         async with ctx.workspace(task, assets) as workspace:
-            return await self.act(ctx, workspace, opening)
+            return await self.act(ctx, workspace, self.opening(ctx, task, assets))
+
+    def opening(self, ctx: Context, task: Task, assets: Sequence[Asset]) -> list[Message]:
+        instructions = render(self.prompt, sandbox=surroundings(ctx, task))
+        return briefing(instructions, assets, task, as_code, room(ctx) * 2 // 3)
 
     async def act(self, ctx: Context, workspace: Workspace, opening: list[Message]) -> str:
         """The loop itself, for planners that open the conversation in their own way."""

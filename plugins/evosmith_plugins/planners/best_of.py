@@ -1,0 +1,87 @@
+"""Several tries at one task, and a choice among them."""
+
+from collections import Counter
+from pathlib import Path
+from typing import ClassVar, Literal
+
+from attrs import field, frozen, validators
+
+from evosmith import Context, Mistake, Planner, Task, settle, together
+from evosmith_plugins.dialogue import choose, clip, render, room, template
+from evosmith_plugins.planners.react import React
+
+
+@frozen
+class _Path:
+    ctx: Context
+    answer: str | None
+    error: str | None = None
+
+    @property
+    def vote(self) -> str:
+        return " ".join((self.answer or "").casefold().split())
+
+
+@frozen
+class BestOf:
+    """Runs `planner` `n` times, each in a sandbox of its own, and picks one answer.
+
+    `vote` takes the most common answer. `model` has the `consensus` role read the paths and choose, where
+    they disagree. The first path is greedy, and wins a tie. One that gave up counts only if all did.
+    """
+
+    roles: ClassVar = ("consensus",)
+
+    planner: Planner = field(factory=React)
+    n: int = field(default=3, validator=validators.ge(1))
+    pick: Literal["vote", "model"] = "vote"
+    prompt: Path = template(__file__, "consensus")
+
+    @property
+    def runs_code(self) -> bool:
+        return getattr(self.planner, "runs_code", True)
+
+    async def solve(self, ctx: Context, task: Task) -> str | None:
+        # The first path keeps the attempt's own place, so it is the very attempt that `planner` alone would make.
+        forks = [ctx.fork(*[n][:n], sample=ctx.sample * self.n + n) for n in range(self.n)]
+        paths = await together(self._follow(fork, task) for fork in forks)
+        answered = [path for path in paths if path.answer is not None]
+        chosen = await self._choose(ctx, task, [path for path in answered if not path.error] or answered or paths)
+        for path in paths:
+            if path is not chosen:
+                path.ctx.abandon()
+        if chosen.error:
+            raise Mistake(chosen.error, chosen.answer)
+        return chosen.answer
+
+    async def _follow(self, ctx: Context, task: Task) -> _Path:
+        try:
+            answer = await settle(self.planner.solve(ctx, task))
+        except Mistake as mistake:
+            return _Path(ctx, mistake.answer, str(mistake))
+        return _Path(ctx, None if answer is None else str(answer))
+
+    async def _choose(self, ctx: Context, task: Task, paths: list[_Path]) -> _Path:
+        votes = Counter(path.vote for path in paths)
+        ranked = [next(path for path in paths if path.vote == vote) for vote, _ in votes.most_common()]
+        if self.pick == "vote" or len(ranked) == 1:
+            return ranked[0]
+        chars = room(ctx, "consensus") // (len(ranked) + 1)
+        candidates = {
+            str(number): {
+                "answer": clip(path.answer or "", chars),
+                "votes": votes[path.vote],
+                "work": _work(path, chars),
+            }
+            for number, path in enumerate(ranked, 1)
+        }
+        prompt = render(self.prompt, task=clip(task.prompt, 2 * chars), candidates=candidates)
+        try:
+            return ranked[int(await choose(ctx, "candidate", list(candidates), prompt, role="consensus")) - 1]
+        except Mistake:
+            return ranked[0]
+
+
+def _work(path: _Path, chars: int) -> str:
+    code = [step.input for step in path.ctx.steps if step.kind == "code" and not step.error]
+    return clip("\n".join(code), min(chars, 3000))
