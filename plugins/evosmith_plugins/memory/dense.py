@@ -5,9 +5,10 @@ from typing import Any
 
 from attrs import define, field
 
-from evosmith import Asset, Context, Hit, settle
+from evosmith import Asset, Context, EvosmithError, Hit, settle
 from evosmith_plugins.memory.embedders import Embedder, SentenceTransformers
 from evosmith_plugins.memory.indexes import Indexes, best
+from evosmith_plugins.memory.pretrained import encodable
 
 
 @define
@@ -16,6 +17,7 @@ class Dense:
 
     embedder: Embedder = field(factory=SentenceTransformers)
     _indexes: Indexes[Any] = field(factory=Indexes, init=False, repr=False)
+    _size: int = field(default=0, init=False, repr=False)
 
     async def search(self, ctx: Context, query: str, kinds: Sequence[str], k: int) -> list[Hit]:
         async def build(assets: list[Asset]) -> Any:
@@ -31,10 +33,16 @@ class Dense:
         import numpy as np
 
         async def embed(missing: list[tuple[str, str]]) -> list[bytes]:
-            vectors = await settle(self.embedder.embed([text for _, text in missing]))
+            vectors = await settle(self.embedder.embed([encodable(text) for _, text in missing]))
             return [np.asarray(vector, "<f4").tobytes() for vector in vectors]
 
-        embedder = ctx.identity(self.embedder)
+        embedder = ctx.identity(self.embedder) + getattr(self.embedder, "version", "")
         stored = await ctx.cached("embedding", [(embedder, text) for text in texts], bytes, embed)
+        self._size = self._size or len(stored[0])
+        if any(len(vector) != self._size for vector in stored):
+            raise EvosmithError(
+                "The embedder's vectors have changed in length, so another model now answers to its name. "
+                "Start a new run."
+            )
         matrix = np.frombuffer(b"".join(stored), "<f4").reshape(len(texts), -1)
         return matrix / np.linalg.norm(matrix, axis=1, keepdims=True).clip(1e-12)

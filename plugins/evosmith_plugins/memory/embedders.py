@@ -6,12 +6,15 @@ from typing import Any, Protocol
 
 from attrs import define, field
 
-from evosmith import ConfigError, MaybeAsync
+from evosmith import MaybeAsync, digest
 from evosmith_plugins.extras import require_extra
+from evosmith_plugins.memory.pretrained import PROBE, load
 from evosmith_plugins.providers import connection, import_litellm, refusal, with_retries
 
 
 class Embedder(Protocol):
+    """Gives one vector a text. One whose vectors can change while its options do not also has a `version`."""
+
     def embed(self, texts: Sequence[str]) -> MaybeAsync[Sequence[Sequence[float]]]: ...
 
 
@@ -20,18 +23,16 @@ class SentenceTransformers:
     """A sentence-transformers model from the Hugging Face hub or a folder."""
 
     name: str = "sentence-transformers/all-MiniLM-L6-v2"
+    version: str = field(default="", init=False)
     _model: Any = field(default=None, init=False, repr=False)
 
     def start(self) -> None:
         require_extra("local", ("sentence_transformers",), "The dense memory", 'Or set memory = "keyword".')
-        import transformers
         from sentence_transformers import SentenceTransformer
 
-        transformers.logging.disable_progress_bar()
-        try:
-            self._model = SentenceTransformer(self.name)
-        except (OSError, ValueError) as error:
-            raise ConfigError(f"The embedder {self.name!r} cannot be loaded. Check its name.\n{error}") from None
+        self._model = load(SentenceTransformer, self.name, "embedder")
+        # Rounded, since processors differ in the last digits.
+        self.version = digest([round(1000 * x) for x in self._model.encode(PROBE, show_progress_bar=False).tolist()])
 
     async def embed(self, texts: Sequence[str]) -> list[list[float]]:
         vectors = await asyncio.to_thread(self._model.encode, list(texts), show_progress_bar=False)

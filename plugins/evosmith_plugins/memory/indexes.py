@@ -1,11 +1,13 @@
 """An index belongs to one library, so a search sees exactly that library's assets, also on a fork."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING, Generic, TypeVar
+from weakref import WeakValueDictionary
 
-from attrs import define, field
+from attrs import define, field, frozen
 
-from evosmith import Asset, Library
+from evosmith import Asset, Hit, Library
 
 if TYPE_CHECKING:
     from numpy import floating
@@ -16,23 +18,36 @@ T = TypeVar("T")
 KEPT = 8
 
 
+@frozen
+class Scored(Hit):
+    """A hit that was ranked by something other than its similarity, such as BM25. `score` is 0 or more."""
+
+    score: float
+
+
 @define
 class Indexes(Generic[T]):
     """The indexes of the libraries that were searched last. Any other is rebuilt when it is needed."""
 
     _built: dict[tuple[str, ...], tuple[list[Asset], T]] = field(factory=dict)
+    _locks: WeakValueDictionary[tuple[str, ...], asyncio.Lock] = field(factory=WeakValueDictionary)
 
     async def of(
         self, library: Library, kinds: Sequence[str], build: Callable[[list[Asset]], Awaitable[T]]
     ) -> tuple[list[Asset], T]:
         key = (library.id, *kinds)
-        if not (entry := self._built.pop(key, None)):
-            assets = [asset for asset in library if not kinds or asset.kind in kinds]
-            entry = assets, await build(assets)
-        self._built[key] = entry
+        # A batch's attempts all search a new library at once, and only the first need build its index.
+        async with self._locks.setdefault(key, asyncio.Lock()):
+            if not (entry := self._built.pop(key, None)):
+                assets = [asset for asset in library if not kinds or asset.kind in kinds]
+                entry = assets, await build(assets)
+            self._built[key] = entry
         if len(self._built) > KEPT:
             del self._built[next(iter(self._built))]
         return entry
+
+    def clear(self) -> None:
+        self._built.clear()
 
 
 def best(scores: "NDArray[floating]", k: int) -> list[int]:

@@ -6,7 +6,7 @@ from typing import Any
 from attrs import define, field, validators
 
 from evosmith import Asset, Context, Hit
-from evosmith_plugins.memory.indexes import Indexes, best
+from evosmith_plugins.memory.indexes import Indexes, Scored, best
 from evosmith_plugins.terms import overlap, terms
 
 
@@ -24,8 +24,8 @@ class Keyword:
         if not (index and wanted):
             return []
         scores = index.get_scores(sorted(wanted))
-        found = [assets[place] for place in best(scores, k) if scores[place] > 0]
-        return [Hit(asset, overlap(wanted, set(terms(asset.search_text)))) for asset in found]
+        found = [(assets[place], float(scores[place])) for place in best(scores, k) if scores[place] > 0]
+        return [Scored(asset, overlap(wanted, set(terms(asset.search_text))), score) for asset, score in found]
 
     async def _build(self, assets: list[Asset]) -> Any:
         import bm25s
