@@ -2,16 +2,24 @@
 
 from collections.abc import Sequence
 
+from attrs import evolve
+
 from evosmith import Context, Message, Task
 
 # Fewer than prose has, because code and data take more tokens, and a tokeniser is not always at hand.
 BYTES_PER_TOKEN = 3
+IMAGE_TOKENS = 1600  # Providers differ. This is about what a full-sized image costs.
 MOST_PREVIEWS = 5
 MOST_FILES = 20
 
 
 def tokens(text: str) -> int:
     return len(text.encode(errors="replace")) // BYTES_PER_TOKEN + 4
+
+
+def size(messages: Sequence[Message]) -> int:
+    """The tokens in a conversation, with its images."""
+    return sum(tokens(message.content) + IMAGE_TOKENS * len(message.images) for message in messages)
 
 
 def room(ctx: Context, role: str | None = None) -> int:
@@ -32,7 +40,8 @@ def file_previews(task: Task, chars: int = 300) -> str:
     parts = []
     for name, data in list(task.files.items())[:MOST_FILES]:
         start = data[:chars].decode(errors="replace")
-        if "\0" in start or "\ufffd" in start[:-3] or len(task.files) > MOST_PREVIEWS:
+        binary = "\0" in start or "\ufffd" in start[:-3] or start.startswith("%PDF-")
+        if binary or len(task.files) > MOST_PREVIEWS:
             parts.append(f"File {name} ({len(data):,} bytes).")
         else:
             parts.append(f"File {name}:\n{start.rstrip()}{'...' if len(data) > chars else ''}")
@@ -46,11 +55,11 @@ def fit(opening: Sequence[Message], turns: Sequence[Message], limit: int) -> lis
 
     The last pair is always there, cut down if need be.
     """
-    limit -= sum(tokens(message.content) for message in opening)
+    limit -= size(opening)
     kept = list(turns)
-    while len(kept) > 2 and sum(tokens(message.content) for message in kept) > limit:
+    while len(kept) > 2 and size(kept) > limit:
         del kept[:2]
-    if sum(tokens(message.content) for message in kept) > limit:
+    if size(kept) > limit:
         share = max(limit // 2, 100) * BYTES_PER_TOKEN
-        kept = [Message(message.role, clip(message.content, share)) for message in kept]
+        kept = [evolve(message, content=clip(message.content, share)) for message in kept]
     return [*opening, *kept]

@@ -1,5 +1,6 @@
 """Any provider's model, through LiteLLM."""
 
+import asyncio
 import logging
 import re
 from contextlib import suppress
@@ -7,7 +8,8 @@ from typing import Any, Literal
 
 from attrs import define, field, frozen, validators
 
-from evosmith import Config, ConfigError, Dataset, Reply, Request, Usage
+from evosmith import Config, ConfigError, Dataset, Message, Reply, Request, Usage
+from evosmith_plugins.documents import data_url
 from evosmith_plugins.providers import Transient, connection, import_litellm, refusal, with_retries
 
 log = logging.getLogger("evosmith")
@@ -30,8 +32,8 @@ class LiteLLM:
     """A model by its LiteLLM name, such as `anthropic/claude-sonnet-4-5`.
 
     The key comes from the provider's usual variable, or from the one that `api_key_env` names.
-    `context_tokens`, `max_tokens` and `price` default to what LiteLLM knows of the model. `params`
-    are sent with every request, and stored with the run.
+    `context_tokens`, `max_tokens`, `price` and `sees_images` default to what LiteLLM knows of the model.
+    `params` are sent with every request, and stored with the run.
     """
 
     name: str
@@ -40,6 +42,7 @@ class LiteLLM:
     _context_tokens: int | None = field(default=None, validator=validators.optional(validators.ge(256)))
     max_tokens: int | None = field(default=None, validator=validators.optional(validators.ge(1)))
     price: Price | None = None
+    _sees_images: bool | None = None
     timeout: float = field(default=600.0, validator=validators.gt(0))
     retries: int = field(default=5, validator=validators.ge(0))
     params: dict[str, Any] = field(factory=dict)
@@ -55,6 +58,10 @@ class LiteLLM:
     @property
     def context_tokens(self) -> int:
         return self._context_tokens or self._known.get("max_input_tokens") or UNKNOWN_CONTEXT
+
+    @property
+    def sees_images(self) -> bool:
+        return bool(self._known.get("supports_vision")) if self._sees_images is None else self._sees_images
 
     def check(self, config: Config, dataset: Dataset) -> None:
         self._connect()
@@ -88,6 +95,7 @@ class LiteLLM:
 
     async def _send(self, request: Request) -> Reply:
         litellm, arguments = import_litellm(), self._arguments(request)
+        arguments["messages"] = [{"role": m.role, "content": await _content(m)} for m in request.messages]
         try:
             response = await litellm.acompletion(**arguments)
         except litellm.ContextWindowExceededError:
@@ -123,7 +131,6 @@ class LiteLLM:
         return {
             **{name: value for name, value in (optional | self.params).items() if name not in self._refused},
             **self._connection,
-            "messages": [{"role": m.role, "content": m.content} for m in request.messages],
             "timeout": self.timeout,
             "max_retries": 0,
             "drop_params": True,
@@ -138,3 +145,16 @@ class LiteLLM:
             with suppress(Exception):  # LiteLLM raises a bare Exception for a model that it cannot price.
                 usd = import_litellm().completion_cost(response, model=self.name)
         return Usage(1, sent, received, usd)
+
+
+async def _content(message: Message) -> str | list[dict[str, Any]]:
+    """OpenAI's form, which LiteLLM translates for the others. Some servers take text only as a plain string."""
+    if not message.images:
+        return message.content
+    parts: list[dict[str, Any]] = [{"type": "text", "text": message.content}]
+    for number, image in enumerate(message.images, 1):
+        if url := await asyncio.to_thread(data_url, image):
+            parts.append({"type": "image_url", "image_url": {"url": url}})
+        else:
+            parts.append({"type": "text", "text": f"Image {number} is damaged or too large, and cannot be shown."})
+    return parts

@@ -5,7 +5,9 @@ import re
 from collections.abc import Callable, Sequence
 
 from evosmith import Asset, Context, Example, Message, Task
-from evosmith_plugins.dialogue import file_previews, tokens
+from evosmith_plugins.dialogue import file_previews
+from evosmith_plugins.dialogue.fitting import IMAGE_TOKENS, MOST_FILES, size
+from evosmith_plugins.documents import images_of
 
 _STATED = re.compile(r"(?:final answer|answer)\W{0,3}(?:is:?|:)\**[ \t]*(\S.*)", re.IGNORECASE)
 
@@ -26,10 +28,17 @@ def briefing(
     for asset in reversed(assets):  # The most relevant example stands next to the task.
         for example in asset.examples:
             messages += [Message("user", example.prompt), Message("assistant", show(example))]
-    messages.append(Message("user", statement(task)))
-    if assets and sum(tokens(message.content) for message in messages) > limit:
+    messages.append(_task_message(task, limit))
+    if assets and size(messages) > limit:
         return briefing(instructions, assets[:-1], task, show, limit)
     return messages
+
+
+def _task_message(task: Task, limit: int) -> Message:
+    """The task's images come before anything that was learned, but leave some room for text."""
+    images, most = images_of(task), min(limit * 4 // 5 // IMAGE_TOKENS, MOST_FILES)
+    left_out = f"\n\nThere is no room to show the images from {list(images)[most]} on." if len(images) > most else ""
+    return Message("user", statement(task) + left_out, tuple(images.values())[:most])
 
 
 def surroundings(ctx: Context, task: Task) -> str:

@@ -6,8 +6,9 @@ from typing import ClassVar
 
 from attrs import evolve, frozen
 
-from evosmith import Asset, Context, Task
+from evosmith import Asset, Context, Mistake, Task
 from evosmith_plugins.dialogue import render, room, template, text_of
+from evosmith_plugins.documents import DOCUMENTS, images_of, read_document, suffix_of
 from evosmith_plugins.planners.briefing import briefing, stated_answer, statement
 
 
@@ -26,7 +27,20 @@ class Direct:
         """The call itself, for planners that choose the assets in their own way."""
         limit = room(ctx, role)
         read = [evolve(a, code="", text=f"A method that works:\n{a.code}") if a.code else a for a in assets]
-        inline = evolve(task, files={}, prompt=statement(task, limit // max(len(task.files), 1)))
+        images = images_of(task)
+        texts = {name: await _as_text(ctx, name, data) for name, data in task.files.items() if name not in images}
+        inline = evolve(task, files=images, prompt=statement(evolve(task, files=texts), limit // max(len(texts), 1)))
         messages = briefing(render(self.prompt), read, inline, lambda shown: f"Final answer: {shown.answer}", limit)
         text = text_of(await ctx.ask(messages, role=role))
         return stated_answer(text) or text
+
+
+async def _as_text(ctx: Context, name: str, data: bytes) -> bytes:
+    """A document's text, or why there is none. Any other file stays as it is."""
+    if suffix_of(name) not in DOCUMENTS:
+        return data
+    try:
+        text = await read_document(ctx, name, data)
+    except Mistake as mistake:
+        text = str(mistake)
+    return text.replace("\0", "?").replace("\ufffd", "?").encode()  # One lost glyph must not make it look binary.
