@@ -16,6 +16,7 @@ DEFAULTS: Table = {
     "model": "local",
     "tasks": {"use": "files"},
     "sandbox": "auto",
+    "toolkits": ["attachments"],
     "executor": "local",
     "planner": "react",
     "memory": "keyword",

@@ -1,0 +1,27 @@
+"""Toolkits: functions that run on the host when sandboxed code calls them."""
+
+from evosmith import Kind, Offer, hookimpl, hookspec
+from evosmith_plugins.toolkits.attachments import Attachments
+from evosmith_plugins.toolkits.searchers import Searcher, Serper
+from evosmith_plugins.toolkits.web import Web
+
+
+@hookspec
+def evosmith_searchers() -> Offer:
+    """Offer back ends for web search."""
+    raise NotImplementedError
+
+
+@hookimpl
+def evosmith_kinds() -> list[Kind]:
+    return [Kind("searcher", Searcher, evosmith_searchers)]
+
+
+@hookimpl(specname="evosmith_searchers")
+def offer_searchers() -> Offer:
+    return {"serper": Serper}
+
+
+@hookimpl
+def evosmith_toolkits() -> Offer:
+    return {"attachments": Attachments, "web": Web}

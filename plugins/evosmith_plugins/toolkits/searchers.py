@@ -1,0 +1,84 @@
+"""Searchers: the back ends of `web_search`."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from typing import Protocol
+
+from attrs import field, frozen
+
+from evosmith import ConfigError, EvosmithError, MaybeAsync, Mistake, Stopped
+from evosmith_plugins.providers import Transient, with_retries
+from evosmith_plugins.providers.faults import classify
+
+RETRIES = 3
+SECONDS = 30
+
+
+class Searcher(Protocol):
+    """Gives results, best first, each with a `title`, a `url` and a `snippet`.
+
+    Raises `Outage` for a fault that may pass, and `Mistake` for a query that it cannot take.
+    """
+
+    def search(self, query: str) -> MaybeAsync[Sequence[Mapping[str, str]]]: ...
+
+
+@frozen
+class Serper:
+    """Google's results, from serper.dev. The key comes from the variable that `api_key_env` names."""
+
+    api_base: str = field(default="https://google.serper.dev")
+    api_key_env: str = "SERPER_API_KEY"
+
+    @api_base.validator
+    def _is_a_url(self, _: object, url: str) -> None:
+        if not url.startswith(("http://", "https://")):
+            raise ValueError(f"api_base: {url!r} is not a URL. Start it with http:// or https://.")
+
+    @property
+    def _key(self) -> str:
+        return os.environ.get(self.api_key_env, "").strip()
+
+    def start(self) -> None:
+        if not self._key:
+            raise ConfigError(
+                f"toolkits.web: searching with serper needs a key. Set {self.api_key_env} in the environment. "
+                "To fetch pages without searching: --set toolkits.web.searcher=none"
+            )
+
+    async def search(self, query: str) -> list[dict[str, str]]:
+        return await with_retries(RETRIES, self._send, query)
+
+    async def _send(self, query: str) -> list[dict[str, str]]:
+        import aiohttp
+
+        url, headers = f"{self.api_base.rstrip('/')}/search", {"X-API-KEY": self._key}
+        try:
+            async with (
+                aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=SECONDS), trust_env=True) as session,
+                # A redirect would carry the key to another host.
+                session.post(url, json={"q": query}, headers=headers, allow_redirects=False) as response,
+            ):
+                body = await response.text(errors="replace")
+        except (aiohttp.ClientError, TimeoutError) as error:
+            raise Transient(f"Serper is not answering: {str(error) or 'it timed out'}") from None
+        said = body.replace(self._key, "[key]")[:300]  # Errors are stored with the run.
+        if response.status != 200:
+            raise self._refusal(response.status, said, response.headers.get("Retry-After"))
+        try:
+            found = [result for result in json.loads(body).get("organic", []) if result.get("link")]
+        except (ValueError, AttributeError, TypeError):
+            raise Transient(f"Serper sent something other than search results: {said}") from None
+        return [{"title": r.get("title", ""), "url": r["link"], "snippet": r.get("snippet", "")} for r in found]
+
+    def _refusal(self, status: int, message: str, retry_after: str | None) -> EvosmithError:
+        if "not enough credits" in message.lower():  # It comes as a 400.
+            return Stopped("The Serper account has no credits left. Add some, then resume.")
+        if status == 400:
+            return Mistake(f"The search engine rejected the query. Reword it. {message}")
+        if status in (401, 403):
+            return EvosmithError(f"Serper refused the key (HTTP {status}). Check {self.api_key_env}.\n{message}")
+        if status == 404 or status < 400:
+            return EvosmithError(f"There is no Serper API at {self.api_base} (HTTP {status}). Check its api_base.")
+        return classify("Serper", status, message, retry_after)
