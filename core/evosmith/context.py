@@ -54,6 +54,7 @@ class Context:
     sample: int = 0
     reader: str = ""
     brief: str = ""
+    _speaker: str = ""
     _trace: Trace = field(factory=Trace, repr=False)
     _repeats: Counter[str] = field(factory=Counter, init=False, repr=False)
 
@@ -67,15 +68,24 @@ class Context:
         return Random(digest(self.seed, self.place))
 
     def fork(
-        self, *place: object, library: Library | None = None, sample: int | None = None, brief: str | None = None
+        self,
+        *place: object,
+        library: Library | None = None,
+        sample: int | None = None,
+        brief: str | None = None,
+        role: str | None = None,
     ) -> "Context":
-        """A context for one part of the work. Give each concurrent part a place of its own."""
+        """A context for one part of the work. Give each concurrent part a place of its own.
+
+        `role` names the model that its calls go to, if the config has one of that name.
+        """
         return evolve(
             self,
             place=(*self.place, *place),
             library=self.library if library is None else library,
             sample=self.sample if sample is None else sample,
             brief=self.brief if brief is None else brief,
+            speaker=role or self._speaker,
             trace=self._trace.branch(),
         )
 
@@ -109,7 +119,7 @@ class Context:
 
     def model(self, role: str | None = None) -> Model:
         models = self.config.models
-        return models.get(role or self.role) or models.get(self.role) or self.config.model
+        return models.get(role or self._speaker) or models.get(self.role) or self.config.model
 
     async def ask(
         self,
@@ -122,7 +132,7 @@ class Context:
         enough: str | None = None,
     ) -> Reply:
         """Calls the model of `role`. See `Request` for the options."""
-        role, model, trace = role or self.role, self.model(role), self._trace.branch()
+        role, model, trace = role or self._speaker or self.role, self.model(role), self._trace.branch()
         messages = (Message("user", prompt),) if isinstance(prompt, str) else tuple(prompt)
         if not getattr(model, "sees_images", False):
             messages = tuple(evolve(message, images=()) for message in messages)
@@ -240,6 +250,10 @@ class Context:
         """Records a proposal that its own learner gave up on."""
         self._refuse_agents("discard")
         review.record(self, Proposal(bundle, self.library.id, (Decision(False, reason, "learner"),)))
+
+    def _afresh(self, *place: object, **changes: Any) -> "Context":
+        """A context that keeps nothing of its caller's place, so that the journal answers whoever asks."""
+        return evolve(evolve(self, place=place, brief="", speaker="", trace=Trace()), **changes)
 
     def _next_place(self, kind: str, request: object) -> str:
         # Counting each request apart keeps places the same in whatever order replies arrive.

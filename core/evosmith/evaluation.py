@@ -40,7 +40,7 @@ async def attempt(ctx: "Context", task: Task) -> Attempt:
     an agent that is shown the same things makes the same requests, and the journal answers them.
     """
     trace = Trace()
-    agent = evolve(ctx, place=("attempt", task.key, ctx.sample), role="agent", brief="", trace=trace)
+    agent = ctx._afresh("attempt", task.key, ctx.sample, role="agent", trace=trace)
     answer = error = fault = None
     try:
         answer = await settle(ctx.config.planner.solve(agent, task))
@@ -73,7 +73,7 @@ async def judge(ctx: "Context", by: Judge, task: Task, tried: Attempt) -> Verdic
     request = {"judge": ctx.identity(by), "attempt": tried.id}
     # An unscored verdict is kept for the record, but is never the answer: each retry has a new place.
     for retry in count():
-        judging = evolve(ctx, place=("judge", tried.id, retry), role="judge", sample=retry, trace=Trace())
+        judging = ctx._afresh("judge", tried.id, retry, role="judge", sample=retry)
         place = judging._next_place("verdict", request)
         recorded = journal.has("verdict", place, request)
 

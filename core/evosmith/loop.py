@@ -13,7 +13,6 @@ from evosmith.events import RoundClosed, StageStarted
 from evosmith.history import History, Outcome, Round
 from evosmith.library import Asset, Bundle, Library
 from evosmith.serialise import digest
-from evosmith.trace import Trace
 from evosmith.values import Result, Task
 
 
@@ -91,4 +90,4 @@ async def _learn(ctx: Context, library: Library, results: Sequence[Result]) -> S
 
 def _at(ctx: Context, stage: str, library: Library | None = None) -> Context:
     library = ctx.history.latest if library is None else library
-    return evolve(ctx, place=(stage, ctx.round), stage=stage, library=library, trace=Trace())
+    return ctx._afresh(stage, ctx.round, stage=stage, library=library)

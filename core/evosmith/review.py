@@ -9,7 +9,6 @@ from evosmith.errors import Mistake
 from evosmith.events import ProposalDecided
 from evosmith.history import Decision, Proposal
 from evosmith.library import Bundle, Library
-from evosmith.trace import Trace
 
 if TYPE_CHECKING:
     from evosmith.context import Context
@@ -24,8 +23,7 @@ async def review(ctx: "Context", bundle: Bundle) -> Proposal:
     decisions: list[Decision] = []
     for index, gate in enumerate(ctx.config.gates):
         # The place does not say who asks, so a draft that its learner has had reviewed passes for free.
-        place = ("gate", ctx.round, candidate.id, index)
-        judging = evolve(ctx, place=place, stage="gate", sample=0, brief="", trace=Trace())
+        judging = ctx._afresh("gate", ctx.round, candidate.id, index, stage="gate", sample=0)
         try:
             decision = await settle(gate.review(judging, bundle, candidate))
         except Mistake as mistake:

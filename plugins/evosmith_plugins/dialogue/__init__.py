@@ -1,13 +1,14 @@
 """Talking to models: writing prompts that fit, and reading replies as they really come."""
 
 from evosmith_plugins.dialogue.fitting import clip, file_previews, fit, room, tokens
-from evosmith_plugins.dialogue.replies import CODE_BLOCK, ask_code, ask_for, choose, code_in, text_of
+from evosmith_plugins.dialogue.replies import CODE_BLOCK, ask_code, ask_for, ask_text, choose, code_in, text_of
 from evosmith_plugins.dialogue.templates import render, template
 
 __all__ = [
     "CODE_BLOCK",
     "ask_code",
     "ask_for",
+    "ask_text",
     "choose",
     "clip",
     "code_in",

@@ -4,12 +4,13 @@ import ast
 import json
 import re
 import textwrap
-from collections.abc import Iterator, Sequence
-from typing import Any, Literal, TypeVar
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, TypeVar, cast
 
-from attrs import field, make_class
+from attrs import evolve, field, make_class
 
 from evosmith import Context, Message, Mistake, Reply
+from evosmith_plugins.dialogue.fitting import clip
 from evosmith_plugins.programs import parse
 
 T = TypeVar("T")
@@ -64,24 +65,43 @@ async def ask_code(ctx: Context, prompt: str | Sequence[Message], **options: Any
     raise Mistake("unreadable: the reply held no code block")
 
 
-async def ask_for(ctx: Context, cls: type[T], prompt: str, *, tries: int = 2, **options: Any) -> T:
-    """An instance of an attrs class from the model. Raises `Mistake` if `tries` replies give none."""
+async def ask_for(
+    ctx: Context,
+    cls: type[T],
+    prompt: str | Sequence[Message],
+    *,
+    among: Mapping[str, Sequence[str]] | None = None,
+    tries: int = 2,
+    **options: Any,
+) -> T:
+    """An instance of an attrs class from the model. Raises `Mistake` if `tries` replies give none.
+
+    `among` holds the values that some of its fields may take.
+    """
     import json_repair
     import msgspec
 
     schema = _schema(cls)
-    messages = [
-        Message("user", f"{prompt}\n\nReply in JSON, with the keys {', '.join(map(json.dumps, schema['properties']))}.")
-    ]
+    for key, choices in (among or {}).items():
+        schema["properties"][key] = {"type": "string", "enum": list(choices)}
+    *earlier, last = [Message("user", prompt)] if isinstance(prompt, str) else prompt
+    keys = ", ".join(map(json.dumps, schema["properties"]))
+    asked = [*earlier, evolve(last, content=f"{last.content}\n\nReply in JSON, with the keys {keys}.")]
+    messages = asked
     for _ in range(tries):
         reply = await ctx.ask(messages, schema=schema, **options)
         text = text_of(reply)
         try:
             data = json_repair.loads(text)
-            return msgspec.convert(data[-1] if isinstance(data, list) and data else data, cls, strict=False)
+            value = msgspec.convert(data[-1] if isinstance(data, list) and data else data, cls, strict=False)
+            for key, choices in (among or {}).items():
+                if str(getattr(value, key)) not in choices:
+                    raise ValueError(f"{key} must be one of {', '.join(choices)}")
+            return value
         except (msgspec.ValidationError, ValueError, RecursionError) as error:
             problem = str(error)
-        messages = [messages[0], Message("assistant", text), Message("user", f"{problem}. Reply with the JSON alone.")]
+        retry = [Message("assistant", clip(text, 1500)), Message("user", f"{problem}. Reply with the JSON alone.")]
+        messages = asked + retry
     raise Mistake(
         f"unreadable: {tries} replies were not the JSON asked for ({problem}). "
         "The model may be too small, or its server may ignore response_format"
@@ -90,8 +110,16 @@ async def ask_for(ctx: Context, cls: type[T], prompt: str, *, tries: int = 2, **
 
 async def choose(ctx: Context, key: str, choices: Sequence[str], prompt: str, **options: Any) -> str:
     """One of `choices`, asked for under `key`."""
-    choice = make_class("Choice", {key: field(type=Literal[tuple(choices)])})
-    return str(getattr(await ask_for(ctx, choice, prompt, **options), key))
+    choice = make_class("Choice", {key: field(type=cast(type, str | int))})
+    return str(getattr(await ask_for(ctx, choice, prompt, among={key: choices}, **options), key))
+
+
+async def ask_text(ctx: Context, key: str, prompt: str | Sequence[Message], **options: Any) -> str:
+    """One piece of prose, asked for under `key`. In JSON, small models leave out the preamble and the code."""
+    text = str(getattr(await ask_for(ctx, make_class("Text", {key: field(type=str)}), prompt, **options), key))
+    if not text.strip():
+        raise Mistake(f"unreadable: the {key} was empty")
+    return text.strip()
 
 
 def _schema(cls: type) -> dict[str, Any]:
