@@ -110,6 +110,26 @@ def renamed(tool: Asset, name: str) -> Asset:
     )
 
 
+def free_names(tree: ast.AST) -> set[str]:
+    """The names that code reads and does not define."""
+    nodes = list(ast.walk(tree))
+    defined = {node.name for node in nodes if isinstance(node, ast.FunctionDef | ast.ClassDef)}
+    imported = {name for node in nodes if isinstance(node, ast.Import | ast.ImportFrom) for name in _imported(node)}
+    return _names(tree, ast.Load) - _bound(tree) - defined - imported
+
+
+def calls_to(name: str, tree: ast.AST) -> list[ast.Call]:
+    return [node for node in ast.walk(tree) if isinstance(node, ast.Call) and getattr(node.func, "id", "") == name]
+
+
+def without_docstrings(tree: ast.Module) -> str:
+    """The code as text. The tree is changed in place."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef) and ast.get_docstring(node) and len(node.body) > 1:
+            del node.body[0]
+    return ast.unparse(tree)
+
+
 def literals(code: str) -> set[str]:
     """The strings and numbers in code, as text, without its docstrings."""
     nodes = list(ast.walk(parse(code) or ast.Pass()))

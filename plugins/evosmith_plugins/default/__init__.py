@@ -8,8 +8,9 @@ from evosmith_plugins.default.episodes import Episodes
 from evosmith_plugins.default.helpers import Helpers
 from evosmith_plugins.default.helps import Helps
 from evosmith_plugins.default.lessons import Lessons
-from evosmith_plugins.default.memorised import NotMemorised
 from evosmith_plugins.default.solvers import Solvers
+from evosmith_plugins.default.toolsmith import Toolsmith
+from evosmith_plugins.tooling.memorised import NotMemorised
 
 
 @hookimpl
@@ -17,6 +18,7 @@ def evosmith_learners() -> Offer:
     return {
         "solvers": Solvers,
         "helpers": Helpers,
+        "toolsmith": Toolsmith,
         "episodes": Episodes,
         "demonstrations": Demonstrations,
         "lessons": Lessons,

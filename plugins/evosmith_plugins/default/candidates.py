@@ -9,7 +9,7 @@ from attrs import field, frozen
 from evosmith import Context, Mistake, Task
 from evosmith_plugins.default.wording import Wording
 from evosmith_plugins.dialogue import clip
-from evosmith_plugins.programs import definitions, entry_point, parse, rename, with_local_imports
+from evosmith_plugins.programs import definitions, entry_point, parse, rename, with_local_imports, without_docstrings
 
 
 @frozen
@@ -64,7 +64,8 @@ def usable(reply: str) -> str:
     if function is None:
         raise Mistake("unreadable: the code defines no function")
     rename(tree, function.name, "solve")
-    return _without_docstrings(with_local_imports(definitions(tree)))
+    # Models copy their examples, answers and all, into docstrings.
+    return without_docstrings(with_local_imports(definitions(tree)))
 
 
 def assemble(name: str, about: str, wording: Wording, functions: Sequence[str]) -> str:
@@ -101,11 +102,3 @@ def assemble(name: str, about: str, wording: Wording, functions: Sequence[str]) 
         ]
     lines.append(f"    return {inner[-1]}({arguments})")
     return ast.unparse(ast.parse("\n".join(lines)))
-
-
-def _without_docstrings(tree: ast.Module) -> str:
-    """Models copy their examples, answers and all, into docstrings."""
-    for node in ast.walk(tree):
-        if isinstance(node, ast.FunctionDef) and ast.get_docstring(node) and len(node.body) > 1:
-            del node.body[0]
-    return ast.unparse(tree)

@@ -1,13 +1,13 @@
 """Episodes: the agent's own working programs, shown to it again as earlier turns."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from attrs import field, frozen, validators
 
-from evosmith import Asset, Attempt, Bundle, Context, Example, Library, Mistake, Result, together
+from evosmith import Asset, Bundle, Context, Example, Library, Mistake, Result, together
 from evosmith_plugins.default.routes import Case, bundle_of, follow, open_cases
 from evosmith_plugins.dialogue import clip
-from evosmith_plugins.programs import states_its_answer, with_final_answer
+from evosmith_plugins.tooling.evidence import working_program
 
 
 @frozen
@@ -60,23 +60,3 @@ class Episodes:
         if result.verdict.passed and not result.attempt.runs:
             return Example(prompt, answer=result.attempt.answer or "")
         return None
-
-
-async def working_program(ctx: Context, result: Result, max_chars: int) -> tuple[str, str] | None:
-    """The attempt as one program that reaches a right answer by itself, and that answer."""
-    tools = [ctx.library[name] for name in result.attempt.called if name in ctx.library]
-    for code in sorted(set(_programs(result.attempt)), key=lambda code: (len(code), code))[:8]:
-        if len(code) <= max_chars and not states_its_answer(code):
-            async with ctx.workspace(result.task, tools) as workspace:
-                answer = (await workspace.run(code)).answer
-            if answer is not None and (await ctx.score(result.task, answer)).passed:
-                return code, answer
-    return None
-
-
-def _programs(attempt: Attempt) -> Iterator[str]:
-    """Each of the last steps that ran cleanly, alone and after those before it."""
-    clean = list(dict.fromkeys(step.input for step in attempt.runs if not step.error))
-    for end in range(len(clean), max(len(clean) - 3, 0), -1):
-        for steps in (clean[end - 1 : end], clean[:end]):
-            yield from with_final_answer("\n".join(steps))

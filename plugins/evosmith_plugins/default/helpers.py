@@ -7,7 +7,6 @@ from pathlib import Path
 from attrs import evolve, field, frozen, validators
 
 from evosmith import Asset, Bundle, Context, Example, Library, Message, Mistake, Result, together
-from evosmith_plugins.default.episodes import working_program
 from evosmith_plugins.default.families import Family
 from evosmith_plugins.default.routes import Case, bundle_of, follow, open_cases
 from evosmith_plugins.dialogue import ask_code, clip, render, room, template
@@ -20,6 +19,7 @@ from evosmith_plugins.programs import (
     states_its_answer,
     with_local_imports,
 )
+from evosmith_plugins.tooling.evidence import working_program
 
 
 @frozen

@@ -5,10 +5,8 @@ from math import sqrt
 
 from attrs import field, frozen, validators
 
-from evosmith import Bundle, Config, ConfigError, Context, Dataset, Decision, Library, Outage, Result, Task, together
-
-Pair = tuple[Result, Result]
-"""One task without the change, and with it."""
+from evosmith import Bundle, Config, Context, Dataset, Decision, Library, Task
+from evosmith_plugins.tooling.trials import Pair, gains, paired, require_validation, tally
 
 CLEAR = 2.0
 
@@ -34,11 +32,7 @@ class Helps:
     min_saving: float = field(default=0.25, validator=[validators.gt(0), validators.le(1)])
 
     def check(self, config: Config, dataset: Dataset) -> None:
-        if config.learners and not dataset.validation:
-            raise ConfigError(
-                "tasks.split: the validation split is empty, and the gate `helps` tries each proposal on it. "
-                "Add tasks, or give it a share, as in split = { train = 0.4, validation = 0.2, test = 0.4 }."
-            )
+        require_validation(config, dataset, "the gate `helps` tries each proposal on it")
 
     async def review(self, ctx: Context, bundle: Bundle, candidate: Library) -> Decision:
         tasks = await self._tasks(ctx, bundle, candidate)
@@ -46,11 +40,7 @@ class Helps:
             return Decision(False, "it would be shown on no task but its own")
         pairs: list[Pair] = []
         for start in range(0, len(tasks), self.step):
-            part = tasks[start : start + self.step]
-            old, new = await together([ctx.evaluate(ctx.library, part), ctx.evaluate(candidate, part)])
-            if all(result.attempt.fault for result in old) or all(result.attempt.fault for result in new):
-                raise Outage(f"A proposal could not be tried: {old[0].attempt.fault or new[0].attempt.fault}")
-            pairs += [pair for pair in zip(old, new, strict=True) if None not in (r.verdict.score for r in pair)]
+            pairs += await paired(ctx, candidate, tasks[start : start + self.step])
             if self._settled(pairs):
                 break
         return self._decide(pairs)
@@ -68,24 +58,16 @@ class Helps:
         return reached
 
     def _settled(self, pairs: Sequence[Pair]) -> bool:
-        gains = _gains(pairs)
-        hopeless = max(gains, default=0) <= 0 and sum(not old.verdict.passed for old, _ in pairs) >= self.step // 2
-        return hopeless or evidence(gains) <= -1 or evidence(gains) >= max(CLEAR, self.min_evidence)
+        found = gains(pairs)
+        hopeless = max(found, default=0) <= 0 and sum(not old.verdict.passed for old, _ in pairs) >= self.step // 2
+        return hopeless or evidence(found) <= -1 or evidence(found) >= max(CLEAR, self.min_evidence)
 
     def _decide(self, pairs: Sequence[Pair]) -> Decision:
-        if not pairs:
-            return Decision(False, "no trial of it could be scored")
-        gains = _gains(pairs)
-        fixed, broken = sum(gain > 0 for gain in gains), sum(gain < 0 for gain in gains)
-        tally = f"better on {fixed} and worse on {broken} of {len(pairs)} other tasks"
-        if evidence(gains) >= self.min_evidence:
-            return Decision(True, tally)
+        found, outcome = gains(pairs), tally(pairs, "other tasks")
+        if evidence(found) >= self.min_evidence:
+            return Decision(True, outcome)
         solved = [pair for pair in pairs if all(result.verdict.passed for result in pair)]
         before, after = (sum(pair[side].attempt.usage.output_tokens for pair in solved) for side in (0, 1))
-        if not broken and len(solved) >= 2 and before and (saving := 1 - after / before) >= self.min_saving:
-            return Decision(True, f"{tally}, with {saving:.0%} fewer tokens written")
-        return Decision(False, tally)
-
-
-def _gains(pairs: Sequence[Pair]) -> list[float]:
-    return [(new.verdict.score or 0) - (old.verdict.score or 0) for old, new in pairs]
+        if len(solved) >= 2 and min(found) >= 0 and before and (saving := 1 - after / before) >= self.min_saving:
+            return Decision(True, f"{outcome}, with {saving:.0%} fewer tokens written")
+        return Decision(False, outcome)

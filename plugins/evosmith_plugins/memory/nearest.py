@@ -1,6 +1,7 @@
 """Choosing what the agent is shown."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 from attrs import field, frozen, validators
 
@@ -32,13 +33,21 @@ class Nearest:
             hit for hit in hits if overlap(asked, set(terms(hit.asset.cue))) >= hit.asset.data.get("min_overlap", 0)
         ]
         floor = max([self.min_similarity, *(self.within * hit.similarity for hit in hits)])
-        left, taken, chosen = min(self.max_tokens, room(ctx, "agent") // 3), Counter[str](), []
+        taken, close = Counter[str](), []
         for asset in (hit.asset for hit in hits if hit.similarity >= floor):
-            if taken[asset.kind] < self.k and (cost := shown_tokens(asset)) <= left:
-                taken[asset.kind] += 1
-                left -= cost
-                chosen.append(asset)
-        return chosen
+            taken[asset.kind] += 1
+            close += [asset] * (taken[asset.kind] <= self.k)
+        return within_budget(ctx, close, self.max_tokens)
+
+
+def within_budget(ctx: Context, assets: Iterable[Asset], max_tokens: int) -> list[Asset]:
+    """Those of `assets`, in order, that fit in `max_tokens` and in a third of the agent's room."""
+    left, chosen = min(max_tokens, room(ctx, "agent") // 3), []
+    for asset in assets:
+        if (cost := shown_tokens(asset)) <= left:
+            left -= cost
+            chosen.append(asset)
+    return chosen
 
 
 def shown_tokens(asset: Asset) -> int:

@@ -1,10 +1,11 @@
 """Turns away what only remembers answers, before any model call is spent on it."""
 
 import re
+from collections.abc import Sequence
 
 from attrs import frozen
 
-from evosmith import Asset, Bundle, Context, Decision, Library
+from evosmith import Asset, Bundle, Context, Decision, Library, Mistake
 from evosmith_plugins.programs import literals, states_its_answer
 
 
@@ -13,11 +14,15 @@ class NotMemorised:
     """Rejects a table from tasks to answers, a program that just states its answer, and advice that gives one away."""
 
     def review(self, ctx: Context, bundle: Bundle, candidate: Library) -> Decision:
-        solved = [(task.prompt, reference) for task in ctx.train if (reference := ctx.reference(task))]
-        for asset in (edit.asset for edit in bundle.edits if edit.asset):
-            if problem := memorised(asset, solved):
-                return Decision(False, f"memorised: {asset.name} {problem}")
+        refuse_memorised(ctx, [edit.asset for edit in bundle.edits if edit.asset])
         return Decision(True, "it holds no answers")
+
+
+def refuse_memorised(ctx: Context, assets: Sequence[Asset]) -> None:
+    solved = [(task.prompt, reference) for task in ctx.train if (reference := ctx.reference(task))]
+    for asset in assets:
+        if problem := memorised(asset, solved):
+            raise Mistake(f"memorised: {asset.name} {problem}")
 
 
 def memorised(asset: Asset, solved: list[tuple[str, str]]) -> str | None:

@@ -1,0 +1,88 @@
+"""Two tools as one."""
+
+import ast
+from typing import ClassVar, Literal
+
+from attrs import frozen
+
+from evosmith import Asset, Context, Edit, Library, Mistake
+from evosmith_plugins.programs import calls_to, identifier
+from evosmith_plugins.tooling.tools import tool_named
+from evosmith_plugins.tooling.writing import Writer
+
+
+@frozen
+class Composition:
+    first_tool: str
+    second_tool: str
+    how: Literal["series", "parallel"]
+    new_function_name: str
+    purpose: str
+
+
+@frozen
+class Compose:
+    """Adds a tool that joins two others, which both stay.
+
+    In series, the first one's result reaches the second. In parallel, neither's reaches the other.
+    """
+
+    description: ClassVar = "Join two tools into a new one, in series or in parallel."
+    request: ClassVar = Composition
+
+    writer: Writer = Writer()
+
+    async def mutate(self, ctx: Context, library: Library, request: Composition) -> list[Edit]:
+        first, second = tool_named(library, request.first_tool), tool_named(library, request.second_tool)
+        if first == second:
+            raise Mistake(f"it takes two tools, not {first.name} twice")
+        name = identifier(request.new_function_name, library)
+        how = {
+            "series": f"calls {first.name}, and passes its result to {second.name}",
+            "parallel": f"calls {first.name} and {second.name} independently, and combines their results",
+        }[request.how]
+
+        def rule(tool: Asset) -> None:
+            tree, in_series = ast.parse(tool.code), request.how == "series"
+            joined = all(part.name in tool.uses and is_returned(tree, part.name) for part in (first, second))
+            onward, back = feeds(tree, first.name, second.name), feeds(tree, second.name, first.name)
+            if not joined or back or onward != in_series:
+                raise Mistake(f"{name} is not a function that {how}")
+
+        order = f"Write a function `{name}` that {how}. Do not define them again. Its purpose: {request.purpose}"
+        tool = await self.writer.write(ctx, library, order, name, request.purpose, first, second)
+        return [library.put(await self.writer.prove(ctx, library, tool, request.purpose, rule))]
+
+
+def feeds(tree: ast.AST, source: str, sink: str) -> bool:
+    """Whether what `source` returns can reach an argument of `sink`."""
+    carriers = _carriers(tree, source)
+    return any(_names(arg) & carriers for call in calls_to(sink, tree) for arg in (*call.args, *call.keywords))
+
+
+def is_returned(tree: ast.AST, source: str) -> bool:
+    carriers = _carriers(tree, source)
+    return any(_names(node) & carriers for node in ast.walk(tree) if isinstance(node, ast.Return))
+
+
+def _carriers(tree: ast.AST, source: str) -> set[str]:
+    """`source`, and the variables that take a value from it by assignment, iteration or a method such as `append`."""
+    flows: list[tuple[set[str], set[str]]] = []
+    for node in ast.walk(tree):
+        match node:
+            case ast.Assign(targets=targets, value=value):
+                flows.append((_names(value), _names(*targets)))
+            case ast.AugAssign() | ast.AnnAssign() | ast.NamedExpr() if node.value:
+                flows.append((_names(node.value), _names(node.target)))
+            case ast.For(target=target, iter=items) | ast.comprehension(target=target, iter=items):
+                flows.append((_names(items), _names(target)))
+            case ast.Expr(value=ast.Call(func=ast.Attribute(value=receiver), args=args)):
+                flows.append((_names(*args), _names(receiver)))
+    carriers = {source}
+    while more := {name for read, written in flows if read & carriers for name in written} - carriers:
+        carriers |= more
+    return carriers
+
+
+def _names(*nodes: ast.AST) -> set[str]:
+    return {name.id for node in nodes for name in ast.walk(node) if isinstance(name, ast.Name)}

@@ -1,0 +1,73 @@
+"""A change to one part of a tool."""
+
+from inspect import Signature
+from typing import ClassVar, Literal
+
+from attrs import evolve, frozen
+
+from evosmith import Asset, Context, Edit, Library, Mistake
+from evosmith_plugins.tooling.callers import migrated, migrations
+from evosmith_plugins.tooling.tools import behaviour, heading, parameters, revised, signature, tool_named
+from evosmith_plugins.tooling.writing import Writer
+
+_KEPT = {
+    "body": "Keep its parameters and its return type.",
+    "inputs": "Change its parameters, and keep its return type.",
+    "output": "Change its return type, and keep its parameters.",
+}
+
+
+@frozen
+class Change:
+    tool: str
+    part: Literal["body", "inputs", "output"]
+    change: str
+
+
+@frozen
+class EditTool:
+    """Changes exactly one of a tool's body, inputs and output.
+
+    A new body must pass the old tests too. New inputs or output get new tests, and every caller migrates.
+    """
+
+    description: ClassVar = "Fix a tool's body, or change either its inputs or its output."
+    request: ClassVar = Change
+
+    writer: Writer = Writer()
+
+    async def mutate(self, ctx: Context, library: Library, request: Change) -> list[Edit]:
+        old = tool_named(library, request.tool)
+
+        def rule(new: Asset) -> None:
+            if not (parts := changed(old, new, request.part)):
+                raise Mistake(f"unchanged: {old.name} is as it was")
+            if parts != [request.part]:
+                raise Mistake(f"it was to change only the {request.part}, but changes the {' and '.join(parts)}")
+
+        order = f"Rewrite `{old.name}` in this way: {request.change}\n{_KEPT[request.part]}"
+        new = revised(old, await self.writer.write(ctx, library, order, old.name, old.description, old))
+        rule(new)
+        if request.part == "body":
+            return [library.put(await self.writer.prove(ctx, library, new, request.change, rule))]
+        change = f"{heading(old)} has become {heading(new)}. {request.change}"
+        new = await migrated(ctx, self.writer, library, evolve(new, tests=()), old, [new], change)
+        new = await self.writer.prove(ctx, library, new, request.change, rule)
+        return [library.put(new), *await migrations(ctx, self.writer, library, old, [new], change)]
+
+
+def changed(old: Asset, new: Asset, meant: str) -> list[str]:
+    """A body follows its signature, so it counts only where that is the same.
+
+    A first type hint changes nothing, unless it says what a new output is.
+    """
+    before, after = signature(old), signature(new)
+    hints = [(p.annotation, after.parameters.get(name, p).annotation) for name, p in before.parameters.items()]
+    inputs = parameters(old) != parameters(new) or any(_differ(*pair) for pair in hints)
+    output = _differ(before.return_annotation, after.return_annotation)
+    output |= meant == "output" and before.return_annotation != after.return_annotation
+    return ["inputs"] * inputs + ["output"] * output or ["body"] * (behaviour(old) != behaviour(new))
+
+
+def _differ(old: object, new: object) -> bool:
+    return Signature.empty not in (old, new) and str(old).lower() != str(new).lower()

@@ -1,0 +1,63 @@
+"""The end of a tool."""
+
+from typing import ClassVar
+
+from attrs import evolve, field, frozen, validators
+
+from evosmith import Asset, Context, Edit, Library, Mistake
+from evosmith_plugins.tooling.callers import callers, redirected
+from evosmith_plugins.tooling.checks import failure
+from evosmith_plugins.tooling.tools import is_tool, tool_named
+from evosmith_plugins.tooling.writing import Writer
+
+
+@frozen
+class Retirement:
+    tool: str
+    superseded_by: str
+    reason: str
+
+
+@frozen
+class Retire:
+    """Removes a tool that is superseded, or that nothing has called for `idle_rounds`. It leaves an epitaph.
+
+    A successor must pass the tool's own tests, and takes over its callers.
+    """
+
+    description: ClassVar = "Remove a tool that another tool supersedes, or that has long been unused."
+    request: ClassVar = Retirement
+
+    idle_rounds: int = field(default=5, validator=validators.ge(1))
+    writer: Writer = Writer()
+
+    async def mutate(self, ctx: Context, library: Library, request: Retirement) -> list[Edit]:
+        old = tool_named(library, request.tool)
+        if request.superseded_by != old.name and is_tool(library, request.superseded_by):
+            return await self._supersede(ctx, library, old, library[request.superseded_by], request.reason)
+        recent = ctx.history.rounds[-self.idle_rounds :]
+        idle = [
+            closed
+            for closed in recent
+            if old.name in ctx.history.libraries[closed.library]
+            and not any(old.name in outcome.called for outcome in closed.outcomes)
+        ]
+        if len(idle) < self.idle_rounds:
+            raise Mistake(f"{old.name} has no successor, and has not been unused for {self.idle_rounds} rounds")
+        if users := callers(library, old.name):
+            raise Mistake(f"it breaks its caller {users[0].name}, as {old.name} has no successor")
+        return [library.remove(old.name, f"unused for {self.idle_rounds} rounds: {request.reason}")]
+
+    async def _supersede(self, ctx: Context, library: Library, old: Asset, new: Asset, reason: str) -> list[Edit]:
+        if old in library.with_dependencies([new]):
+            raise Mistake(f"{new.name} cannot supersede {old.name}, which it calls")
+        duties = redirected(await self.writer.pinned_down(ctx, library, old), old.name, new.name)
+        if problem := await failure(ctx, library, evolve(new, tests=duties.tests, examples=duties.examples)):
+            raise Mistake(f"{new.name} does not supersede {old.name}: {problem}")
+        return [
+            library.remove(old.name, f"superseded by {new.name}: {reason}"),
+            *(
+                library.put(redirected(caller, old.name, new.name), f"{old.name} was retired")
+                for caller in callers(library, old.name)
+            ),
+        ]

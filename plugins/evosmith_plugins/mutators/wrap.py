@@ -1,0 +1,68 @@
+"""Pre- or post-processing around a tool."""
+
+import ast
+from typing import ClassVar
+
+from attrs import frozen
+
+from evosmith import Asset, Context, Edit, Library, Mistake
+from evosmith_plugins.programs import calls_to, identifier
+from evosmith_plugins.tooling.callers import callers, migrated, redirected
+from evosmith_plugins.tooling.tools import behaviour, heading, parameters, signature, tool_named
+from evosmith_plugins.tooling.writing import Writer
+
+
+@frozen
+class Wrapping:
+    tool: str
+    new_function_name: str
+    processing_to_add: str
+
+
+@frozen
+class Wrap:
+    """Adds a tool that calls another, and takes the same parameters or fewer. The inner tool stays as it is.
+
+    Skills and experts move to the wrapper. Code that calls the inner tool goes on doing so.
+    """
+
+    description: ClassVar = "Add a step before or after a tool, such as cleaning its input or formatting its result."
+    request: ClassVar = Wrapping
+
+    writer: Writer = Writer()
+
+    async def mutate(self, ctx: Context, library: Library, request: Wrapping) -> list[Edit]:
+        inner, name = tool_named(library, request.tool), identifier(request.new_function_name, library)
+        order = (
+            f"Write a function `{name}` that calls {inner.name}, with the same parameters or fewer. "
+            f"Do not define {inner.name} again. It adds this: {request.processing_to_add}"
+        )
+        draft = await self.writer.write(ctx, library, order, name, request.processing_to_add, inner)
+        outer = await self.writer.prove(ctx, library, draft, request.processing_to_add, lambda tool: rule(inner, tool))
+        edits = [library.put(outer)]
+        for caller in (asset for asset in callers(library, inner.name) if not (asset.code or asset.examples)):
+            if parameters(outer) == parameters(inner):
+                moved = redirected(caller, inner.name, name)
+            else:
+                change = f"{heading(outer)} now stands in for {heading(inner)}."
+                moved = await migrated(ctx.fork(caller.name), self.writer, library, caller, inner, [outer], change)
+            edits.append(library.put(moved, f"{inner.name} was wrapped"))
+        return edits
+
+
+def rule(inner: Asset, outer: Asset) -> None:
+    tree = ast.parse(behaviour(outer))
+    if inner.name not in outer.uses or not calls_to(inner.name, tree):
+        raise Mistake(f"{outer.name} must call {inner.name} as it is")
+    allowed, taken = signature(inner).parameters, signature(outer).parameters
+    if wider := [name for name in taken if name not in allowed or taken[name].kind != allowed[name].kind]:
+        raise Mistake(f"{outer.name} must not take more than {heading(inner)}, but takes {', '.join(wider)}")
+    if parameters(outer) == parameters(inner) and _only_forwards(tree, inner.name):
+        raise Mistake(f"unchanged: {outer.name} adds nothing to {inner.name}")
+
+
+def _only_forwards(tree: ast.Module, name: str) -> bool:
+    match tree.body:
+        case [ast.FunctionDef(body=[ast.Return(value=ast.Call(func=ast.Name(id=called), args=args, keywords=words))])]:
+            return called == name and all(isinstance(arg, ast.Name) for arg in (*args, *(w.value for w in words)))
+    return False
