@@ -1,0 +1,46 @@
+"""Retrieval over semantic and episodic memory, with a store for each role."""
+
+from collections.abc import Sequence
+
+from attrs import field, frozen, validators
+
+from evosmith import Asset, Bundle, Context, Library, Result
+from evosmith_plugins.memory.nearest import within_budget
+
+# The kinds that are in one role's store only. Both roles read any other.
+OWNER = {"plan": "planner", "episode": "developer", "tool": "developer"}
+
+
+@frozen
+class Recall:
+    """The `planner` nearest memories for the planner, and the `developer` nearest for the developer.
+
+    Any other reader gets as many as the developer, from both stores.
+    """
+
+    planner: int = field(default=4, validator=validators.ge(0))
+    developer: int = field(default=6, validator=validators.ge(0))
+    min_similarity: float = field(default=0.0, validator=[validators.ge(0.0), validators.le(1.0)])
+    max_tokens: int = field(default=6000, validator=validators.ge(1))
+
+    async def select(self, ctx: Context, query: str) -> list[Asset]:
+        role = ctx.reader if ctx.reader in OWNER.values() else None
+        kinds = [kind for kind in ctx.library.kinds if not role or OWNER.get(kind, role) == role]
+        hits = await ctx.search(query, kinds, self.planner if role == "planner" else self.developer) if kinds else ()
+        return within_budget(ctx, [hit.asset for hit in hits if hit.similarity >= self.min_similarity], self.max_tokens)
+
+
+@frozen
+class Retrievals:
+    """Proposes nothing. It records each round's `semantic_share` and `episodic_share` of what was retrieved.
+
+    Semantic memory is the starting library, and episodic memory is all that was learned.
+    """
+
+    def learn(
+        self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
+    ) -> Sequence[Bundle]:
+        if given := [name in ctx.history.start for result in results for name in result.attempt.shown]:
+            ctx.measure("semantic_share", sum(given) / len(given))
+            ctx.measure("episodic_share", 1 - sum(given) / len(given))
+        return bundles
