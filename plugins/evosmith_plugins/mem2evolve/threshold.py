@@ -1,0 +1,37 @@
+"""Reuse first: what is at least δ similar to a sub-task is recruited."""
+
+from attrs import field, frozen, validators
+
+from evosmith import Asset, Context
+from evosmith_plugins.memory.nearest import within_budget
+
+_SHARE = [validators.ge(0.0), validators.le(1.0)]
+
+
+@frozen
+class Threshold:
+    """The best expert and the top `k` tools at similarity `delta`, and `lessons` of all else at `min_similarity`.
+
+    Tool experience goes to whoever writes a tool. The similarities suit the default embedder.
+    """
+
+    delta: float = field(default=0.5, validator=_SHARE)
+    k: int = field(default=3, validator=validators.ge(0))
+    lessons: int = field(default=3, validator=validators.ge(0))
+    min_similarity: float = field(default=0.35, validator=_SHARE)
+    max_tokens: int = field(default=6000, validator=validators.ge(1))
+
+    async def select(self, ctx: Context, query: str) -> list[Asset]:
+        if ctx.reader == "toolmaker":
+            searches = [(["tool_experience"], self.lessons, self.min_similarity)]
+        else:
+            apart = ["expert", "tool"] + ["tool_experience"] * (ctx.reader in ("planner", "expert"))
+            rest = [kind for kind in ctx.library.kinds if kind not in apart]
+            searches = [(rest, self.lessons, self.min_similarity)]
+            if ctx.reader != "planner":
+                searches = [(["expert"], 1, self.delta), (["tool"], self.k, self.delta), *searches]
+        found: list[Asset] = []
+        for kinds, k, floor in searches:
+            hits = await ctx.search(query, kinds, k) if k and set(kinds) & set(ctx.library.kinds) else ()
+            found += [hit.asset for hit in hits if hit.similarity >= floor]
+        return within_budget(ctx, found, self.max_tokens)
