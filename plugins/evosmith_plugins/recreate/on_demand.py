@@ -1,0 +1,43 @@
+"""What the scaffolded agent is given: its tools, the notes nearest the task, and a way to look up the rest."""
+
+from attrs import field, frozen, validators
+
+from evosmith import Asset, Context
+from evosmith_plugins.memory.nearest import within_budget
+
+MOST_NOTES = 200
+
+_RECALL = """\
+def recall(query):
+    import re
+    notes = {notes!r}
+    words = set(re.findall(r"\\w+", query.lower()))
+    shared = [(len(words & set(re.findall(r"\\w+", note.lower()))), note) for note in notes]
+    return [note for count, note in sorted(shared, reverse=True)[:3] if count]
+"""
+
+
+@frozen
+class OnDemand:
+    """Every tool that fits in `max_tokens`, nearest first, and `notes` other assets at `min_similarity`.
+
+    The remaining notes cost the prompt one line: the agent can search them with `recall(query)`.
+    """
+
+    notes: int = field(default=3, validator=validators.ge(0))
+    min_similarity: float = field(default=0.3, validator=[validators.ge(0.0), validators.le(1.0)])
+    max_tokens: int = field(default=4000, validator=validators.ge(1))
+
+    async def select(self, ctx: Context, query: str) -> list[Asset]:
+        hits = await ctx.search(query, k=MOST_NOTES)
+        ranked = {asset.name: asset for asset in (*(hit.asset for hit in hits), *ctx.library) if not asset.pinned}
+        near = [h.asset for h in hits if h.similarity >= self.min_similarity and not (h.asset.code or h.asset.pinned)]
+        tools = [asset for asset in ranked.values() if asset.code]
+        chosen = within_budget(ctx, [*near[: self.notes], *tools], self.max_tokens)
+        rest = [asset.text for asset in ranked.values() if asset.text and not asset.code and asset not in chosen]
+        if rest and "recall" not in ctx.library and getattr(ctx.config.planner, "runs_code", True):
+            about = "Returns the notes from earlier tasks that best match the query's words."
+            chosen.append(
+                Asset("tool", "recall", about, f"recall(query): {about}", _RECALL.format(notes=rest[:MOST_NOTES]))
+            )
+        return chosen
