@@ -2,7 +2,6 @@
 
 import gzip
 import socket
-import threading
 from pathlib import Path
 
 import pytest
@@ -268,11 +267,9 @@ def test_a_bad_reply_is_the_agents_observation(server, fetch, reply, cause):
     assert cause in str(found)
 
 
-def test_a_site_that_never_answers_is_given_up(server, fetch):
-    over = threading.Event()
-    server.answer = lambda _: over.wait() and text(b"")
-    found = fetch(server.url, timeout=0.05)
-    over.set()
+def test_a_site_that_never_answers_is_given_up(fetch):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        found = fetch(f"http://127.0.0.1:{silent.getsockname()[1]}/", timeout=0.05)
     assert "within 0.05 seconds" in str(found)
 
 
