@@ -45,7 +45,9 @@ def is_agent(request):
 def knows(request):
     text = everything_in(request)
     shown = [message.content for message in request.messages if message.role == "assistant"]
-    return "times two" in text or "* 2" in text or "Avoid this" in text or any(re.search(r"\b2\d\d\b", s) for s in shown)
+    return (
+        "times two" in text or "* 2" in text or "Avoid this" in text or any(re.search(r"\b2\d\d\b", s) for s in shown)
+    )
 
 
 def act(request):
@@ -78,7 +80,11 @@ def teacher(request):
         return fill(request, answer=re.findall(r"(?:Output|Result): (\d+)", text)[-1], next_step="")
     if keys == ["critique", "success"]:
         return fill(request, critique="Checked.", success=f"Its answer: {2 * asked(request)}" in text)
-    if keys == ["role", "expertise", "advice"]:  # An expert that is made during an attempt knows no more than the agent.
+    if keys == [
+        "role",
+        "expertise",
+        "advice",
+    ]:  # An expert that is made during an attempt knows no more than the agent.
         return fill(request, advice=ADVICE if asked(request) < 200 or knows(request) else "Be careful.")
     if keys:
         return fill(request)

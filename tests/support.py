@@ -74,6 +74,16 @@ class Teach:
         return [*bundles, *(Bundle((library.put(asset),), "taught", sources) for asset in self.assets)]
 
 
+@frozen
+class Given:
+    """A source of fixed starting assets."""
+
+    given: tuple
+
+    def assets(self, ctx):
+        return self.given
+
+
 class Probe:
     """A learner that hands its context to a test's function, and keeps what that returns."""
 
@@ -133,6 +143,21 @@ def final_library(run=None):
 def proposals(run=None):
     with evosmith.open_run(run) as archive:
         return archive.history().proposals
+
+
+def rounds(run=None):
+    with evosmith.open_run(run) as archive:
+        return archive.history().rounds
+
+
+def final_notes(run=None):
+    with evosmith.open_run(run) as archive:
+        return archive.notes()
+
+
+def refusals(run=None):
+    """Why each rejected proposal was rejected, as one text."""
+    return "\n".join(proposal.reason for proposal in proposals(run) if not proposal.accepted)
 
 
 def write_tasks(rows, name="tasks.jsonl"):

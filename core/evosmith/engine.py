@@ -50,7 +50,7 @@ class Setup:
         if not stored:
             given = with_preset(given, overrides.get("preset", given.get("preset", "default")), builder.registry)
         table = with_overrides(given, overrides)
-        ablated = with_ablations(table)
+        ablated = with_ablations(table, builder.registry)
         grader = ablated.get("grader", "match")
         config = builder.build(Config, {**ablated, "grader": grader, "judge": ablated.get("judge", grader)}, "")
         roles = {*ROLES, *(role for part in builder.components for role in getattr(part, "roles", ()))}

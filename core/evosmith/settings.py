@@ -52,7 +52,8 @@ def parse_assignment(text: str) -> tuple[str, Any]:
 
 def with_preset(given: Table, name: object, registry: Registry) -> Table:
     """`given`, over the preset, over the defaults."""
-    return _merge(_merge(DEFAULTS, _preset(name, registry)), given) | {"preset": name}
+    merged: Table = _merge(_merge(DEFAULTS, _preset(name, registry)), given)
+    return merged | {"preset": name}
 
 
 def with_overrides(settings: Table, overrides: Mapping[str, Any]) -> Table:
@@ -62,18 +63,24 @@ def with_overrides(settings: Table, overrides: Mapping[str, Any]) -> Table:
     return settings
 
 
-def with_ablations(settings: Table) -> Table:
-    """Throws the switches that `ablate` names. Each is a table of overrides under `ablations`."""
+def with_ablations(settings: Table, registry: Registry) -> Table:
+    """Throws the switches that `ablate` names. Each is a table of overrides under `ablations`.
+
+    One may remove a component that is already absent, so that it fits more configs than its preset.
+    """
+    known = {offered.name for offered in registry}
     names, switches = settings.get("ablate", []), settings.get("ablations", {})
     if not (isinstance(names, list | tuple) and isinstance(switches, dict)):
         return settings  # The builder says what is wrong with their types.
     for name in map(str, names):
         if not isinstance(switches.get(name), dict):
             raise ConfigError(f"ablate: this preset has no ablation named {name!r}. {nearest(name, switches)}")
-        try:
-            settings = with_overrides(settings, switches[name])
-        except ConfigError as error:
-            raise ConfigError(f"ablate: {name!r} does not fit this config. {error}") from None
+        for key, value in switches[name].items():
+            try:
+                settings = with_overrides(settings, {key: value})
+            except ConfigError as error:
+                if not (value is False and key.partition(".")[2] in known):
+                    raise ConfigError(f"ablate: {name!r} does not fit this config. {error}") from None
     return settings
 
 

@@ -3,10 +3,11 @@
 import ast
 from collections.abc import Sequence
 from pathlib import Path
+from typing import ClassVar
 
 from attrs import evolve, field, frozen, validators
 
-from evosmith import Asset, Bundle, Context, Example, Library, Message, Mistake, Result, together
+from evosmith import Asset, Bundle, Config, Context, Dataset, Example, Library, Message, Mistake, Result, together
 from evosmith_plugins.default.families import Family
 from evosmith_plugins.default.routes import Case, bundle_of, follow, open_cases
 from evosmith_plugins.dialogue import ask_code, clip, render, room, template
@@ -19,7 +20,7 @@ from evosmith_plugins.programs import (
     states_its_answer,
     with_local_imports,
 )
-from evosmith_plugins.tooling.evidence import working_program
+from evosmith_plugins.tooling.evidence import require_code, working_program
 
 
 @frozen
@@ -30,11 +31,16 @@ class Helpers:
     answer. Only solutions of at least `min_lines` lines are worth the calls.
     """
 
+    needs_code: ClassVar = True
+
     solutions: int = field(default=3, validator=validators.ge(2))
     min_lines: int = field(default=8, validator=validators.ge(1))
     per_round: int = field(default=3, validator=validators.ge(1))
     prompt: Path = template(__file__, "helper")
     rewrite: Path = template(__file__, "rewrite")
+
+    def check(self, config: Config, dataset: Dataset) -> None:
+        require_code(config, "helpers")
 
     async def learn(
         self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]

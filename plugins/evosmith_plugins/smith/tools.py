@@ -1,13 +1,14 @@
 """Tool creation: code that was debugged until it worked becomes a tool, and is kept if it runs cleanly."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 from attrs import evolve, field, frozen, validators
 
 from evosmith import Bundle, Config, Context, Dataset, Decision, Library, Result
 from evosmith_plugins.dialogue import room
 from evosmith_plugins.tooling.checks import failure
-from evosmith_plugins.tooling.evidence import account, errors, from_each, sourced
+from evosmith_plugins.tooling.evidence import account, errors, from_each, require_code, sourced
 from evosmith_plugins.tooling.offering import Menu, require_mutators
 
 
@@ -18,11 +19,14 @@ class Tools:
     The tool keeps the errors that the attempt overcame, as `debugging` in its data.
     """
 
+    needs_code: ClassVar = True
+
     per_round: int = field(default=2, validator=validators.ge(1))
     menu: Menu = Menu()
 
     def check(self, config: Config, dataset: Dataset) -> None:
         require_mutators(config, "smith.tools")
+        require_code(config, "smith.tools")
 
     async def learn(
         self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]

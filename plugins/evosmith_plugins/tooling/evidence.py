@@ -2,12 +2,21 @@
 
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 
-from evosmith import Attempt, Bundle, Context, Edit, Library, Mistake, Result, Step, Task
+from evosmith import Attempt, Bundle, Config, ConfigError, Context, Edit, Library, Mistake, Result, Step, Task
 from evosmith_plugins.dialogue import clip
 from evosmith_plugins.programs import states_its_answer, with_final_answer
 from evosmith_plugins.tooling.growth import after
 
 MOST_STEPS = 3
+
+
+def require_code(config: Config, learner: str) -> None:
+    """Such a learner may sit idle beside others, but a run in which all are idle is a waste."""
+    if not getattr(config.planner, "runs_code", True) and all(hasattr(each, "needs_code") for each in config.learners):
+        raise ConfigError(
+            f"learners: {learner} learns from the agent's code, and this planner runs none. "
+            'Choose a planner such as "react", or a learner such as "lessons".'
+        )
 
 
 def account(result: Result, chars: int, expected: str | None = None) -> str:
