@@ -22,9 +22,9 @@ FIELDS = {
     "scope": "general",
     "action": "grader",
     "candidate": "1",
-    "findings": [ADVICE],
+    "other_findings": [],
     "subtasks": ["Double it."],
-    **dict.fromkeys(["purpose", "method", "advice", "content", "workflow", "process", "diagnosis"], ADVICE),
+    **dict.fromkeys(["purpose", "method", "advice", "content", "workflow", "process", "diagnosis", "finding"], ADVICE),
 }
 
 
@@ -50,15 +50,19 @@ def knows(request):
     )
 
 
+def able(request):
+    return knows(request) or (asked(request) < 200 and asked(request) % 2 == 0)
+
+
 def act(request):
     number, text = asked(request), everything_in(request)
-    able = knows(request) or (number < 200 and number % 2 == 0)
+    factor = 2 if able(request) else 1
     if "Final answer: ..." in text:
-        return f"Final answer: {number * 2 if able else number}"
+        return f"Final answer: {number * factor}"
     if "\ndouble(number: int)" in text:
         return fenced(f"final_answer(double({number}))")
     padding = "".join(f"step_{n} = {n}\n" for n in range(8))  # Long enough to be worth a helper.
-    return fenced(f"{padding}number = {number}\nfinal_answer(number * {2 if able else 1})")
+    return fenced(f"{padding}number = {number}\nfinal_answer(number * {factor})")
 
 
 def fill(request, **fields):
@@ -85,7 +89,7 @@ def teacher(request):
         "expertise",
         "advice",
     ]:  # An expert that is made during an attempt knows no more than the agent.
-        return fill(request, advice=ADVICE if asked(request) < 200 or knows(request) else "Be careful.")
+        return fill(request, advice=ADVICE if able(request) else "Be careful.")
     if keys:
         return fill(request)
     if name := re.search(r"tests of (\w+)", text):
@@ -106,8 +110,9 @@ def model(*rules, **options):
     """
 
     def script(request):
+        retry = request.messages[-1].content.endswith("Reply with the JSON alone.")
         for pattern, reply in rules:
-            if re.search(pattern, request.messages[-1].content, re.DOTALL):
+            if re.search(pattern, request.messages[-3 if retry else -1].content, re.DOTALL):
                 reply = reply(request) if callable(reply) else reply
                 if reply is not None:
                     return fill(request, **reply) if isinstance(reply, dict) else reply

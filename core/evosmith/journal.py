@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AsyncExitStack
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
@@ -44,8 +45,13 @@ class Journal:
     ) -> list[T]:
         """As `once`, for pure work that is cheaper in batches: `do` gets the requests not yet seen."""
         keys = [digest(kind, request) for request in requests]
-        async with self._locks.setdefault(kind, asyncio.Lock()):
-            responses = {key: response for key in keys if (response := self._store.response(key))}
+        responses = {key: response for key in keys if (response := self._store.response(key))}
+        async with AsyncExitStack() as locks:
+            # Always in one order, so that two overlapping batches cannot wait for each other.
+            for key in sorted(set(keys) - responses.keys()):
+                await locks.enter_async_context(self._locks.setdefault(key, asyncio.Lock()))
+                if response := self._store.response(key):
+                    responses[key] = response
             missing = {key: request for key, request in zip(keys, requests, strict=True) if key not in responses}
             if missing:
                 values = await do(list(missing.values()))

@@ -156,9 +156,10 @@ def test_three_hundred_near_copies_of_a_lesson_are_merged_or_capped():
         rare = " ".join(f"{word}{'abcdefghij'[number % 10]}{'klmnopqrst'[number // 10 % 10]}" for word in "uvwxyz")
         return {"content": f"Take the number {number} times two." + f" {rare}" * (number % 3 == 0)}
 
+    rows = [{"question": f"Double the number {n}.", "answer": 2 * n} for n in range(301)]
     _, scripted = learn(
         ("Write down", lesson),
-        tasks=Doubling(300, 0, 1),
+        tasks={"files": [write_tasks(rows)], "split": {"train": 300, "validation": 0}},
         planner="direct",
         judge="match",
         scheduler={"size": 100},

@@ -9,7 +9,7 @@ import pytest
 import evosmith
 from evosmith import ConfigError, Registry
 from school import model, school
-from support import Doubling, Given, ask_sql, everything_in, final_library, fenced
+from support import Doubling, Given, ask_sql, everything_in, fenced, final_library
 
 OFFERED = list(Registry())
 PAPERS = ["smith", "mem2evolve", "skillsmith", "recreate"]

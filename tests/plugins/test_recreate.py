@@ -69,7 +69,7 @@ def detective(request):
     """Follows the evidence, and has a finding only if it got to the end."""
     last, text = request.messages[-1].content, everything_in(request)
     if FINDINGS in last:
-        return {"findings": [ADVICE] if "CLUE times two" in text else []}
+        return {"finding": ADVICE if "CLUE times two" in text and "Expected: 200" in text else ""}
     if "Write the code" in last:
         return fenced("from pathlib import Path\nprint('CLUE', Path('clue.txt').read_text())")
     trail = [

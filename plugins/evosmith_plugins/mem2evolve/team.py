@@ -59,7 +59,8 @@ class Team:
             for number, subtask in enumerate(subtasks):
                 part = ctx.fork(number)
                 assets = await self._recruit(part, task, subtask, drafts)
-                prompt = render(self.subtask_prompt, task=task.prompt, subtask=subtask, reports=reports)
+                tools = [asset.name for asset in assets if asset.code and self.runs_code]
+                prompt = render(self.subtask_prompt, task=task.prompt, subtask=subtask, reports=reports, tools=tools)
                 try:
                     answer = await self._execute(
                         part.fork(role="expert"), workspace, evolve(task, prompt=prompt), assets

@@ -77,4 +77,4 @@ class Tested:
                 tool = await self.writer.with_tests(ctx.fork(tool.name, brief=bundle.rationale), tool)
             if problem := await failure(ctx, candidate, tool):
                 return Decision(False, f"{tool.name} fails a test: {problem}")
-        return Decision(True, "every tool in it passes its tests")
+        return Decision(True, "no test fails")

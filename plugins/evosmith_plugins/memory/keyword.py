@@ -1,5 +1,6 @@
 """Keyword search."""
 
+import logging
 from collections.abc import Sequence
 from typing import Any
 
@@ -30,6 +31,7 @@ class Keyword:
     async def _build(self, assets: list[Asset]) -> Any:
         import bm25s
 
+        logging.getLogger("bm25s").setLevel(logging.WARNING)  # It sets itself to DEBUG, and fills a user's log.
         documents = [terms(asset.search_text) for asset in assets]
         if not any(documents):
             return None

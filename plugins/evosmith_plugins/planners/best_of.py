@@ -41,6 +41,10 @@ class BestOf:
     def runs_code(self) -> bool:
         return getattr(self.planner, "runs_code", True)
 
+    @property
+    def searches_web(self) -> bool:
+        return getattr(self.planner, "searches_web", False)
+
     async def solve(self, ctx: Context, task: Task) -> str | None:
         # The first path keeps the attempt's own place, so it is the very attempt that `planner` alone would make.
         forks = [ctx.fork(*[n][:n], sample=ctx.sample * self.n + n) for n in range(self.n)]

@@ -20,7 +20,8 @@ class Action:
 
 @frozen
 class Findings:
-    findings: list[str]
+    finding: str  # Apart from the rest, because small models leave a list empty.
+    other_findings: list[str]
 
 
 @frozen
@@ -67,7 +68,8 @@ class Investigation:
         *earlier, last = self._fitted(start, turns)
         closing = render(self.followup, stage="conclude", text=last.content, most=most)
         found = await ask_for(ctx, Findings, [*earlier, Message("user", closing)])
-        findings = list(dict.fromkeys(clip(finding.strip(), 500) for finding in found.findings if finding.strip()))
+        texts = (text.strip() for text in (found.finding, *found.other_findings))
+        findings = list(dict.fromkeys(clip(text, 500) for text in texts if text))
         return findings[:most], clip("\n".join(seen.values()), room(ctx) // 3)
 
     async def _observe(self, workspace: Workspace, action: str, argument: str, so_far: list[Message]) -> str:

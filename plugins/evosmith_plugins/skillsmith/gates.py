@@ -21,7 +21,7 @@ class Unit:
                 return Decision(False, f"{tool.name} has no tests")
             if problem := await failure(ctx, candidate, tool):
                 return Decision(False, f"{tool.name} fails a test: {problem}")
-        return Decision(True, "every tool in it passes its tests")
+        return Decision(True, "no test fails")
 
 
 @frozen

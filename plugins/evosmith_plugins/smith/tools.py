@@ -56,4 +56,4 @@ class RunsCleanly:
         for asset in (edit.asset for edit in bundle.edits if edit.asset):
             if problem := await failure(ctx, candidate, asset):
                 return Decision(False, f"{asset.name} does not run cleanly: {problem}")
-        return Decision(True, "its code runs cleanly")
+        return Decision(True, "nothing in it fails to run")

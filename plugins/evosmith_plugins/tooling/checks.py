@@ -66,13 +66,25 @@ async def failure(ctx: Context, library: Library, asset: Asset) -> str | None:
         # Only a test that runs to its end can say this, so a tool that exits early does not pass.
         end = digest(asset.code, test)
         async with ctx.workspace(Task("test", ""), [asset]) as workspace:
-            seen = await workspace.run(f"{test}\nfinal_answer({end!r})")
+            seen = await workspace.run(f"{_telling(test)}\nfinal_answer({end!r})")
         if seen.answer != end:
-            return f"{clip(test, 600)}\n{clip(seen.error or 'The test ended early.', 600)}".strip()
+            lines = (seen.error or "The test ended early.").splitlines()
+            why = lines[-1] if lines[-1].startswith("AssertionError") else "\n".join(lines)
+            return f"{clip(test, 600)}\n{clip(why, 600)}".strip()
     for example in asset.examples:
         if example.code and (problem := await _replay(ctx, asset, example)):
             return problem
     return None
+
+
+def _telling(test: str) -> str:
+    """The test, with a last `assert a == b` that says what `a` was. A bare AssertionError is no help in a repair."""
+    match (tree := parse(test)) and tree.body:
+        case [*setup, ast.Assert(test=ast.Compare(left=left) as check, msg=None)]:
+            check.left = ast.Name("_got")
+            lines = [*map(ast.unparse, setup), f"_got = {ast.unparse(left)}"]
+            return "\n".join([*lines, f"assert {ast.unparse(check)}, 'it gave ' + repr(_got)"])
+    return test
 
 
 async def _replay(ctx: Context, asset: Asset, example: Example) -> str | None:
