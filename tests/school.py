@@ -24,7 +24,9 @@ FIELDS = {
     "candidate": "1",
     "other_findings": [],
     "subtasks": ["Double it."],
-    **dict.fromkeys(["purpose", "method", "advice", "content", "workflow", "process", "diagnosis", "finding"], ADVICE),
+    **dict.fromkeys(
+        ["purpose", "method", "advice", "content", "instructions", "process", "diagnosis", "finding"], ADVICE
+    ),
 }
 
 
@@ -96,6 +98,8 @@ def teacher(request):
         return fenced(f"assert {name[1]}(2) == 4\nassert {name[1]}(0) == 0")
     if "Rewrite the first program" in text:
         return fenced("import re\nfinal_answer(double(int(re.search(r'\\d+', task)[0])))")
+    if "Solve the task by calling double" in text:
+        return fenced(f"{TOOL}\nprint(double({asked(request)}))")
     if "solve(" in text:
         return fenced("def solve(a):\n    return int(str(a).strip('.')) * 2")
     if "If no function would help" in text and asked(request) >= 200 and not knows(request):

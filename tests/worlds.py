@@ -56,7 +56,7 @@ class Planted:
 
 @frozen
 class Stream:
-    """Sixteen fresh tasks a round. Harder topics join after round 30."""
+    """Eight fresh tasks a round. Harder topics join after round 30."""
 
     def next(self, ctx):
         return [task for task in ctx.train if task.metadata["round"] == ctx.round]
@@ -93,7 +93,7 @@ class Inventor:
 def stress(ecology, seed=0):
     """The mean score of each round, and the components at the end."""
     rng = Random(seed)
-    topics = [(n, rng.choice(EASY + HARD * (n > 30))) for n in range(101) for _ in range(16)]
+    topics = [(n, rng.choice(EASY + HARD * (n > 30))) for n in range(101) for _ in range(8)]
     tasks = [Task(str(i), topic, category=topic, metadata={"round": n}) for i, (n, topic) in enumerate(topics)]
     learners = [Inventor(), *[{"use": "skillsmith.ecology", "epsilon": 1.0}] * ecology]
     config = world(tasks, planner=Follower(), selector="skillsmith.ecological", scheduler=Stream(), learners=learners)

@@ -55,7 +55,8 @@ HALF = ("tests of half", "assert half(4) == 2")
 
 
 def test_create_gives_a_tested_tool_with_an_mcp_name_and_schemas():
-    code = "BY = 2\ndef divide(n, by):\n    return n // by\ndef half(n: int, label='') -> int:\n    return divide(n, BY)\nprint(1)"
+    helpers = "BY = 2\ndef divide(n, by):\n    return n // by\n"
+    code = helpers + "def half(n: int, label='') -> int:\n    return divide(n, BY)\nprint(1)"
     half = operate("create", {"function_name": "Half!"}, HALF, ("function `half`", code))["half"]
     assert half.tests == ("assert half(4) == 2",)
     assert [line for line in half.code.splitlines() if line[:1].strip()] == ["def half(n: int, label='') -> int:"]
@@ -64,6 +65,18 @@ def test_create_gives_a_tested_tool_with_an_mcp_name_and_schemas():
     for wrong in ({"n": "4"}, {"label": "no n"}):
         with pytest.raises(jsonschema.ValidationError):
             jsonschema.validate(wrong, half.data["input_schema"])
+
+
+@pytest.mark.parametrize(
+    ("usage", "examples"),
+    [
+        ("def double(number):\n    return 0\nprint(double(100))", ["final_answer(double(100))"]),
+        ("final_answer(double(1))", []),
+        ("double(1)\nfinal_answer(200)", []),
+    ],
+)
+def test_a_new_tool_is_shown_with_a_call_that_really_solves_its_task(usage, examples):
+    assert [example.code for example in operate("create", {}, ("by calling", usage))["double"].examples] == examples
 
 
 def test_a_tool_that_fails_its_tests_is_repaired_and_keeps_that_history():

@@ -32,14 +32,17 @@ class Tools:
         trials: list[Repaired] = []
 
         async def draft(ctx: Context, library: Library, result: Result) -> Bundle | None:
-            evidence = account(result, min(room(ctx), 6000))
             edits = Edits(library)
             drafts = [draft for draft in result.attempt.drafts if draft.code]
             for tool in drafts:
-                if trial := await self._try(ctx.fork(tool.name, brief=evidence), edits.head, tool, result):
+                if trial := await self._try(ctx.fork(tool.name), edits.head, tool, result):
                     trials.append(trial)
-                    edits.add([edits.head.put(trial.tool)] * (not trial.problem))
+                if trial and not trial.problem:
+                    edits.add(
+                        [edits.head.put(await self.writer.with_example(ctx, edits.head, trial.tool, result.task))]
+                    )
             if not drafts and not (result.verdict.passed and result.attempt.called):
+                evidence = account(result, min(room(ctx), 6000))
                 edits.add(await self.menu.offer(ctx, library, evidence, result.task))
             if not edits.net:
                 return None
@@ -57,7 +60,9 @@ class Tools:
     async def _try(self, ctx: Context, library: Library, tool: Asset, result: Result) -> Repaired | None:
         tool, trial = renamed(tool, identifier(tool.name, library)), None
         try:
-            trial = await self.writer.improve(ctx, library, await self.writer.with_tests(ctx, tool))
+            trial = await self.writer.improve(
+                ctx, library, await self.writer.with_tests(ctx, tool, result.verdict.critique)
+            )
             tool = trial.tool
             trial.working()
         except Mistake as mistake:
@@ -74,7 +79,7 @@ class Tested:
     async def review(self, ctx: Context, bundle: Bundle, candidate: Library) -> Decision:
         for tool in (edit.asset for edit in bundle.edits if edit.asset and edit.asset.code):
             if not (tool.tests or tool.examples):
-                tool = await self.writer.with_tests(ctx.fork(tool.name, brief=bundle.rationale), tool)
+                tool = await self.writer.with_tests(ctx.fork(tool.name), tool, bundle.rationale)
             if problem := await failure(ctx, candidate, tool):
                 return Decision(False, f"{tool.name} fails a test: {problem}")
         return Decision(True, "no test fails")

@@ -21,8 +21,8 @@ _SHARE = [validators.ge(0.0), validators.le(1.0)]
 @frozen
 class Skill:
     name: str
-    trigger: str
-    workflow: str
+    when_to_use: str  # Asked for a "trigger" or a "workflow", small models write identifiers and JSON.
+    instructions: str
 
 
 @frozen
@@ -99,7 +99,7 @@ class Reflection:
         near = [name for name in (*new, *(old.uses if old else ()), *result.attempt.shown) if is_tool(library, name)]
         tools = [clip(library[name].text, 300) for name in dict.fromkeys(near)][:8]
         draft = await ask_for(ctx, Skill, render(self.skill_prompt, evidence=evidence, old=old, tools=tools))
-        workflow, trigger = draft.workflow.strip(), clip(draft.trigger.strip(), 300)
+        workflow, trigger = draft.instructions.strip(), clip(draft.when_to_use.strip(), 300)
         if not 0 < len(workflow) <= self.max_chars:
             raise Mistake(f"the workflow has {len(workflow)} characters, and 1 to {self.max_chars} are allowed")
         uses = tuple(sorted({*new, *(tool.name for tool in tools_in(library) if mentions(workflow, tool.name))}))

@@ -10,6 +10,7 @@ from evosmith_plugins.dialogue import ask_for, choose, clip, render, room, templ
 from evosmith_plugins.tooling.checks import verified
 from evosmith_plugins.tooling.growth import aimed
 from evosmith_plugins.tooling.tools import tools_in
+from evosmith_plugins.tooling.writing import Writer
 
 NOTHING = "nothing"
 MOST_TOOLS = 12
@@ -17,8 +18,9 @@ MOST_TOOLS = 12
 
 @frozen
 class Menu:
-    """The prompts that offer the mutators."""
+    """The prompts that offer the mutators, and the writer of a new tool's example."""
 
+    writer: Writer = Writer()
     choice_prompt: Path = template(__file__, "choice")
     request_prompt: Path = template(__file__, "request")
 
@@ -43,13 +45,18 @@ class Menu:
         if name == NOTHING:
             return []
         mutator = mutators[name]
-        prompt = render(self.request_prompt, **shown, operation=name, description=described[name])
+        prompt = render(
+            self.request_prompt, **shown, operation=name, description=described[name], task=clip(task.prompt, 300)
+        )
         request: object = await ask_for(ctx, mutator.request, prompt, among=dict.fromkeys(_tool_fields(mutator), tools))
         try:
             edits = [_placed(edit, name, task) for edit in await settle(mutator.mutate(ctx, library, request))]
-            await verified(ctx, library, edits)
+            changed = await verified(ctx, library, edits)
         except Mistake as mistake:
             raise Mistake(f"{name}: {mistake}") from None
+        for place, edit in enumerate(edits):
+            if edit.asset and edit.asset.code and edit.replaces is None and not edit.asset.examples:
+                edits[place] = evolve(edit, asset=await self.writer.with_example(ctx, changed, edit.asset, task))
         return edits
 
     async def _tools(self, ctx: Context, evidence: str, task: Task) -> list[str]:

@@ -1,14 +1,16 @@
 """Has the model write a tool and its tests, and mend the tool until they pass."""
 
 import ast
+import re
 from collections.abc import Callable
 from pathlib import Path
 
 from attrs import evolve, field, frozen, validators
 
-from evosmith import Asset, Context, Library, Mistake
+from evosmith import Asset, Context, Example, Library, Mistake, Task
 from evosmith_plugins.dialogue import ask_code, clip, render, room, template
-from evosmith_plugins.programs import calls_to, parse
+from evosmith_plugins.planners.briefing import statement
+from evosmith_plugins.programs import calls_to, parse, states_its_answer, with_final_answer
 from evosmith_plugins.tooling.checks import failure
 from evosmith_plugins.tooling.tools import behaviour, make_tool, revised
 
@@ -40,6 +42,7 @@ class Writer:
     write_prompt: Path = template(__file__, "write")
     tests_prompt: Path = template(__file__, "tests")
     repair_prompt: Path = template(__file__, "repair")
+    usage_prompt: Path = template(__file__, "usage")
     migrate_prompt: Path = template(__file__, "migrate")
 
     async def write(
@@ -56,9 +59,12 @@ class Writer:
         return make_tool(await ask_code(ctx, prompt), library, name, about)
 
     async def with_tests(self, ctx: Context, tool: Asset, aim: str = "") -> Asset:
-        """The tool, with new tests before those that it had."""
-        evidence, code = clip(ctx.brief, room(ctx)), clip(tool.code, room(ctx))
-        prompt = render(self.tests_prompt, evidence=evidence, code=code, name=tool.name, aim=aim, count=self.tests)
+        """The tool, with new tests of `aim` before those that it had.
+
+        The model is not shown the failed attempt: a small one copies its wrong results into the tests.
+        """
+        code, aim = clip(tool.code, room(ctx)), clip(aim, room(ctx) // 2)
+        prompt = render(self.tests_prompt, code=code, name=tool.name, aim=aim, count=self.tests)
         tests = _tests(await ask_code(ctx, prompt), tool.name)[: self.tests]
         if not tests:
             raise Mistake(f"unreadable: the reply held no assert on what {tool.name} returns")
@@ -91,6 +97,29 @@ class Writer:
             rule(tool)
         return (await self.improve(ctx, library, await self.with_tests(ctx, tool, aim), rule)).working()
 
+    async def with_example(self, ctx: Context, library: Library, tool: Asset, task: Task) -> Asset:
+        """The tool, with a call that solves `task` if the model can write one.
+
+        Small models seldom call a tool that they have only read about, but they imitate an example.
+        """
+        ctx, text = ctx.fork(library=library), clip(statement(task), room(ctx))
+        try:
+            reply = await ask_code(
+                ctx, render(self.usage_prompt, code=clip(tool.code, room(ctx)), task=text, name=tool.name)
+            )
+        except Mistake:
+            return tool
+        kept = [
+            node for node in (parse(reply) or ast.Module([], [])).body if not _defines(node, tool.name, "final_answer")
+        ]
+        for code in with_final_answer(ast.unparse(ast.Module(kept, []))):
+            async with ctx.workspace(task, [tool]) as workspace:
+                seen = await workspace.run(code)
+            honest = tool.name in seen.called and seen.answer is not None and not states_its_answer(code)
+            if honest and (await ctx.score(task, seen.answer)).passed:
+                return evolve(tool, examples=(Example(clip(task.prompt, 1000), code, seen.answer or ""),))
+        return tool
+
     async def pinned_down(self, ctx: Context, library: Library, tool: Asset) -> Asset:
         """The tool as it is, with something that shows what it does: its tests or examples, or else new tests."""
         if tool.tests or any(example.code for example in tool.examples):
@@ -121,14 +150,15 @@ def _tests(code: str, name: str) -> list[str]:
 def _statements(body: list[ast.stmt], name: str) -> list[ast.stmt]:
     """Models write tests as for pytest, too. Such a function's body stands in for it, and its calls go."""
     found: list[ast.stmt] = []
-    for node in body:
-        if isinstance(node, ast.FunctionDef) and node.name != name and node.name.startswith("test"):
+    for node in (node for node in body if not _defines(node, name)):
+        if isinstance(node, ast.FunctionDef) and node.name.startswith("test"):
             found += node.body
-        elif isinstance(node, ast.FunctionDef | ast.ImportFrom):
-            names = [node.name] if isinstance(node, ast.FunctionDef) else [alias.name for alias in node.names]
-            found += [node] * (name not in names)
-        elif not ast.unparse(node).startswith(("test", "print(", "if __name__", "import pytest")) or isinstance(
-            node, ast.Assign
-        ):
+        elif not re.match(r"test\w*\(|print\(|if __name__|import pytest", ast.unparse(node)):
             found.append(node)
     return found
+
+
+def _defines(node: ast.stmt, *names: str) -> bool:
+    if isinstance(node, ast.ImportFrom):
+        return any(alias.name in names for alias in node.names)
+    return isinstance(node, ast.FunctionDef) and node.name in names

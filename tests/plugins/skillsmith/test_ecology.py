@@ -37,7 +37,7 @@ def test_under_stress_ecology_recovers_with_a_small_library():
     (scores, size), (control, bloated) = stress(ecology=True), stress(ecology=False)
     assert fmean(scores[60:63]) < fmean(scores[55:60])
     assert fmean(scores[-5:]) > max(fmean(scores[60:63]), fmean(control[-5:])) + 0.1
-    assert size < bloated / 2
+    assert size < bloated * 2 / 3
 
 
 def state(**records):

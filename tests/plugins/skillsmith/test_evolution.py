@@ -58,15 +58,17 @@ def relapse(relents=True, **keys):
     def write(request):
         text = everything_in(request)
         if "vetoed" in text and relents:
-            return {"workflow": f"{ADVICE} Then check it."}
-        return {"workflow": BAD.text} if f"Workflow: {ADVICE}" in text else None
+            return {"instructions": f"{ADVICE} Then check it."}
+        return {"instructions": BAD.text} if f"Instructions: {ADVICE}" in text else None
 
     def stubborn(request):
         if is_agent(request) and asked(request) == 101 and "check it" not in everything_in(request):
             return fenced("final_answer(1)" if ADVICE in everything_in(request) else "final_answer(0)")
         return None
 
-    config = school("skillsmith", model=model(("a workflow of", write), ("", stubborn)), tasks=Doubling(2, 1, 1))
+    config = school(
+        "skillsmith", model=model(("two short sentences on", write), ("", stubborn)), tasks=Doubling(2, 1, 1)
+    )
     config |= {"library": [Given((BAD,))], "mutators": [], "lineage": "latest", "scheduler": {"passes": 2}}
     config |= {"learners": ["skillsmith.antipatterns", "skillsmith.reflection"], "gates": ["skillsmith.veto"]}
     return evosmith.run(config | keys), config["model"]
