@@ -19,8 +19,8 @@ FIELDS = {
     "kind_of_task": "Double the number",
     "role": "Doubler",
     "part": "memory",
-    "scope": "general",
-    "action": "grader",
+    "useful_on_other_tasks": True,
+    "action": "finish",
     "candidate": "1",
     "other_findings": [],
     "subtasks": ["Double it."],
@@ -71,7 +71,7 @@ def fill(request, **fields):
     """A reply in the request's schema, from `fields` and then from what this world knows."""
     reply = {}
     for key, schema in request.schema["properties"].items():
-        value = (FIELDS | fields).get(key, 20 if schema.get("type") == "number" else "Double the number")
+        value = (FIELDS | fields).get(key, 2 if schema.get("type") == "integer" else "Double the number")
         reply[key] = value if value in schema.get("enum", [value]) else schema["enum"][-1]
     return json.dumps(reply)
 

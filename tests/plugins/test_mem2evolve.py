@@ -28,13 +28,19 @@ def learn(*rules, **keys):
     return evosmith.run(config), config["model"]
 
 
-def test_the_preset_fills_both_banks_and_both_experience_stores_and_never_reads_an_answer():
-    summary, scripted = learn(("Double the number 100.*part|^Double the number 100", fenced("final_answer(double(1))")))
-    assert {asset["kind"] for asset in summary.learned} == {"tool", "agent_experience", "tool_experience"}
-    assert not any("200" in everything_in(request) for request in scripted.requests)
+def test_the_preset_fills_both_banks_and_both_experience_stores():
     summary, _ = learn()
+    assert {asset["kind"] for asset in summary.learned} == {"tool", "expert", "agent_experience", "tool_experience"}
     assert (summary.test.before, summary.test.after) == (0, 1)
     assert next(asset for asset in final_library() if asset.kind == "expert").uses == ("double",)
+
+
+@pytest.mark.parametrize("success", [True, False])
+def test_no_role_is_shown_a_reference(success):
+    rows = [{"question": f"Double the number {n}.", "answer": "SECRET"} for n in range(100, 105)]
+    summary, scripted = learn(("Check an agent", {"success": success}), tasks={"files": [write_tasks(rows)]})
+    assert summary.learned
+    assert not any("SECRET" in everything_in(request) for request in scripted.requests)
 
 
 @pytest.mark.parametrize(("delta", "answer", "drafts"), [(0.5, "642", []), (0.9, "321", ["expert"])])

@@ -136,7 +136,7 @@ def test_a_model_that_never_follows_the_format_ends_the_run_with_nothing_learned
 def test_long_traces_are_trimmed_to_fit_and_keep_their_errors(preset):
     noisy = fenced("print('noise ' * 13_000)\nraise KeyError('the cause')")
     talk = ("", lambda request: noisy if request.messages[0].role == "system" and not request.schema else None)
-    scripted = model(("Find out why", {"action": "events"}), talk, context_tokens=8000)
+    scripted = model(talk, context_tokens=8000)
     config = school(preset, model=scripted, tasks=Doubling(2, 1, 1), limits={"output_chars": 80_000})
     evosmith.run(config, set={"learners.smith.episodes.warnings": True} if preset == "smith" else {})
     assert max(len(everything_in(request)) for request in scripted.requests) < 8000 * 3 * 3 / 4

@@ -69,7 +69,7 @@ def detective(request):
     """Follows the evidence, and has a finding only if it got to the end."""
     last, text = request.messages[-1].content, everything_in(request)
     if FINDINGS in last:
-        return {"finding": ADVICE if "CLUE times two" in text and "Expected: 200" in text else ""}
+        return {"finding": ADVICE if "CLUE times two" in text and "The right answer: 200" in text else ""}
     if "Write the code" in last:
         return fenced("from pathlib import Path\nprint('CLUE', Path('clue.txt').read_text())")
     trail = [
@@ -77,8 +77,6 @@ def detective(request):
         ("Code:.*write_text", "run", "the clue file"),
         (r"^step (\d+), code", "open", r"\1"),
         (r"error: KeyError: '?(\w+)", "search", r"\1"),
-        ("Expected: 200", "events", ""),
-        ("Find out why", "grader", ""),
     ]
     for pattern, action, argument in trail if request.schema and "action" in request.schema["properties"] else ():
         if match := re.search(pattern, last, re.DOTALL):
@@ -99,7 +97,7 @@ def test_the_optimiser_investigates_a_megabyte_of_trajectory_with_8000_tokens():
 def test_withholding_evidence_loses_the_finding(switch):
     summary, scripted = run(("", detective), planner=Sprawling(), ablate=[switch])
     assert summary.test.after == 0
-    assert (switch == "no_grader_output") == (not prompts(scripted, "Expected: 200"))
+    assert (switch == "no_grader_output") == (not prompts(scripted, "The right answer: 200"))
 
 
 def test_withholding_guidance_changes_the_routing():
@@ -160,7 +158,7 @@ def test_no_tool_or_memory_gets_past_synthesis_if_it_is_specific_memorised_or_br
         2: Asset("tool", "double", code=TOOL, tests=("assert double(1) == 3",)),
         3: note("broad", "Mind units."),
     }
-    assert synthesise(assets, ("carry the digit", {"scope": "specific"}))[0] == {"broad"}
+    assert synthesise(assets, ("carry the digit", {"useful_on_other_tasks": False}))[0] == {"broad"}
     assert all(reason in refusals() for reason in ("specific to one task", "memorised", "double does not work"))
 
 

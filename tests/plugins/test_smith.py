@@ -5,10 +5,12 @@ from pathlib import Path
 
 import pytest
 from attrs import frozen
+from hypothesis import given
+from hypothesis import strategies as st
 
 import evosmith
 from evosmith import Asset, ConfigError, Example, Verdict
-from evosmith_plugins.smith.curriculum import difficulty, normalised
+from evosmith_plugins.smith.curriculum import Estimate, difficulty, distribution
 from school import asked, is_agent, model, prompts, school
 from support import Doubling, Given, Idle, Teach, everything_in, fenced, final_library, inside, refusals, rounds
 
@@ -165,7 +167,7 @@ def test_failures_are_dropped_unless_they_are_wanted_as_warnings(warnings):
 
 
 def test_retrieval_moves_from_semantic_to_episodic_memory():
-    evosmith.run(school("smith", ablate=["one_path"]))
+    evosmith.run(school("smith", ablate=["one_path"], selector={"min_similarity": 0}, scheduler={"size": 2}))
     first, last = rounds()[0].measures, rounds()[-1].measures
     assert (first["semantic_share"], first["episodic_share"]) == (1, 0)
     assert 0 < last["episodic_share"] == pytest.approx(1 - last["semantic_share"])
@@ -178,8 +180,14 @@ def test_code_that_does_not_run_cleanly_is_not_kept():
 
 
 def test_difficulty_is_the_expected_level_under_the_weighted_consensus():
-    assert difficulty([1, 0, 0], normalised([0, 30, 10]), 0.25) == 0.25 * 1 + 0.75 * (0.75 * 2 + 0.25 * 3)
-    assert normalised([0, -5, float("nan"), float("inf")]) == [0.25] * 4
+    assert distribution(Estimate(2, 2, 4), 5) == pytest.approx([0, 3 / 6, 2 / 6, 1 / 6, 0])
+    assert difficulty([1, 0, 0], [0, 0.75, 0.25], 0.25) == 0.25 * 1 + 0.75 * (0.75 * 2 + 0.25 * 3)
+
+
+@given(st.builds(Estimate, st.integers(), st.integers(), st.integers()), st.integers(2, 20))
+def test_any_estimate_is_a_distribution(estimate, levels):
+    chances = distribution(estimate, levels)
+    assert (len(chances), min(chances) >= 0, sum(chances)) == (levels, True, pytest.approx(1))
 
 
 @frozen
@@ -196,7 +204,7 @@ def order(passing=True, **options):
     def rate(request):
         place = asked(request) - 100
         level = 4 - place if "A plan for it" in everything_in(request) else place + 1
-        return {f"level_{n}": 100 * (n == level) for n in range(1, 6)}
+        return dict.fromkeys(["likeliest_level", "lowest_level", "highest_level"], level)
 
     scheduler = {"use": "smith.curriculum", "weight": 1.0} | options
     evosmith.run(school(model=model(("How hard", rate)), planner=Idle(), judge=Marks(passing), scheduler=scheduler))

@@ -87,7 +87,7 @@ class Progress(logging.Handler):
     def _status(self) -> str:
         stage, results = self._stage, list(self._results)
         if stage is None:
-            return "Working"
+            return f"Preparing: {cost(self._usage)}"
         title = f"Round {stage.round}, {_STAGES[stage.stage]}" if stage.round else _STAGES[stage.stage]
         title = title if self._learns else "Test"
         parts = [f"{len(results)}/{stage.tasks} tasks"] if stage.tasks else []

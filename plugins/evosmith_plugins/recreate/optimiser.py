@@ -66,18 +66,17 @@ class Optimiser:
         return [*bundles, *(bundle for study in studies for bundle in study)]
 
     async def _study(self, ctx: Context, result: Result) -> list[Bundle]:
-        actions = ["grader"] * self.grader_output + ["events", "open", "search"] * self.trajectory
-        actions += ["run"] * self.environment
-        study = Investigation(ctx, result, tuple(actions), self.prompt, self.followup_prompt)
+        evidence = self.trajectory, self.environment, self.grader_output
+        study = Investigation(ctx, result, *evidence, self.prompt, self.followup_prompt)
         try:
             findings, seen = await study.findings(self.max_steps, self.findings)
         except Mistake as mistake:
             ctx.discard(sourced(result, (), f"a study of {result.task.id}"), str(mistake))
             return []
         copy, bundles = ctx.library, []
-        for finding in findings:
+        for number, finding in enumerate(findings):
             try:
-                if edits := await self._edit(ctx.fork(finding), copy, result, finding, seen):
+                if edits := await self._edit(ctx.fork(number), copy, result, finding, seen):
                     bundle = sourced(result, edits, finding)
                     copy = copy.apply(bundle)
                     bundles.append(bundle)

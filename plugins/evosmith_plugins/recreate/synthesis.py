@@ -7,10 +7,15 @@ from typing import ClassVar
 from attrs import define, evolve, field, frozen, validators
 
 from evosmith import Asset, Bundle, Context, Library, Mistake, Result
-from evosmith_plugins.dialogue import ask_text, choose, clip, render, room, template
+from evosmith_plugins.dialogue import ask_for, ask_text, clip, render, room, template
 from evosmith_plugins.tooling.checks import verified
 from evosmith_plugins.tooling.growth import Edits, admission, content, likeness
 from evosmith_plugins.tooling.memorised import refuse_memorised
+
+
+@frozen
+class Scope:
+    useful_on_other_tasks: bool
 
 
 @define
@@ -121,4 +126,4 @@ class Synthesis:
         task = next((task.prompt for task in ctx.train if task.key in motion.tasks), "")
         proposal = clip("\n\n".join(map(content, assets)), room(ctx))
         prompt = render(self.scope_prompt, task=clip(task, room(ctx) // 2), proposal=proposal)
-        return await choose(ctx, "scope", ["general", "specific"], prompt) == "general"
+        return (await ask_for(ctx, Scope, prompt)).useful_on_other_tasks

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from statistics import fmean
 
-from attrs import astuple, field, frozen, make_class, validators
+from attrs import field, frozen, validators
 
 from evosmith import Attempt, Context, Mistake, Planner, Task, settle, together
 from evosmith_plugins.dialogue import ask_for, ask_text, clip, render, room, template
@@ -17,10 +17,23 @@ from evosmith_plugins.tooling.evidence import work
 _SHARE = [validators.ge(0.0), validators.le(1.0)]
 
 
-def normalised(weights: Sequence[float]) -> list[float]:
-    """A proxy that gives no usable weights has no opinion."""
-    kept = [weight if 0 < weight < float("inf") else 0.0 for weight in weights]
-    return [weight / sum(kept) for weight in kept] if sum(kept) else [1 / len(kept)] * len(kept)
+@frozen
+class Estimate:
+    # Three levels stand for a distribution: asked for the chance of each level, small models give 100 for all.
+    likeliest_level: int
+    lowest_level: int
+    highest_level: int
+
+
+def distribution(estimate: Estimate, levels: int) -> list[float]:
+    """A triangle over the levels, with its peak at the likeliest."""
+    mode = min(max(estimate.likeliest_level, 1), levels)
+    low, high = max(min(estimate.lowest_level, mode), 1), min(max(estimate.highest_level, mode), levels)
+    weights = [
+        max(1 - abs(level - mode) / ((mode - low if level < mode else high - mode) + 1), 0.0)
+        for level in range(1, levels + 1)
+    ]
+    return [weight / sum(weights) for weight in weights]
 
 
 def difficulty(p_plan: Sequence[float], p_react: Sequence[float], w: float) -> float:
@@ -92,10 +105,9 @@ class Curriculum:
         return await self._distribution(ctx, task, work(task, tried, min(room(ctx), 6000)))
 
     async def _distribution(self, ctx: Context, task: Task, seen: str) -> list[float]:
-        chances = make_class("Chances", {f"level_{n}": field(type=float) for n in range(1, self.levels + 1)})
         label = next((value for key, value in task.metadata.items() if key.lower() in ("level", "difficulty")), None)
         prompt = render(self.rate_prompt, seen=seen, levels=self.levels, label=label and clip(str(label), 50))
         try:
-            return normalised(astuple(await ask_for(ctx, chances, prompt)))
+            return distribution(await ask_for(ctx, Estimate, prompt), self.levels)
         except Mistake:
-            return normalised([0] * self.levels)
+            return [1 / self.levels] * self.levels

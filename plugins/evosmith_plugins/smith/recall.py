@@ -15,12 +15,13 @@ OWNER = {"plan": "planner", "episode": "developer", "tool": "developer"}
 class Recall:
     """The `planner` nearest memories for the planner, and the `developer` nearest for the developer.
 
-    Any other reader gets as many as the developer, from both stores.
+    Any other reader gets as many as the developer, from both stores. A memory needs `min_similarity`: a small
+    model follows whatever it is shown.
     """
 
     planner: int = field(default=4, validator=validators.ge(0))
     developer: int = field(default=6, validator=validators.ge(0))
-    min_similarity: float = field(default=0.0, validator=[validators.ge(0.0), validators.le(1.0)])
+    min_similarity: float = field(default=0.35, validator=[validators.ge(0.0), validators.le(1.0)])
     max_tokens: int = field(default=6000, validator=validators.ge(1))
 
     async def select(self, ctx: Context, query: str) -> list[Asset]:

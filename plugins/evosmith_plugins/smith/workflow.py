@@ -10,6 +10,7 @@ from evosmith import Asset, Context, Message, Mistake, Observation, Task, Worksp
 from evosmith_plugins.dialogue import CODE_BLOCK, ask_for, clip, code_in, fit, render, room, template, text_of
 from evosmith_plugins.planners.briefing import as_code, briefing, stated_answer, statement, surroundings
 from evosmith_plugins.planners.direct import Direct
+from evosmith_plugins.programs import parse
 
 
 @frozen
@@ -55,7 +56,7 @@ class Workflow:
         memories = await ctx.select(task.prompt, reader="planner")
         done: list[Done] = []
         async with ctx.workspace(task) as workspace:
-            while True:
+            while len(done) < self.max_steps or _has_output(done):
                 step, answer = await self._plan(ctx.fork(len(done), role="planner"), task, memories, done)
                 if answer:
                     return answer
@@ -70,12 +71,12 @@ class Workflow:
         raise Mistake(f"the planner never reached an answer: {why}", outputs[-1] if outputs else None)
 
     async def _plan(self, ctx: Context, task: Task, memories: Sequence[Asset], done: list[Done]) -> tuple[str, str]:
-        """The next sub-plan, or the answer. There can be no answer before some step has worked."""
+        """The next sub-plan, or the answer. There can be no answer before some step has given output."""
         chars = room(ctx) // (len(done) + 1)
-        can_answer = any(not step.failed for step in done)
+        can_answer = _has_output(done)
         prompt = render(
             self.planner_prompt,
-            memories=[asset.text or asset.description for asset in memories],
+            memories=memories,
             task=clip(statement(task), room(ctx)),
             done=[evolve(step, output=clip(step.output, chars)) for step in done],
             can_answer=can_answer,
@@ -109,14 +110,19 @@ class Workflow:
             if not seen.error:
                 return Done(step, seen.output.strip(), code or "")
             errors.append(seen.error.splitlines()[-1])
-            feedback = render(self.tester_prompt, kind=fault(seen) if code else "format", seen=seen)
+            feedback = render(self.tester_prompt, kind=fault(code, seen), seen=seen)
             turns += [Message("assistant", reply.text), Message("user", feedback)]
         return Done(step, errors[-1], failed=True)
 
 
-def fault(seen: Observation) -> str:
+def fault(code: str | None, seen: Observation) -> str:
     """The tester's class for an error."""
-    last = (seen.error or "").splitlines()[-1]
-    if last.startswith(("SyntaxError", "IndentationError", "TabError")):
+    if not code:
+        return "format"
+    if not parse(code):
         return "syntax"
-    return "timeout" if seen.ended and last.startswith("TimeoutError") else "exception"
+    return "timeout" if seen.ended and "TimeoutError" in (seen.error or "") else "exception"
+
+
+def _has_output(done: list[Done]) -> bool:
+    return any(step.output and not step.failed for step in done)
