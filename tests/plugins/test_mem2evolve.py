@@ -99,11 +99,11 @@ def test_a_tool_or_an_expert_that_cannot_be_made_is_done_without(pattern, reply)
     assert solve((pattern, reply))[0].answer == "321"
 
 
-def test_a_bad_plan_or_a_tool_that_crashes_costs_only_its_attempt():
+def test_a_bad_plan_or_a_tool_that_crashes_costs_at_most_its_attempt():
     crash = lambda request: fenced("def double(number: int):\n    return 1 / 0") if asked(request) == 301 else None  # noqa: E731
     rules = [("number 300.*List the sub-tasks", "No."), (MAKE_TOOL, crash), (MAKE_TOOL, fenced(TOOL))]
     summary, _ = learn(*rules, tasks=Doubling(0, 0, 4), scheduler="none", learners=[])
-    assert (summary.test.unscored, summary.test.after) == (0, 0.5)
+    assert (summary.test.unscored, summary.test.after) == (0, 0.75)
 
 
 def test_tests_are_written_from_the_critique_and_the_tool_is_improved_until_they_pass():

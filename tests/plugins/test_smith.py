@@ -53,10 +53,8 @@ def test_sub_plans_share_variables_and_the_planner_may_give_the_answer():
     assert attempt.answer == "42"
 
 
-def test_an_unreadable_plan_costs_only_that_attempt():
-    unreadable = ("number 300.*next step", "I would rather not.")
-    summary = evosmith.run(school("smith", model=model(unreadable), ablate=["one_path"]))
-    assert (summary.status, summary.test.unscored, summary.test.after) == ("done", 0, 0.75)
+def test_after_an_unreadable_plan_the_developer_gets_the_whole_task():
+    assert solve(("next step", "I would rather not."), ("step: Finish the task", RIGHT))[0].answer == "42"
 
 
 @pytest.mark.parametrize(("ablate", "answer"), [([], "42"), (["one_path"], "7")])

@@ -76,14 +76,16 @@ class Team:
         return str((await ask_for(ctx, Aggregate, prompt, role="planner")).answer)
 
     async def _plan(self, ctx: Context, task: Task) -> list[str]:
-        """A task that is not split is its own sub-task, written as the empty string."""
+        """A task that is not split, or whose plan is unreadable, is its own sub-task: the empty string."""
         if self.max_subtasks == 1:
             return [""]
         experience = _advice(await ctx.select(task.prompt, reader="planner"))
         text = clip(statement(task), room(ctx))
-        plan = await ask_for(
-            ctx, Plan, render(self.plan_prompt, task=text, experience=experience, most=self.max_subtasks)
-        )
+        prompt = render(self.plan_prompt, task=text, experience=experience, most=self.max_subtasks)
+        try:
+            plan = await ask_for(ctx, Plan, prompt)
+        except Mistake:
+            return [""]
         subtasks = list(dict.fromkeys(clip(subtask.strip(), 1000) for subtask in plan.subtasks if subtask.strip()))
         if len(subtasks) > self.max_subtasks:
             subtasks[self.max_subtasks - 1 :] = [" Then: ".join(subtasks[self.max_subtasks - 1 :])]

@@ -12,6 +12,8 @@ from evosmith_plugins.planners.briefing import as_code, briefing, stated_answer,
 from evosmith_plugins.planners.direct import Direct
 from evosmith_plugins.programs import parse
 
+WHOLE_TASK = "Finish the task, and submit its answer."
+
 
 @frozen
 class SubPlan:
@@ -71,7 +73,10 @@ class Workflow:
         raise Mistake(f"the planner never reached an answer: {why}", outputs[-1] if outputs else None)
 
     async def _plan(self, ctx: Context, task: Task, memories: Sequence[Asset], done: list[Done]) -> tuple[str, str]:
-        """The next sub-plan, or the answer. There can be no answer before some step has given output."""
+        """The next sub-plan, or the answer. There can be no answer before some step has given output.
+
+        If the planner cannot be understood, the developer gets all that is left.
+        """
         chars = room(ctx) // (len(done) + 1)
         can_answer = _has_output(done)
         prompt = render(
@@ -82,9 +87,12 @@ class Workflow:
             can_answer=can_answer,
             runs_code=self.runs_code,
         )
-        if not can_answer:
-            return (await ask_for(ctx, SubPlan, prompt)).next_step, ""
-        progress = await ask_for(ctx, Progress, prompt)
+        try:
+            if not can_answer:
+                return (await ask_for(ctx, SubPlan, prompt)).next_step, ""
+            progress = await ask_for(ctx, Progress, prompt)
+        except Mistake:
+            return WHOLE_TASK, ""
         return progress.next_step, str(progress.answer).strip()
 
     async def _develop(self, ctx: Context, workspace: Workspace, task: Task, step: str, done: list[Done]) -> Done | str:
