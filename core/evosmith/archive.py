@@ -121,6 +121,11 @@ class Archive:
     def seeds(self) -> list[int]:
         return list(self.fact("config")["seeds"])
 
+    @property
+    def graded_split(self) -> str:
+        """The split on which the reported score is taken."""
+        return "train" if self.fact("config").get("protocol") == "online" else "test"
+
     def usage(self) -> Usage:
         sums = "count(*), sum(input_tokens), sum(output_tokens), sum(usd), count(usd)"
         calls, sent, received, usd, priced = self.sql(f"SELECT {sums} FROM calls")[0].values()
@@ -146,6 +151,7 @@ class Archive:
         history = History({start.id: start})
         for row in self.sql("SELECT value FROM rounds WHERE seed = ? ORDER BY round", [self.seed(seed)]):
             history.rounds.append(closed := from_json(row["value"], Round))
+            history.seen.update(outcome.task for outcome in closed.outcomes)
             for proposal in closed.proposals:
                 if proposal.library:
                     history.libraries[proposal.library] = history.libraries[proposal.parent].apply(proposal.bundle)
@@ -161,7 +167,7 @@ class Archive:
         if final := self.fact(f"final/{self.seed(seed)}"):
             return dict(final["notes"])
         rows = self.sql("SELECT notes FROM rounds WHERE seed = ? ORDER BY round DESC LIMIT 1", [self.seed(seed)])
-        return json.loads(rows[0]["notes"]) if rows else {}
+        return dict(json.loads(rows[0]["notes"]) if rows else self.fact(f"notes/{self.seed(seed)}") or {})
 
     def seed(self, seed: int | None = None) -> int:
         """`seed` if the run has it, and by default the first."""

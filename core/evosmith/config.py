@@ -1,7 +1,7 @@
 """A run's config: every slot filled with a component, and checked as a whole."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from attrs import field, frozen, validators
 
@@ -23,7 +23,7 @@ from evosmith.protocols import (
     Source,
     Toolkit,
 )
-from evosmith.values import Dataset, Limits, Usage
+from evosmith.values import Dataset, Limits, Task, Usage
 
 _positive = validators.optional(validators.gt(0))
 
@@ -69,6 +69,7 @@ class Config:
     lineage: Lineage
     judge: Judge
     grader: Judge
+    protocol: Literal["frozen", "online"] = "frozen"
     seeds: tuple[int, ...] = field(default=(0,), validator=validators.min_len(1))
     concurrency: int = field(default=16, validator=validators.ge(1))
     budget: Budget = Budget()
@@ -76,12 +77,17 @@ class Config:
     ablations: dict[str, dict[str, Any]] = field(factory=dict)
     ablate: tuple[str, ...] = ()
 
+    def graded(self, dataset: Dataset) -> tuple[Task, ...]:
+        """The tasks on which the reported score is taken."""
+        return dataset.train if self.protocol == "online" else dataset.test
+
     def check(self, dataset: Dataset) -> None:
         if len(set(self.seeds)) < len(self.seeds):
             raise ConfigError(f"seeds: {list(self.seeds)} repeats a seed. List each once.")
         if self.learners and not self.scheduler:
             raise ConfigError('scheduler: learners need one to give them tasks. Add scheduler = "minibatches".')
-        for split, needed in (("test", True), ("train", self.scheduler is not None)):
+        online = self.protocol == "online"
+        for split, needed in (("test", not online), ("train", online or self.scheduler is not None)):
             if needed and not dataset.splits[split]:
                 raise ConfigError(
                     f"tasks.split: the {split} split is empty, and the preset {self.preset!r} needs it. "

@@ -200,7 +200,10 @@ class Context:
 
     @property
     def train(self) -> tuple[Task, ...]:
+        """Under the online protocol, only the scheduler sees those that have not been in a batch yet."""
         self._refuse_agents("train")
+        if self.config.protocol == "online" and self.stage != "schedule":
+            return tuple(task for task in self._engine.dataset.train if task.key in self._history.seen)
         return self._engine.dataset.train
 
     @property
@@ -211,6 +214,8 @@ class Context:
     def reference(self, task: Task) -> str | None:
         """The reference answer of a training task, if it has one."""
         self._require_split("reference", [task], "train")
+        if self.config.protocol == "online" and task.key not in self._history.seen:
+            raise EvosmithError(f"ctx.reference: under the online protocol, {task.id} must be scored first.")
         return self._engine.dataset.references.get(task.key)
 
     def attempt(self, attempt_id: str) -> Attempt:

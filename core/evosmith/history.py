@@ -76,6 +76,7 @@ class History:
 
     libraries: dict[str, Library] = field(factory=lambda: {Library().id: Library()})
     rounds: list[Round] = field(factory=list)
+    seen: set[str] = field(factory=set)  # The keys of the training tasks that have been in a batch.
     open_proposals: list[Proposal] = field(factory=list)
     open_measures: dict[str, float] = field(factory=dict)
 

@@ -20,8 +20,8 @@ async def run_seed(engine: Engine, seed: int) -> None:
     """Learns, then grades. Closed rounds come from the store, and the rest replays from the journal."""
     config, store = engine.config, engine.store
     if store.fact(f"start/{seed}") is None:
-        start = await starting_library(Context(engine, seed, Library(), {}, History()))
-        store.record(**{f"start/{seed}": list(start)})
+        fresh = Context(engine, seed, Library(), {}, History())
+        store.record(**{f"start/{seed}": list(await starting_library(fresh)), f"notes/{seed}": fresh.notes})
     history = store.history(seed)
     ctx = Context(engine, seed, history.latest, store.notes(seed), history)
 
@@ -31,11 +31,14 @@ async def run_seed(engine: Engine, seed: int) -> None:
         best = await settle(config.lineage.best(_at(ctx, "best")))
         store.record(**{f"final/{seed}": {"library": best.id, "notes": ctx.notes}})
 
-    for stage, library, notes in (("after", store.library(seed), ctx.notes), ("before", history.start, {})):
-        engine.announce(StageStarted(seed, 0, stage, len(engine.dataset.test)))
-        sealed = evolve(ctx, stage=stage, notes=notes)
-        results = await evaluation.evaluate(sealed, library, engine.dataset.test, 0, config.grader)
-        if all(result.verdict.score is None for result in results):
+    tasks, start_notes = config.graded(engine.dataset), store.fact(f"notes/{seed}") or {}
+    for stage, library, notes, due in (
+        ("after", store.library(seed), ctx.notes, _unseen(ctx, tasks)),
+        ("before", history.start, start_notes, tasks),
+    ):
+        engine.announce(StageStarted(seed, 0, stage, len(due)))
+        results = await evaluation.evaluate(evolve(ctx, stage=stage, notes=notes), library, due, 0, config.grader)
+        if len(results) == len(tasks) and all(result.verdict.score is None for result in results):
             raise Stopped(f"No test task could be scored: {results[0].verdict.critique}")
 
 
@@ -58,6 +61,10 @@ async def _round(ctx: Context, batch: Sequence[Task]) -> None:
     if all(result.attempt.fault for result in results):  # The round stays open, so no task is lost.
         raise Stopped(f"Every attempt of round {ctx.round} met an outage: {results[0].attempt.fault}")
 
+    if ctx.config.protocol == "online":  # A task's first attempt is its test, before anything is learned from it.
+        await evaluation.evaluate(evolve(ctx, stage="after"), library, _unseen(ctx, batch), 0, ctx.config.grader)
+    history.seen.update(task.key for task in batch)
+
     engine.announce(StageStarted(ctx.seed, ctx.round, "learn"))
     bundles = await _learn(ctx, library, [result for result in results if result.verdict.score is not None])
 
@@ -66,15 +73,20 @@ async def _round(ctx: Context, batch: Sequence[Task]) -> None:
     for bundle in bundles:
         head = await review.commit(_at(ctx, "gate", head), bundle)
 
+    close_round(ctx, library, results)
+
+
+def close_round(ctx: Context, library: Library, results: Sequence[Result]) -> None:
+    history = ctx.history
     # Rejections arrive in any order from concurrent learners. Commits keep theirs.
     proposals = sorted(history.open_proposals, key=lambda p: (p.accepted, "" if p.accepted else digest(p)))
     measures = dict(sorted(history.open_measures.items()))
     closed = Round(ctx.round, library.id, tuple(map(Outcome.of, results)), tuple(proposals), measures)
-    engine.store.close_round(ctx.seed, closed, ctx.notes)
+    ctx._engine.store.close_round(ctx.seed, closed, ctx.notes)
     history.rounds.append(closed)
     history.open_proposals.clear()
     history.open_measures.clear()
-    engine.announce(RoundClosed(closed))
+    ctx._engine.announce(RoundClosed(closed))
 
 
 async def _learn(ctx: Context, library: Library, results: Sequence[Result]) -> Sequence[Bundle]:
@@ -86,6 +98,10 @@ async def _learn(ctx: Context, library: Library, results: Sequence[Result]) -> S
         except Mistake as mistake:
             learning.discard(Bundle((), f"a proposal from {ctx.name_of(learner)}"), str(mistake))
     return bundles
+
+
+def _unseen(ctx: Context, tasks: Sequence[Task]) -> list[Task]:
+    return [task for task in tasks if task.key not in ctx.history.seen]
 
 
 def _at(ctx: Context, stage: str, library: Library | None = None) -> Context:

@@ -64,7 +64,7 @@ def gain_interval(differences: Sequence[float]) -> tuple[float, float]:
 
 
 def summarise(archive: Archive) -> Summary:
-    tests = archive.sql("SELECT key, category FROM tasks WHERE split = 'test' ORDER BY seq")
+    tests = archive.sql("SELECT key, category FROM tasks WHERE split = ? ORDER BY seq", [archive.graded_split])
     pairs = archive.sql(
         "SELECT a.task, b.score AS before, a.score AS after FROM results a JOIN results b USING (seed, task) "
         "WHERE a.stage = 'after' AND b.stage = 'before' ORDER BY a.seed"

@@ -67,7 +67,7 @@ class Progress(logging.Handler):
                 self._stage_started = time.monotonic()
             case ModelCalled():
                 self._usage = event.total
-            case AttemptJudged() if self._stage and self._stage.tasks:
+            case AttemptJudged() if self._stage and self._stage.tasks and self._stage.stage == event.stage:
                 self._results.append(event.result)
                 if len(self._results) == self._stage.tasks:
                     self._print(self._status())

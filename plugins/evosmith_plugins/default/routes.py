@@ -44,8 +44,8 @@ def open_cases(ctx: Context, results: Sequence[Result], bundles: Sequence[Bundle
 
 
 def _families(ctx: Context) -> list[Family]:
-    """Grouping takes time that grows with the square of the tasks, so it is done once and noted."""
-    if "families" not in ctx.notes:
+    """Grouping takes time that grows with the square of the tasks, so it is noted until there are more."""
+    if sum(map(len, ctx.notes.get("families", []))) != len(ctx.train):
         place = {task.key: index for index, task in enumerate(ctx.train)}
         ctx.notes["families"] = [[place[task.key] for task in family.tasks] for family in families(ctx.train)]
     return [Family(tuple(ctx.train[index] for index in members)) for members in ctx.notes["families"]]

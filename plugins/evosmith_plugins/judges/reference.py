@@ -38,7 +38,7 @@ class _AgainstReference:
 
     def tasks(self, config: Config, dataset: Dataset) -> tuple[Task, ...]:
         learning = dataset.train + dataset.validation if self is config.judge and config.scheduler else ()
-        return learning + (dataset.test if self is config.grader else ())
+        return learning + (config.graded(dataset) if self is config.grader else ())
 
 
 @frozen
