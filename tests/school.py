@@ -25,7 +25,7 @@ FIELDS = {
     "other_findings": [],
     "subtasks": ["Double it."],
     **dict.fromkeys(
-        ["purpose", "method", "advice", "content", "instructions", "process", "diagnosis", "finding"], ADVICE
+        ["what_it_computes", "method", "advice", "content", "instructions", "process", "diagnosis", "finding"], ADVICE
     ),
 }
 

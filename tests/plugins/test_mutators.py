@@ -94,6 +94,7 @@ def test_a_tool_that_fails_its_tests_is_repaired_and_keeps_that_history():
         ("def half(n):\n    return n", "def half(n):\n    return 2\nassert half(4) == 2", "still fails"),
         ("def half(n):\n    return n", "assert True\nhalf(4)\nassert 1", "no assert"),
         ("def half(n:\n", HALF[1], "not valid Python"),
+        ("def half(n):\n    return 2", HALF[1], "memorised"),
         ("x = 2", HALF[1], "defines no function"),
         ("def half(text: str) -> str:\n    return text.strip()", HALF[1], "unchanged: trim"),
         (Reply("```python\ndef half(n", "length"), HALF[1], "truncated"),

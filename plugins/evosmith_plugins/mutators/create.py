@@ -1,26 +1,27 @@
 """A new tool."""
 
+import ast
 from typing import ClassVar
 
 from attrs import frozen
 
 from evosmith import Asset, Context, Edit, Library, Mistake
-from evosmith_plugins.programs import identifier, renamed
-from evosmith_plugins.tooling.tools import behaviour, tools_in
+from evosmith_plugins.programs import identifier, renamed, states_its_answer
+from evosmith_plugins.tooling.tools import behaviour, function_of, tools_in
 from evosmith_plugins.tooling.writing import Writer
 
 
 @frozen
 class NewTool:
+    what_it_computes: str  # First, or a small model names the function after the operation.
     function_name: str
-    purpose: str
 
 
 @frozen
 class Create:
-    """Writes a tool, with tests that it passes. It must not be one that the library has under another name."""
+    """Writes a tool, with tests that it passes. It must not return a constant, or be a copy of another."""
 
-    description: ClassVar = "Write a new tool."
+    description: ClassVar = "Add a function that takes a task's data as its parameters."
     request: ClassVar = NewTool
 
     writer: Writer = Writer()
@@ -29,10 +30,13 @@ class Create:
         name = identifier(request.function_name, library)
 
         def rule(tool: Asset) -> None:
+            returns = [node.value for node in ast.walk(function_of(tool)) if isinstance(node, ast.Return)]
+            if len(returns) == 1 and returns[0] and states_its_answer(f"print({ast.unparse(returns[0])})"):
+                raise Mistake(f"memorised: {name} returns a constant")
             for other in tools_in(library):
                 if behaviour(renamed(tool, other.name)) == behaviour(other):
                     raise Mistake(f"unchanged: {other.name} already is this tool")
 
-        order = f"Write a Python function `{name}`. Its purpose: {request.purpose}"
-        tool = await self.writer.write(ctx, library, order, name, request.purpose)
-        return [library.put(await self.writer.prove(ctx, library, tool, request.purpose, rule))]
+        order = f"Write a Python function `{name}`. It computes: {request.what_it_computes}"
+        tool = await self.writer.write(ctx, library, order, name, request.what_it_computes)
+        return [library.put(await self.writer.prove(ctx, library, tool, request.what_it_computes, rule))]
