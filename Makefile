@@ -14,7 +14,7 @@ test: .venv/has-all
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2
 
 docs: .venv/has-all
 	$(BIN)/python tests/reference.py > docs/components.md

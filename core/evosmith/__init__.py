@@ -3,13 +3,25 @@
 The names here and in `evosmith.testing` are the public surface. The modules behind them are not.
 """
 
-from evosmith.api import load_tasks, resume, run, solve
+from evosmith.api import load_tasks, resume, revisit, run, solve
 from evosmith.archive import Archive, list_runs, open_run
+from evosmith.comparing.api import ablate, compare, resume_comparison
+from evosmith.comparing.comparison import Comparison, Difference, Variant, open_comparison
+from evosmith.comparing.manifest import list_comparisons, open_variants
 from evosmith.concurrency import MaybeAsync, settle, together
 from evosmith.config import Budget, Config
 from evosmith.context import Context
 from evosmith.errors import ConfigError, EvosmithError, Mistake, Outage, Stopped, nearest
-from evosmith.events import AttemptJudged, Event, ModelCalled, ProposalDecided, RoundClosed, RunStarted, StageStarted
+from evosmith.events import (
+    AttemptJudged,
+    Event,
+    InVariant,
+    ModelCalled,
+    ProposalDecided,
+    RoundClosed,
+    RunStarted,
+    StageStarted,
+)
 from evosmith.history import Decision, Epitaph, History, Outcome, Proposal, Round
 from evosmith.hooks import Kind, Offer, hookimpl, hookspec
 from evosmith.library import Asset, Bundle, Edit, Example, Hit, Library
@@ -31,15 +43,17 @@ from evosmith.protocols import (
     Selector,
     Session,
     Source,
+    Statistics,
     Toolkit,
 )
-from evosmith.registry import Registry
+from evosmith.registry import Offered, Registry
 from evosmith.serialise import digest, to_data
 from evosmith.settings import parse_assignment
 from evosmith.summary import Scores, Summary, summarise
 from evosmith.values import (
     Attempt,
     Dataset,
+    Estimate,
     Limits,
     Message,
     Observation,
@@ -62,13 +76,16 @@ __all__ = [
     "Budget",
     "Bundle",
     "Command",
+    "Comparison",
     "Config",
     "ConfigError",
     "Context",
     "Dataset",
     "Decision",
+    "Difference",
     "Edit",
     "Epitaph",
+    "Estimate",
     "Event",
     "EvosmithError",
     "Example",
@@ -77,6 +94,7 @@ __all__ = [
     "History",
     "Hit",
     "HostFunctions",
+    "InVariant",
     "Judge",
     "Kind",
     "Learner",
@@ -93,6 +111,7 @@ __all__ = [
     "Mutator",
     "Observation",
     "Offer",
+    "Offered",
     "Outage",
     "Outcome",
     "Planner",
@@ -112,24 +131,33 @@ __all__ = [
     "Session",
     "Source",
     "StageStarted",
+    "Statistics",
     "Step",
     "Stopped",
     "Summary",
     "Task",
     "Toolkit",
     "Usage",
+    "Variant",
     "Verdict",
     "Workspace",
+    "ablate",
+    "compare",
     "digest",
     "hookimpl",
     "hookspec",
+    "list_comparisons",
     "list_runs",
     "load_tasks",
     "mean_score",
     "nearest",
+    "open_comparison",
     "open_run",
+    "open_variants",
     "parse_assignment",
     "resume",
+    "resume_comparison",
+    "revisit",
     "run",
     "settle",
     "solve",

@@ -1,31 +1,23 @@
 """Running, resuming and solving from Python. The CLI calls the same functions."""
 
-import asyncio
 import json
-import os
-import time
+import shutil
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from evosmith import evaluation, loop, settings
-from evosmith.archive import DEFAULT_STORE, FORMAT, find_run, open_run
+from evosmith.archive import DATABASE, DEFAULT_STORE, find_run, open_run
 from evosmith.concurrency import block_on, settle
 from evosmith.context import Context
-from evosmith.engine import Engine, Setup
-from evosmith.errors import ConfigError, EvosmithError, Stopped
-from evosmith.events import RunStarted
+from evosmith.engine import OBJECT, PACE, Engine, Setup, new_builder, started
+from evosmith.errors import ConfigError
 from evosmith.history import History
+from evosmith.protocols import Learner
+from evosmith.settings import Source
 from evosmith.store import Store, new_folder
-from evosmith.summary import Summary, summarise
+from evosmith.summary import Summary
 from evosmith.values import Attempt, Dataset, Task
-
-Source = str | Path | Mapping[str, Any] | None
-
-# These say how fast and how far a run goes, not what it does, so a resumed run may change them.
-_PACE = ("budget", "concurrency", "executor")
-_OBJECT = "<a Python object>"
 
 
 def run(
@@ -57,25 +49,15 @@ def run(
         EvosmithError: The run failed.
         KeyboardInterrupt: The run was interrupted, and can be resumed.
     """
-    given = _setup(config, _overrides(tasks, preset, model, set), plugins)
+    given = _setup(config, settings.overrides_from(tasks, preset, model, set), plugins)
 
     async def work() -> Summary:
         dataset = await settle(given.config.tasks.load())
         setup = given.graded_for(dataset)
         setup.check(dataset)
-        async with setup.started() as remarks:
-            with Store(new_folder(Path(store), setup.config.preset)) as written:
-                written.add_tasks(dataset)
-                written.record(
-                    format=FORMAT,
-                    started=datetime.now(UTC).isoformat(timespec="seconds"),
-                    settings=_storable(setup.settings),
-                    folders=[str(folder) for folder in setup.builder.folders],
-                    config=setup.builder.describe(setup.config),
-                    plugins=setup.builder.registry.versions,
-                    remarks=remarks,
-                )
-                return await _drive(Engine(setup, dataset, written))
+        async with started(setup) as remarks:
+            with setup.open(new_folder(Path(store), setup.config.preset), dataset, remarks) as written:
+                return await loop.drive(Engine(setup, dataset, written))
 
     return block_on(work())
 
@@ -94,26 +76,53 @@ def resume(
     """
     if any(key.split(".")[0] == "tasks" for key in set or {}):
         raise ConfigError("tasks: a resumed run keeps the tasks that it stored. For other tasks, start a new run.")
-    setup = _stored_setup(run, store, set or {}, plugins)
-    with open_run(run, store) as archive:
-        then, now = archive.fact("config"), json.loads(json.dumps(setup.builder.describe(setup.config)))
-    if changed := [key for key in now if key not in (*_PACE, "tasks") and now[key] != then.get(key)]:
-        key = changed[0]
-        raise ConfigError(
-            f"{', '.join(changed)}: changed since the run began, which would mix two experiments. "
-            f"Undo that, or start a new run.\n{key} was {then.get(key)}\n{key} is  {now[key]}"
-        )
+    setup = _same_setup(run, store, set or {}, plugins)
 
     async def work() -> Summary:
         with Store(find_run(run, store)) as written:
             dataset = written.dataset()
             setup.check(dataset)
-            async with setup.started():
-                pace = {key: value for key, value in setup.settings.items() if key in _PACE}
-                written.record(
-                    settings=written.fact("settings") | _storable(pace), config=now | {"tasks": then["tasks"]}
-                )
-                return await _drive(Engine(setup, dataset, written))
+            async with started(setup):
+                setup.set_pace(written)
+                return await loop.drive(Engine(setup, dataset, written))
+
+    return block_on(work())
+
+
+def revisit(
+    learner: Learner,
+    run: str | None = None,
+    *,
+    seed: int | None = None,
+    set: Mapping[str, Any] | None = None,
+    store: str | Path = DEFAULT_STORE,
+    plugins: Iterable[object] = (),
+) -> Summary | None:
+    """Hands a finished run's library, with its results on the validation tasks, to one more learner.
+
+    If that returns bundles, they are committed, without gates, to a copy of the run, which is tested
+    and whose summary is returned. The run's own library and scores never change. `set` is as for `resume`.
+    """
+    setup, folder = _same_setup(run, store, set or {}, plugins), find_run(run, store)
+
+    async def work() -> Summary | None:
+        async with started(setup):
+            with Store(folder) as written:
+                dataset, number = written.dataset(), written.seed(seed)
+                if written.fact("status") != "done":
+                    raise ConfigError(f"The run {folder.name} has not finished. Resume it first.")
+                bundles = await loop.revisit(Engine(setup, dataset, written), number, learner)
+            if not bundles:
+                return None
+            if setup.config.protocol == "online":
+                raise ConfigError("An online run scores no final library, so it has none to revise.")
+            copy = new_folder(Path(store), f"{folder.name.partition('-')[2]}-revised")
+            shutil.copyfile(folder / DATABASE, copy / DATABASE)
+            with Store(copy) as written:
+                setup.set_pace(written)
+                engine = Engine(setup, dataset, written)
+                await loop.revise(engine, number, bundles)
+                return await loop.drive(engine)
 
     return block_on(work())
 
@@ -131,7 +140,7 @@ def solve(
 
     With `store=None` the agent is one that has learned nothing.
     """
-    overrides, history, notes = _overrides((), None, model, set), History(), {}
+    overrides, history, notes = settings.overrides_from((), None, model, set), History(), {}
     library = history.start
     if store is None:
         setup = _setup(None, overrides, plugins)
@@ -142,7 +151,7 @@ def solve(
     task = question if isinstance(question, Task) else Task("question", question)
 
     async def work() -> Attempt:
-        async with setup.started():
+        async with started(setup):
             with Store(None) as scratch:
                 ctx = Context(Engine(setup, Dataset(), scratch), 0, library, notes, history)
                 if store is None:
@@ -156,56 +165,39 @@ def load_tasks(
     config: Source = None, *, tasks: str | Path | Sequence[str | Path] = (), set: Mapping[str, Any] | None = None
 ) -> Dataset:
     """The tasks and splits that a run with these arguments would use."""
-    return block_on(settle(_setup(config, _overrides(tasks, None, None, set), ()).config.tasks.load()))
+    return block_on(
+        settle(_setup(config, settings.overrides_from(tasks, None, None, set), (), single=False).config.tasks.load())
+    )
 
 
-async def _drive(engine: Engine) -> Summary:
-    store, started = engine.store, time.monotonic() - (engine.store.fact("seconds") or 0.0)
-    store.record(status="running", reason=None)
-    store.publish()
-    train, validation, test = map(len, engine.dataset.splits.values())
-    engine.announce(RunStarted(store.name, train, validation, test, bool(engine.config.scheduler), engine.meter.spent))
-    status, reason = "done", None
-    try:
-        for seed in engine.config.seeds:
-            await loop.run_seed(engine, seed)
-    except Stopped as stop:
-        status, reason = "stopped", str(stop)
-    except asyncio.CancelledError:
-        status, reason = "stopped", "Interrupted."
-        raise
-    except Exception as error:
-        status, reason = "failed", str(error) if isinstance(error, EvosmithError) else repr(error)
-        raise
-    finally:
-        store.record(status=status, reason=reason, seconds=time.monotonic() - started)
-    return summarise(store)
-
-
-def _overrides(
-    tasks: str | Path | Sequence[str | Path], preset: str | None, model: object, rest: Mapping[str, Any] | None
-) -> dict[str, Any]:
-    files = [os.path.abspath(file) for file in ([tasks] if isinstance(tasks, str | Path) else tasks)]
-    named = {"tasks.files": files or None, "preset": preset, "model": model}
-    return {key: value for key, value in named.items() if value is not None} | dict(rest or {})
-
-
-def _setup(config: Source, overrides: Mapping[str, Any], plugins: Iterable[object]) -> Setup:
-    if isinstance(config, str | Path):
-        folders = [Path(config).absolute().parent, Path.cwd()]
-        return Setup.of(settings.read_toml(Path(config)), overrides, folders, plugins)
-    return Setup.of(dict(config or {}), overrides, [Path.cwd()], plugins)
+def _setup(config: Source, overrides: Mapping[str, Any], plugins: Iterable[object], single: bool = True) -> Setup:
+    given, folders = settings.read(config)
+    if single and (keys := given.keys() & settings.COMPARISON_KEYS):
+        raise ConfigError(f"{max(keys)}: this config describes a comparison. Run it with `evosmith compare`.")
+    given = {key: value for key, value in given.items() if key not in settings.COMPARISON_KEYS}
+    return Setup.of(given, overrides, new_builder(overrides.get("plugins", given.get("plugins")), folders, plugins))
 
 
 def _stored_setup(run: str | None, store: str | Path, overrides: Mapping[str, Any], plugins: Iterable[object]) -> Setup:
     with open_run(run, store) as archive:
-        given, folders = archive.fact("settings"), archive.fact("folders")
+        given, folders = archive.fact("settings"), [*map(Path, archive.fact("folders")), Path.cwd()]
     given["tasks"] = settings.DEFAULTS["tasks"]  # They are in the store, so their files need not exist any more.
     for key, value in given.items():
-        if _OBJECT in json.dumps(value) and key not in overrides:
+        if OBJECT in json.dumps(value) and key not in overrides:
             raise ConfigError(f"{key}: the run was given this as a Python object. Pass it again: set={{{key!r}: ...}}.")
-    return Setup.of(given, overrides, [*map(Path, folders), Path.cwd()], plugins, stored=True)
+    builder = new_builder(overrides.get("plugins", given.get("plugins")), folders, plugins)
+    return Setup.of(given, overrides, builder, stored=True)
 
 
-def _storable(table: Mapping[str, Any]) -> Any:
-    return json.loads(json.dumps(table, default=lambda value: str(value) if isinstance(value, Path) else _OBJECT))
+def _same_setup(run: str | None, store: str | Path, overrides: Mapping[str, Any], plugins: Iterable[object]) -> Setup:
+    """A stored run's setup, which may differ from what it was only in pace."""
+    setup = _stored_setup(run, store, overrides, plugins)
+    with open_run(run, store) as archive:
+        then, now = archive.fact("config"), setup.described
+    if changed := [key for key in now if key not in (*PACE, "tasks") and now[key] != then.get(key)]:
+        key = changed[0]
+        raise ConfigError(
+            f"{', '.join(changed)}: changed since the run began, which would mix two experiments. "
+            f"Undo that, or start a new run.\n{key} was {then.get(key)}\n{key} is  {now[key]}"
+        )
+    return setup

@@ -24,21 +24,28 @@ DEFAULT_STORE = Path(".evosmith")
 
 def list_runs(store: str | Path = DEFAULT_STORE) -> list[str]:
     """The names of the runs in a store, oldest first."""
-    names = [path.parent.name for path in Path(store).glob(f"*/{DATABASE}")]
+    return list_in(store, DATABASE)
+
+
+def list_in(store: str | Path, marker: str) -> list[str]:
+    names = [path.parent.name for path in Path(store).glob(f"*/{marker}")]
     return sorted(names, key=lambda name: (len(name.split("-")[0]), name))
 
 
 def find_run(run: str | None, store: str | Path) -> Path:
-    """A run's folder, given its name, its number, or a unique part of its name. None means the latest."""
-    runs = list_runs(store)
-    if not runs:
+    if not (runs := list_runs(store)):
         raise ConfigError(f"There is no run in {store}. Start one with `evosmith run`, or pass --store DIR.")
-    if run is None or run in runs:
-        return Path(store) / (run or runs[-1])
-    matches = [name for name in runs if name.startswith(f"{run:0>4}-")] or [name for name in runs if run in name]
+    return Path(store) / find_in(runs, run, store)
+
+
+def find_in(names: list[str], wanted: str | None, store: str | Path) -> str:
+    """`wanted` is a name, its number, or a unique part of it. None means the latest."""
+    if wanted is None or wanted in names:
+        return wanted or names[-1]
+    matches = [name for name in names if name.startswith(f"{wanted:0>4}-")] or [n for n in names if wanted in n]
     if len(matches) != 1:
-        raise ConfigError(f"{run!r} does not name one run in {store}. {nearest(run, matches or runs)}")
-    return Path(store) / matches[0]
+        raise ConfigError(f"{wanted!r} does not name one run in {store}. {nearest(wanted, matches or names)}")
+    return matches[0]
 
 
 def open_run(run: str | None = None, store: str | Path = DEFAULT_STORE) -> "Archive":

@@ -4,7 +4,7 @@ import sys
 import typing
 from collections.abc import Sequence
 from pathlib import Path
-from types import NoneType, SimpleNamespace, UnionType
+from types import FunctionType, NoneType, SimpleNamespace, UnionType
 from typing import Any, Literal
 
 import attrs
@@ -24,11 +24,15 @@ class Builder:
     `folders` are where a relative path is looked for, in order.
     """
 
-    def __init__(self, registry: Registry, folders: Sequence[Path]) -> None:
+    def __init__(self, registry: Registry, folders: Sequence[Path], shared: dict[str, Any] | None = None) -> None:
         self.registry = registry
         self.folders = folders
         self.components: list[Any] = []
-        self._shared: dict[str, Any] = {}
+        self._shared = {} if shared is None else shared
+
+    def sibling(self) -> "Builder":
+        """A builder for another variant, with the same plugins and the same instances."""
+        return Builder(self.registry, self.folders, self._shared)
 
     def build(self, expected: Any, value: Any, where: str) -> Any:
         origin, args = typing.get_origin(expected), typing.get_args(expected)
@@ -74,6 +78,9 @@ class Builder:
             return {key: self.describe(item) for key, item in value.items()}
         if isinstance(value, str | int | float | None):
             return value
+        if isinstance(value, FunctionType):
+            code = value.__code__
+            return {"use": value.__qualname__, "digest": digest(code.co_code, code.co_names, _plain(code.co_consts))}
         options = {f.alias: self.describe(getattr(value, f.name)) for f in _options(type(value))}
         is_component = any(offered.value is type(value) for offered in self.registry)
         return options if options and not is_component else {"use": self.name_of(value), **options}
@@ -146,6 +153,10 @@ class Builder:
         beside = [path.name for path in folder.glob(f"*{tried[0].suffix}")] if folder.is_dir() else []
         hint = nearest(tried[0].name, beside) if beside else "Check the path."
         raise ConfigError(f"{where}: there is no file {' or '.join(map(str, tried))}. {hint}")
+
+
+def _plain(values: Sequence[object]) -> list[object]:
+    return [value for value in values if isinstance(value, str | int | float)]
 
 
 def _options(cls: type) -> "list[attrs.Attribute[Any]]":

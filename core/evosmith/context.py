@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from random import Random
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -144,9 +144,9 @@ class Context:
         record = {"role": role, "model": self.identity(model), "request": evolve(request, messages=named)}
         place = self._next_place("model", record)
         seeded = evolve(request, seed=int(digest(place, record), 16) % 2**31)
-        reply = await self._engine.journal.once(
-            "model", place, record, Reply, lambda: self._engine.meter.call(model, role, seeded)
-        )
+        meter = self._engine.meter
+        call, charge = partial(meter.call, model, role, seeded), partial(meter.charge, role)
+        reply = await self._engine.journal.once("model", place, record, Reply, call, charge)
         error = None if reply.finish == "stop" else reply.finish
         trace.step = Step("model", messages[-1].content, reply.text, error, role, reply.usage)
         return reply

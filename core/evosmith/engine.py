@@ -1,18 +1,23 @@
 """Assembles a run: plugins, components, store and journal, from settings to teardown."""
 
+import asyncio
+import json
 import logging
-from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from attrs import evolve, frozen
 
+from evosmith.archive import FORMAT
 from evosmith.builder import Builder
 from evosmith.concurrency import settle
 from evosmith.config import Config
 from evosmith.errors import ConfigError, nearest
-from evosmith.journal import Journal
+from evosmith.events import Event
+from evosmith.journal import Commons, Journal
 from evosmith.meter import Meter
 from evosmith.registry import Registry
 from evosmith.serialise import digest
@@ -23,6 +28,9 @@ from evosmith.values import Dataset
 log = logging.getLogger("evosmith")
 
 ROLES = ("agent", "learner", "judge")
+# These say how fast and how far a run goes, not what it does, so a resumed run may change them.
+PACE = ("budget", "concurrency", "executor")
+OBJECT = "<a Python object>"
 
 
 @frozen
@@ -34,19 +42,8 @@ class Setup:
     config: Config
 
     @classmethod
-    def of(
-        cls,
-        given: Table,
-        overrides: Mapping[str, Any],
-        folders: Sequence[Path],
-        plugins: Iterable[object],
-        *,
-        stored: bool = False,
-    ) -> "Setup":
+    def of(cls, given: Table, overrides: Mapping[str, Any], builder: Builder, *, stored: bool = False) -> "Setup":
         """A run's `stored` settings already hold what it took from its preset, which may since have changed."""
-        named = overrides.get("plugins", given.get("plugins", []))
-        files = Builder(Registry(), folders).build(tuple[Path, ...], named, "plugins") if named else ()
-        builder = Builder(Registry([*files, *plugins]), folders)
         if not stored:
             given = with_preset(given, overrides.get("preset", given.get("preset", "default")), builder.registry)
         table = with_overrides(given, overrides)
@@ -71,28 +68,75 @@ class Setup:
             if hasattr(component, "check"):
                 component.check(self.config, dataset)
 
-    @asynccontextmanager
-    async def started(self) -> AsyncIterator[list[str]]:
-        """Starts every component, and gives what they had to say."""
-        async with AsyncExitStack() as stack:
-            remarks = []
-            for component in self.builder.components:
-                if hasattr(component, "close"):
-                    stack.push_async_callback(lambda part: settle(part.close()), component)
-                if hasattr(component, "start") and (remark := await settle(component.start())):
-                    log.info("%s", remark)
-                    remarks.append(remark)
-            yield remarks
+    def open(self, folder: Path, dataset: Dataset, remarks: Sequence[str]) -> Store:
+        """The store of a new run, with its record."""
+        store = Store(folder)
+        store.add_tasks(dataset)
+        store.record(
+            format=FORMAT,
+            started=datetime.now(UTC).isoformat(timespec="seconds"),
+            settings=storable(self.settings),
+            folders=[str(folder) for folder in self.builder.folders],
+            config=self.described,
+            plugins=self.builder.registry.versions,
+            remarks=remarks,
+        )
+        return store
+
+    def set_pace(self, store: Store) -> None:
+        """Records the keys that a resumed run may change."""
+        pace = {key: value for key, value in self.settings.items() if key in PACE}
+        then = {key: value for key, value in store.fact("settings").items() if key not in PACE}
+        config = store.fact("config") | {key: self.described[key] for key in PACE}
+        store.record(settings=then | storable(pace), config=config)
+
+    @property
+    def described(self) -> Table:
+        table: Table = json.loads(json.dumps(self.builder.describe(self.config)))
+        return table
+
+
+def new_builder(named: object, folders: Sequence[Path], plugins: Iterable[object]) -> Builder:
+    """`named` is the value of the `plugins` key."""
+    files = Builder(Registry(), folders).build(tuple[Path, ...], named, "plugins") if named else ()
+    return Builder(Registry([*files, *plugins]), folders)
+
+
+def storable(table: Mapping[str, Any]) -> Any:
+    return json.loads(json.dumps(table, default=lambda value: str(value) if isinstance(value, Path) else OBJECT))
+
+
+@asynccontextmanager
+async def started(*setups: Setup) -> AsyncIterator[list[str]]:
+    """Starts every component once, and gives what they had to say."""
+    async with AsyncExitStack() as stack:
+        remarks = []
+        for component in {id(part): part for setup in setups for part in setup.builder.components}.values():
+            if hasattr(component, "close"):
+                stack.push_async_callback(lambda part: settle(part.close()), component)
+            if hasattr(component, "start") and (remark := await settle(component.start())) and remark not in remarks:
+                log.info("%s", remark)
+                remarks.append(remark)
+        yield remarks
 
 
 class Engine:
-    """What all the contexts of one run share."""
+    """What all the contexts of one run share. The keywords are for a run that is one of several."""
 
-    def __init__(self, setup: Setup, dataset: Dataset, store: Store) -> None:
+    def __init__(
+        self,
+        setup: Setup,
+        dataset: Dataset,
+        store: Store,
+        *,
+        announce: Callable[[Event], None] | None = None,
+        commons: Commons | None = None,
+        slots: asyncio.Semaphore | None = None,
+    ) -> None:
         self.config, self.builder, self.dataset, self.store = setup.config, setup.builder, dataset, store
-        self.announce = setup.builder.registry.announce
-        self.journal = Journal(store)
-        self.meter = Meter(self.config, store.usage(), self.announce)
+        self.announce = announce or setup.builder.registry.announce
+        self.journal = Journal(store, commons)
+        self.meter = Meter(self.config, store.usage(), self.announce, slots)
         self.split_of = {task.key: split for split, tasks in dataset.splits.items() for task in tasks}
         self._identities = {id(part): digest(self.builder.describe(part)) for part in self.builder.components}
 

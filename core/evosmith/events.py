@@ -52,4 +52,13 @@ class RoundClosed:
     round: Round
 
 
-Event: TypeAlias = RunStarted | StageStarted | AttemptJudged | ModelCalled | ProposalDecided | RoundClosed
+@frozen
+class InVariant:
+    """An event of one of a comparison's runs, which go on side by side."""
+
+    variant: str
+    seed: int
+    event: "Event"
+
+
+Event: TypeAlias = RunStarted | StageStarted | AttemptJudged | ModelCalled | ProposalDecided | RoundClosed | InVariant

@@ -101,6 +101,11 @@ def evosmith_executors() -> Offer:
 
 
 @hookspec
+def evosmith_statistics() -> Offer:
+    """Offer ways to put intervals around a comparison's figures."""
+
+
+@hookspec
 def evosmith_commands() -> Offer:
     """Offer CLI commands."""
 
@@ -136,5 +141,6 @@ KINDS = (
     Kind("lineage", protocols.Lineage, evosmith_lineages),
     Kind("loader", protocols.Loader, evosmith_loaders),
     Kind("executor", protocols.Executor, evosmith_executors),
+    Kind("statistics", protocols.Statistics, evosmith_statistics),
     Kind("command", protocols.Command, evosmith_commands),
 )

@@ -1,5 +1,7 @@
 """The one loop that runs every method."""
 
+import asyncio
+import time
 from collections.abc import Sequence
 
 from attrs import evolve
@@ -8,12 +10,38 @@ from evosmith import evaluation, review
 from evosmith.concurrency import settle
 from evosmith.context import Context
 from evosmith.engine import Engine
-from evosmith.errors import ConfigError, Mistake, Stopped
-from evosmith.events import RoundClosed, StageStarted
-from evosmith.history import History, Outcome, Round
+from evosmith.errors import ConfigError, EvosmithError, Mistake, Stopped
+from evosmith.events import RoundClosed, RunStarted, StageStarted
+from evosmith.history import Decision, History, Outcome, Proposal, Round
 from evosmith.library import Asset, Bundle, Library
+from evosmith.protocols import Learner
 from evosmith.serialise import digest
+from evosmith.summary import Summary, summarise
 from evosmith.values import Result, Task
+
+
+async def drive(engine: Engine) -> Summary:
+    """Takes every seed as far as it will go, and records how the run ended."""
+    store, started = engine.store, time.monotonic() - (engine.store.fact("seconds") or 0.0)
+    store.record(status="running", reason=None)
+    store.publish()
+    train, validation, test = map(len, engine.dataset.splits.values())
+    engine.announce(RunStarted(store.name, train, validation, test, bool(engine.config.scheduler), engine.meter.spent))
+    status, reason = "done", None
+    try:
+        for seed in engine.config.seeds:
+            await run_seed(engine, seed)
+    except Stopped as stop:
+        status, reason = "stopped", str(stop)
+    except asyncio.CancelledError:
+        status, reason = "stopped", "Interrupted."
+        raise
+    except Exception as error:
+        status, reason = "failed", str(error) if isinstance(error, EvosmithError) else repr(error)
+        raise
+    finally:
+        store.record(status=status, reason=reason, seconds=time.monotonic() - started)
+    return summarise(store)
 
 
 async def run_seed(engine: Engine, seed: int) -> None:
@@ -52,6 +80,29 @@ async def starting_library(ctx: Context) -> Library:
         raise ConfigError(f"library: {mistake}.") from None
 
 
+async def revisit(engine: Engine, seed: int, learner: Learner) -> Sequence[Bundle]:
+    ctx = _finished(engine, seed)
+    results = await ctx.evaluate(ctx.library, ctx.validation)
+    return await settle(learner.learn(ctx, ctx.library, results, ()))
+
+
+async def revise(engine: Engine, seed: int, bundles: Sequence[Bundle]) -> None:
+    """One more round, whose library becomes the final one. The scores of the old one are forgotten."""
+    ctx = _finished(engine, seed)
+    head = ctx.library
+    for bundle in bundles:
+        parent, head = head, head.apply(bundle)
+        review.record(ctx, Proposal(bundle, parent.id, (Decision(True, "it was asked for", "user"),), head.id))
+    _close_round(ctx, ctx.library, ())
+    engine.store.sql("DELETE FROM results WHERE seed = ? AND stage = 'after'", [seed])
+    engine.store.record(**{f"final/{seed}": {"library": head.id, "notes": ctx.notes}}, revised=True)
+
+
+def _finished(engine: Engine, seed: int) -> Context:
+    store = engine.store
+    return Context(engine, seed, store.library(seed), store.notes(seed), store.history(seed), ("revisit",), "revisit")
+
+
 async def _round(ctx: Context, batch: Sequence[Task]) -> None:
     engine, history = ctx._engine, ctx.history
     library = await settle(ctx.config.lineage.pick(_at(ctx, "pick")))
@@ -73,10 +124,10 @@ async def _round(ctx: Context, batch: Sequence[Task]) -> None:
     for bundle in bundles:
         head = await review.commit(_at(ctx, "gate", head), bundle)
 
-    close_round(ctx, library, results)
+    _close_round(ctx, library, results)
 
 
-def close_round(ctx: Context, library: Library, results: Sequence[Result]) -> None:
+def _close_round(ctx: Context, library: Library, results: Sequence[Result]) -> None:
     history = ctx.history
     # Rejections arrive in any order from concurrent learners. Commits keep theirs.
     proposals = sorted(history.open_proposals, key=lambda p: (p.accepted, "" if p.accepted else digest(p)))

@@ -14,10 +14,12 @@ MOST_OUTAGES = 16  # In a row. After that the provider is down, and trying every
 
 
 class Meter:
-    def __init__(self, config: Config, spent: Usage, announce: Callable[[Event], None]) -> None:
+    def __init__(
+        self, config: Config, spent: Usage, announce: Callable[[Event], None], slots: asyncio.Semaphore | None
+    ) -> None:
         self.spent = spent
         self._budget, self._announce = config.budget, announce
-        self._slots = asyncio.Semaphore(config.concurrency)
+        self._slots = slots or asyncio.Semaphore(config.concurrency)
         self._in_flight = self._outages = 0
         self._idle = asyncio.Event()
 
@@ -38,9 +40,17 @@ class Meter:
                 self._in_flight -= 1
                 if not self._in_flight:
                     self._idle.set()
+        self._count(role, reply)
+        return reply.with_thinking_apart()
+
+    async def charge(self, role: str, reply: Reply) -> None:
+        """A reply that another variant paid for counts in full, or budgets would favour whichever came second."""
+        await self._check_budget()
+        self._count(role, reply)
+
+    def _count(self, role: str, reply: Reply) -> None:
         self.spent += reply.usage
         self._announce(ModelCalled(role, self.spent))
-        return reply.with_thinking_apart()
 
     async def _check_budget(self) -> None:
         if self._budget.usd and self.spent.usd is None:

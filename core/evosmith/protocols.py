@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeVar
 from evosmith.concurrency import MaybeAsync
 from evosmith.history import Decision
 from evosmith.library import Asset, Bundle, Edit, Hit, Library
-from evosmith.values import Attempt, Dataset, Limits, Observation, Reply, Request, Result, Task, Verdict
+from evosmith.values import Attempt, Dataset, Estimate, Limits, Observation, Reply, Request, Result, Task, Verdict
 
 if TYPE_CHECKING:
     from evosmith.context import Context
@@ -151,6 +151,16 @@ class Executor(Protocol):
     def map(
         self, work: Callable[[T], Awaitable[R]], jobs: Sequence[T], concurrency: int
     ) -> MaybeAsync[Sequence[R]]: ...
+
+
+class Statistics(Protocol):
+    """Puts an interval around a mean. `table` has a row for each seed, and a column for each task."""
+
+    def score(self, table: Sequence[Sequence[float]]) -> Estimate:
+        """The values are scores."""
+
+    def difference(self, table: Sequence[Sequence[float]], comparisons: int) -> Estimate:
+        """The values are paired differences in [-1, 1], and this is one of so many `comparisons`."""
 
 
 class Command(Protocol):

@@ -1,6 +1,7 @@
 """Gathers a run's settings as plain data: the preset, then the file, then the overrides."""
 
-from collections.abc import Iterable, Mapping
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,9 @@ from evosmith.errors import ConfigError, nearest
 from evosmith.registry import Registry
 
 Table = dict[str, Any]
+Source = str | Path | Mapping[str, Any] | None
+
+COMPARISON_KEYS = ("variants", "matrix", "interaction", "statistics")
 
 # What a slot holds when neither the preset nor the user names anything.
 DEFAULTS: Table = {
@@ -23,6 +27,22 @@ DEFAULTS: Table = {
     "selector": "nearest",
     "lineage": "latest",
 }
+
+
+def read(config: Source) -> tuple[Table, list[Path]]:
+    """The settings as they were given, and the folders from which their relative paths start."""
+    if isinstance(config, str | Path):
+        return read_toml(Path(config)), [Path(config).absolute().parent, Path.cwd()]
+    return dict(config or {}), [Path.cwd()]
+
+
+def overrides_from(
+    tasks: str | Path | Sequence[str | Path], preset: str | None, model: object, rest: Mapping[str, Any] | None
+) -> Table:
+    """The arguments that are short for a key, and the rest."""
+    files = [os.path.abspath(file) for file in ([tasks] if isinstance(tasks, str | Path) else tasks)]
+    named = {"tasks.files": files or None, "preset": preset, "model": model}
+    return {key: value for key, value in named.items() if value is not None} | dict(rest or {})
 
 
 def read_toml(path: Path) -> Table:

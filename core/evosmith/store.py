@@ -89,11 +89,14 @@ class Store(Archive):
         self.put("rounds", f"{seed}/{closed.number}", seed, closed.number, to_json(closed), to_json(notes))
         self.publish()
 
+    def effect(self, key: str) -> tuple[str, float | None] | None:
+        """The response, and how long it took."""
+        waiting = self._waiting.get("effects", {}).get(key)
+        row: Any = waiting or self._db.execute("SELECT response, seconds FROM effects WHERE key = ?", [key]).fetchone()
+        return (row[-2], row[-1]) if row else None
+
     def response(self, key: str) -> str | None:
-        if waiting := self._waiting.get("effects", {}).get(key):
-            return str(waiting[-2])
-        row = self._db.execute("SELECT response FROM effects WHERE key = ?", [key]).fetchone()
-        return row[0] if row else None
+        return (self.effect(key) or (None,))[0]
 
     def put(self, table: str, key: str, *columns: object) -> None:
         self._seq += 1

@@ -221,6 +221,16 @@ class Result:
     verdict: Verdict
 
 
+@frozen
+class Estimate:
+    """A mean and its interval. If that includes 0, about `tasks_needed` tasks and `seeds_needed` seeds would not."""
+
+    mean: float
+    interval: tuple[float, float]
+    tasks_needed: int | None = None
+    seeds_needed: int | None = None
+
+
 def mean_score(results: Iterable[Result]) -> float | None:
     """The mean over those that were scored."""
     scores = [r.verdict.score for r in results if r.verdict.score is not None]

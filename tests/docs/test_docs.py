@@ -8,7 +8,8 @@ import tomli
 
 import evosmith
 from reference import components_page
-from support import write_tasks
+from school import model
+from support import Doubling, write_tasks
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -22,11 +23,22 @@ def test_the_examples_run(page):
         if language == "toml":
             config = {"tasks": {"files": ["tasks.jsonl"]}, "sandbox": "monty"} | tomli.loads(source)
             assert evosmith.load_tasks(config).test  # This builds the models too, but does not call them.
-            assert evosmith.run(config | {"model": "scripted", "models": {}}).status == "done"
+            start = evosmith.compare if "variants" in config else evosmith.run
+            assert start(config | {"model": "scripted", "models": {}}).status == "done"
         elif named := re.match(r"# (\w+\.py)\n", source):
             Path(named[1]).write_text(source)
         else:
             exec(source, {})
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("docs/examples/experiments/*.toml")), ids=lambda path: path.stem)
+def test_each_experiment_compares_variants_that_differ(path):
+    offline = {"sandbox": "monty", "memory": "keyword", "seeds": [0], "tasks": Doubling(2, 1, 2)}
+    if '"web"' in path.read_text():
+        offline["toolkits"] = ["attachments", {"use": "web", "searcher": "none"}]
+    comparison = evosmith.compare(path, model=model(), set=offline)
+    assert comparison.status == "done"
+    assert len({variant.runs for variant in comparison.variants}) == len(comparison.variants)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

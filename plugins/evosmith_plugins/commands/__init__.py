@@ -1,6 +1,8 @@
 """The CLI's commands."""
 
 from evosmith import Offer, hookimpl
+from evosmith_plugins.commands.comparing import Ablate, Compare
+from evosmith_plugins.commands.explain import Explain
 from evosmith_plugins.commands.listing import Plugins, Tasks
 from evosmith_plugins.commands.reading import Diff, Runs, Sql
 from evosmith_plugins.commands.running import Demo, Resume, Run, Solve
@@ -9,5 +11,5 @@ from evosmith_plugins.commands.show import Show
 
 @hookimpl
 def evosmith_commands() -> Offer:
-    commands = (Demo, Run, Resume, Solve, Runs, Show, Diff, Sql, Tasks, Plugins)
+    commands = (Demo, Run, Resume, Compare, Ablate, Explain, Solve, Runs, Show, Diff, Sql, Tasks, Plugins)
     return {command.__name__.lower(): command for command in commands}

@@ -7,6 +7,7 @@ from textwrap import indent
 
 from evosmith import Scores, Stopped, Summary
 from evosmith_plugins.commands.output import cost, count, duration, percent, say, say_json, table
+from evosmith_plugins.commands.tables import points
 
 MOST_LISTED = 12
 
@@ -52,17 +53,14 @@ def _scores(summary: Summary) -> str:
         return table(["Test", "tasks", "score"], [[n, s.n, percent(s.after)] for n, s in named.items()]) + unscored
     rows = [[name, s.n, percent(s.before), percent(s.after), _gain(s)] for name, s in named.items()]
     header = ["Test", "tasks", "before", "after", "gain in points (95% interval)"]
-    return f"{table(header, rows)}\n\n{_conclusion(summary)}{unscored}"
+    return f"{table(header, rows)}\n\n{conclusion(summary)}{unscored}"
 
 
 def _gain(scores: Scores) -> str:
-    if scores.after is None or scores.before is None or scores.interval is None:
-        return "-"
-    low, high = (round(100 * end) for end in scores.interval)
-    return f"{round(100 * (scores.after - scores.before)):+} ({low:+} to {high:+})"
+    return points(None if scores.after is None else scores.after - (scores.before or 0), scores.interval)
 
 
-def _conclusion(summary: Summary) -> str:
+def conclusion(summary: Summary) -> str:
     low, high = summary.test.interval or (0, 0)
     if not summary.learned:
         return "The library did not change."
@@ -81,7 +79,13 @@ def _next_steps(summary: Summary, store: Path) -> str:
     if summary.learned:
         steps += [
             (f"evosmith diff {run}", "read what was learned"),
+            (f"evosmith explain {run}", "see which assets earned the gain"),
+            (f"evosmith report {run}", "charts and trajectories"),
             (f'evosmith solve "QUESTION" --run {run}', "use it"),
         ]
+    return next_steps(steps)
+
+
+def next_steps(steps: list[tuple[str, str]]) -> str:
     width = max((len(command) for command, _ in steps), default=0)
     return "\n".join(["Next:", *(f"  {command:{width}}  # {why}" for command, why in steps)]) if steps else ""

@@ -9,9 +9,9 @@ from attrs import frozen
 
 import evosmith
 from evosmith import Registry
+from evosmith_plugins.commands.arguments import add_set, overrides
 from evosmith_plugins.commands.output import count, say, say_json, table
 from evosmith_plugins.commands.progress import watching
-from evosmith_plugins.commands.running import add_set, overrides
 
 MOST_SHOWN = 10
 

@@ -44,9 +44,12 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def dollars(usd: float | None) -> str:
+    return "cost unknown" if usd is None else f"${usd:,.{4 if 0 < usd < 0.01 else 2}f}"
+
+
 def cost(usage: Usage) -> str:
-    dollars = "cost unknown" if usage.usd is None else f"${usage.usd:,.{4 if 0 < usage.usd < 0.01 else 2}f}"
-    return f"{count(usage.calls, 'call')}, {count(usage.tokens, 'token')}, {dollars}"
+    return f"{count(usage.calls, 'call')}, {count(usage.tokens, 'token')}, {dollars(usage.usd)}"
 
 
 def duration(seconds: float) -> str:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from evosmith import (
     AttemptJudged,
     Event,
+    InVariant,
     ModelCalled,
     ProposalDecided,
     Result,
@@ -38,10 +39,11 @@ _STAGES = {
 class Progress(logging.Handler):
     """A plugin that watches a run, and a handler for what the run logs."""
 
-    def __init__(self, console: "Console") -> None:
+    def __init__(self, console: "Console", prefix: str = "") -> None:
         super().__init__(logging.INFO)
         self.run: str | None = None
-        self._console = console
+        self.variants: dict[tuple[str, int], Progress] = {}
+        self._console, self._prefix = console, prefix
         self._stage: StageStarted | None = None
         self._results: list[Result] = []
         self._side_attempts = 0
@@ -55,6 +57,10 @@ class Progress(logging.Handler):
     @hookimpl
     def evosmith_event(self, event: Event) -> None:
         match event:
+            case InVariant(variant, seed, inner):
+                fresh = Progress(self._console, f"[{variant}, seed {seed}] ")
+                self.variants.setdefault((variant, seed), fresh).evosmith_event(inner)
+                return
             case RunStarted():
                 self.run, self._usage, self._learns = event.run, event.usage, event.learns
                 sizes = f"{event.train} training, {event.validation} validation and {event.test} test tasks"
@@ -82,12 +88,13 @@ class Progress(logging.Handler):
     def live(self) -> "RenderableType":
         from rich.text import Text
 
-        return Text(f"{self._status()}\n  {duration(time.monotonic() - self._started)} so far", "cyan")
+        lines = [part._prefix + part._status() for part in list(self.variants.values())] or [self._status()]
+        return Text(safe("\n".join(lines)) + f"\n  {duration(time.monotonic() - self._started)} so far", "cyan")
 
     def _status(self) -> str:
         stage, results = self._stage, list(self._results)
         if stage is None:
-            return f"Preparing: {cost(self._usage)}"
+            return cost(self._usage)
         title = f"Round {stage.round}, {_STAGES[stage.stage]}" if stage.round else _STAGES[stage.stage]
         title = title if self._learns else "Test"
         parts = [f"{len(results)}/{stage.tasks} tasks"] if stage.tasks else []
@@ -105,7 +112,9 @@ class Progress(logging.Handler):
 
     def _print(self, line: str, style: str = "") -> None:
         self._printed = time.monotonic()
-        self._console.print(safe(line), style=style, markup=False, highlight=False, emoji=False, soft_wrap=True)
+        self._console.print(
+            safe(self._prefix + line), style=style, markup=False, highlight=False, emoji=False, soft_wrap=True
+        )
 
 
 @contextmanager

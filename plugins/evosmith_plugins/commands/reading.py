@@ -7,12 +7,8 @@ from attrs import frozen
 
 import evosmith
 from evosmith import Asset, ConfigError, History, Library
+from evosmith_plugins.commands.arguments import add_run, comparison_named
 from evosmith_plugins.commands.output import cost, percent, say, say_json, table
-
-
-def add_run(parser: ArgumentParser) -> None:
-    parser.add_argument("run", nargs="?", metavar="RUN", help="a run's name, or part of it (default: the latest)")
-    parser.add_argument("--seed", type=int, help="default: the run's first")
 
 
 def as_text(asset: Asset | None) -> list[str]:
@@ -48,6 +44,8 @@ class Runs:
             say_json(records)
         elif rows:
             say(table(["run", "started (UTC)", "status", "before", "after", "assets", "spent"], rows))
+            if comparisons := evosmith.list_comparisons(args.store):
+                say("", f"Comparisons of these runs: {', '.join(comparisons)}")
         else:
             say(f"There is no run in {args.store} yet. Try `evosmith demo`.")
         return 0
@@ -91,14 +89,19 @@ def _ends(history: History, number: int) -> tuple[Library, Library]:
 
 @frozen
 class Sql:
-    """Query a run's store, read-only. Try: SELECT * FROM scores"""
+    """Query a run's or a comparison's store, read-only. Try: SELECT * FROM scores"""
 
     def configure(self, parser: ArgumentParser) -> None:
         parser.add_argument("query", metavar="QUERY")
         parser.add_argument("run", nargs="?", metavar="RUN", help="default: the latest")
 
     def execute(self, args: Namespace) -> int:
-        with evosmith.open_run(args.run, args.store) as archive:
+        comparison = comparison_named(args.run, args.store)
+        with (
+            evosmith.open_variants(comparison, args.store)
+            if comparison
+            else evosmith.open_run(args.run, args.store) as archive
+        ):
             rows = archive.sql(args.query)
         if args.json:
             say_json(rows)

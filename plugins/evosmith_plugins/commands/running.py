@@ -4,29 +4,18 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from attrs import frozen
 
 import evosmith
 from evosmith import ConfigError, EvosmithError, Summary, Task
+from evosmith_plugins.commands.arguments import add_model, add_set, add_tasks, comparison_named, overrides
 from evosmith_plugins.commands.closing import report
+from evosmith_plugins.commands.comparing import drive_comparison
 from evosmith_plugins.commands.output import say, say_json
 from evosmith_plugins.commands.progress import watching
 
 DEMO = Path(__file__).parent / "demo" / "demo.toml"
-
-
-def add_set(parser: ArgumentParser) -> None:
-    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="override a config key")
-
-
-def overrides(args: Namespace) -> dict[str, Any]:
-    return dict(map(evosmith.parse_assignment, args.set))
-
-
-def _add_model(parser: ArgumentParser) -> None:
-    parser.add_argument("--model", metavar="NAME", help="a LiteLLM model name, local, or local/HUB_NAME")
 
 
 def _drive(args: Namespace, work: Callable[..., Summary]) -> int:
@@ -47,11 +36,9 @@ class Run:
 
     def configure(self, parser: ArgumentParser) -> None:
         parser.add_argument("config", nargs="?", type=Path, metavar="CONFIG", help="a TOML file")
-        parser.add_argument(
-            "--tasks", action="append", default=[], metavar="FILE", help="a CSV, JSON or JSON Lines file"
-        )
+        add_tasks(parser)
         parser.add_argument("--preset", metavar="NAME", help="the method (default: default)")
-        _add_model(parser)
+        add_model(parser)
         add_set(parser)
 
     def execute(self, args: Namespace) -> int:
@@ -64,7 +51,7 @@ class Demo:
 
     def configure(self, parser: ArgumentParser) -> None:
         parser.set_defaults(config=DEMO, tasks=[], preset=None)
-        _add_model(parser)
+        add_model(parser)
         add_set(parser)
 
     def execute(self, args: Namespace) -> int:
@@ -73,13 +60,15 @@ class Demo:
 
 @frozen
 class Resume:
-    """Carry on a run that stopped. Nothing is paid for twice."""
+    """Carry on a run or a comparison that stopped. Nothing is paid for twice."""
 
     def configure(self, parser: ArgumentParser) -> None:
         parser.add_argument("run", nargs="?", metavar="RUN", help="default: the latest")
         add_set(parser)
 
     def execute(self, args: Namespace) -> int:
+        if comparison := comparison_named(args.run, args.store):
+            return drive_comparison(args, partial(evosmith.resume_comparison, comparison))
         return _drive(args, partial(evosmith.resume, args.run))
 
 
@@ -91,7 +80,7 @@ class Solve:
         parser.add_argument("question", metavar="QUESTION")
         parser.add_argument("--run", metavar="RUN", help="default: the latest, or an untaught agent if there is none")
         parser.add_argument("--file", action="append", default=[], type=Path, help="a file for the agent to work on")
-        _add_model(parser)
+        add_model(parser)
         add_set(parser)
 
     def execute(self, args: Namespace) -> int:

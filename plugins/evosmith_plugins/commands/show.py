@@ -8,9 +8,11 @@ from attrs import frozen
 
 import evosmith
 from evosmith import Archive, Attempt, ConfigError, nearest, to_data
+from evosmith_plugins.commands.arguments import add_run, comparison_named
 from evosmith_plugins.commands.closing import describe
+from evosmith_plugins.commands.comparing import describe_comparison
 from evosmith_plugins.commands.output import say, say_json, table
-from evosmith_plugins.commands.reading import add_run, as_text
+from evosmith_plugins.commands.reading import as_text
 
 View = tuple[Any, str]
 """The same thing as JSON and as text."""
@@ -30,8 +32,13 @@ class Show:
         what.add_argument("--config", action="store_true", help="the resolved config and the plugins' versions")
 
     def execute(self, args: Namespace) -> int:
-        with evosmith.open_run(args.run, args.store) as archive:
-            data, text = self._view(archive, args)
+        detail = args.tasks or args.task or args.asset or args.proposals or args.config
+        if not detail and (name := comparison_named(args.run, args.store)):
+            comparison = evosmith.open_comparison(name, args.store)
+            data, text = comparison.as_json(), describe_comparison(comparison, args.store)
+        else:
+            with evosmith.open_run(args.run, args.store) as archive:
+                data, text = self._view(archive, args)
         if args.json or not text:
             say_json(data)
         else:

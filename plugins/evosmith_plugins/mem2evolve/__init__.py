@@ -6,6 +6,7 @@ from evosmith import Offer, hookimpl
 from evosmith_plugins.mem2evolve.experience import AgentExperience, ToolExperience
 from evosmith_plugins.mem2evolve.experts import Experts
 from evosmith_plugins.mem2evolve.judge import Critic
+from evosmith_plugins.mem2evolve.panels import FirstPass
 from evosmith_plugins.mem2evolve.team import Team
 from evosmith_plugins.mem2evolve.threshold import Threshold
 from evosmith_plugins.mem2evolve.tools import Tested, Tools
@@ -39,6 +40,11 @@ def evosmith_learners() -> Offer:
 @hookimpl
 def evosmith_gates() -> Offer:
     return {"mem2evolve.tested": Tested}
+
+
+@hookimpl(optionalhook=True)
+def evosmith_panels() -> Offer:
+    return {"mem2evolve.first_pass": FirstPass}
 
 
 @hookimpl

@@ -7,6 +7,7 @@ from evosmith_plugins.skillsmith.antipatterns import AntiPatterns, Veto
 from evosmith_plugins.skillsmith.ecology import Ecology
 from evosmith_plugins.skillsmith.gates import Integration, Regression, Unit
 from evosmith_plugins.skillsmith.guided import Guided
+from evosmith_plugins.skillsmith.panels import Interactions
 from evosmith_plugins.skillsmith.pareto import Pareto
 from evosmith_plugins.skillsmith.reflection import Reflection
 from evosmith_plugins.skillsmith.retrieval import Ecological
@@ -40,6 +41,11 @@ def evosmith_gates() -> Offer:
 @hookimpl
 def evosmith_lineages() -> Offer:
     return {"skillsmith.pareto": Pareto}
+
+
+@hookimpl(optionalhook=True)
+def evosmith_panels() -> Offer:
+    return {"skillsmith.ecology": Interactions}
 
 
 @hookimpl

@@ -5,6 +5,7 @@ from pathlib import Path
 from evosmith import Offer, hookimpl
 from evosmith_plugins.smith.curriculum import Curriculum
 from evosmith_plugins.smith.episodes import Episodes
+from evosmith_plugins.smith.panels import Difficulty, MemoryMix
 from evosmith_plugins.smith.recall import Recall, Retrievals
 from evosmith_plugins.smith.semantic import Semantic
 from evosmith_plugins.smith.tools import RunsCleanly, Tools
@@ -39,6 +40,11 @@ def evosmith_learners() -> Offer:
 @hookimpl
 def evosmith_gates() -> Offer:
     return {"smith.runs_cleanly": RunsCleanly}
+
+
+@hookimpl(optionalhook=True)
+def evosmith_panels() -> Offer:
+    return {"smith.curriculum": Difficulty, "smith.memory": MemoryMix}
 
 
 @hookimpl

@@ -1,0 +1,45 @@
+"""Another run's library as a start."""
+
+from pathlib import Path
+
+from attrs import frozen
+
+import evosmith
+from evosmith import Archive, Asset, Config, ConfigError, Context, Dataset
+
+
+@frozen
+class Transfer:
+    """The final library of the run named `run`, in `store`, with those of its notes that `notes` names.
+
+    Each seed takes that run's library for the same seed, or else its first. Tasks that it learned from
+    may not be among the new test tasks.
+    """
+
+    run: str
+    store: str = ".evosmith"
+    notes: tuple[str, ...] = ("ecology",)
+
+    def check(self, config: Config, dataset: Dataset) -> None:
+        with self._open() as source:
+            if source.status != "done":
+                raise ConfigError(f"library: the run {source.name} has not finished. Resume it first.")
+            old = source.dataset()
+            known = {(task.prompt, *task.files.values()) for task in old.train + old.validation}
+            if seen := [task.id for task in config.graded(dataset) if (task.prompt, *task.files.values()) in known]:
+                raise ConfigError(
+                    f"library: the run {source.name} learned from {len(seen)} of the tasks that are to be scored "
+                    f"(the first is {seen[0]}). Use other tasks, or the same split as that run."
+                )
+
+    def assets(self, ctx: Context) -> list[Asset]:
+        with self._open() as source:
+            seed = ctx.seed if ctx.seed in source.seeds else None
+            ctx.notes.update({key: value for key, value in source.notes(seed).items() if key in self.notes})
+            return list(source.library(seed))
+
+    def _open(self) -> Archive:
+        try:
+            return evosmith.open_run(self.run, Path(self.store).expanduser())
+        except ConfigError as error:
+            raise ConfigError(f"library: {error}") from None

@@ -1,0 +1,21 @@
+"""One self-contained HTML page for a run or a comparison, to which plugins add panels."""
+
+from evosmith import Kind, Offer, hookimpl, hookspec
+from evosmith_plugins.report.command import Report
+from evosmith_plugins.report.panels import Panel
+
+
+@hookspec
+def evosmith_panels() -> Offer:
+    """Offer panels for the report."""
+    raise NotImplementedError
+
+
+@hookimpl
+def evosmith_kinds() -> list[Kind]:
+    return [Kind("panel", Panel, evosmith_panels)]
+
+
+@hookimpl
+def evosmith_commands() -> Offer:
+    return {"report": Report}
