@@ -1,5 +1,6 @@
 """A sandbox session as components use it: journalled, with the task and the tools in place."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Self
 
@@ -31,6 +32,7 @@ def _watch(name, function):
         return function(*args, **kwargs)
     return watched
 """
+_OWN_FRAME = re.compile(r"^line \d+, in watched: return function\(.*\n", re.MULTILINE)
 
 
 class Workspace:
@@ -55,6 +57,7 @@ class Workspace:
         self._session: Session | None = None
         self._answer: str | None = None
         self._calls: list[str] = []
+        self._undefined = ""
 
     async def __aenter__(self) -> Self:
         return self
@@ -95,12 +98,15 @@ class Workspace:
         for step in earlier:
             if (seen := await settle(self._session.run(step))).ended:
                 return seen
+            if seen.error and step in self._setup:
+                self._undefined += f"A tool could not be defined:\n{seen.error}\n"
         self._answer = None
         seen = await settle(self._session.run(code))
-        return evolve(seen, answer=self._answer, called=tuple(self._calls))
+        error = seen.error and self._undefined * ("NameError" in seen.error) + _OWN_FRAME.sub("", seen.error)
+        return evolve(seen, error=error, answer=self._answer, called=tuple(self._calls))
 
     async def _close(self) -> None:
-        session, self._session = self._session, None
+        session, self._session, self._undefined = self._session, None, ""
         if session:
             await settle(session.close())
 

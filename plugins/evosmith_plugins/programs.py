@@ -5,6 +5,7 @@ import builtins
 import keyword
 import re
 import sys
+import typing
 import warnings
 from collections.abc import Container, Iterator
 
@@ -13,6 +14,7 @@ from attrs import evolve
 from evosmith import Asset
 
 _RESERVED = {*dir(builtins), *keyword.kwlist, *sys.stdlib_module_names, "task", "final_answer", "solve"}
+_HINTS = {name for name in typing.__all__ if name.istitle()}
 
 
 def parse(code: str) -> ast.Module | None:
@@ -49,13 +51,14 @@ def definitions(tree: ast.Module) -> ast.Module:
 
 
 def with_local_imports(tree: ast.Module) -> ast.Module:
-    """Moves imports into the functions that use them, and adds any standard module that was forgotten.
+    """Moves imports into the functions that use them, and adds any standard module or type hint that was forgotten.
 
     Tools and the agent share one namespace, where `import datetime` and `from datetime import
     datetime` would undo each other.
     """
     imports = [node for node in tree.body if isinstance(node, ast.Import | ast.ImportFrom)]
     rest = [node for node in tree.body if node not in imports]
+    imports += [ast.ImportFrom("typing", [ast.alias(name)], 0) for name in sorted(free_names(tree) & _HINTS)]
     stay = [node for node in imports if "*" in _imported(node)]
     known = _bound(tree) | {
         n for i in ast.walk(tree) if isinstance(i, ast.Import | ast.ImportFrom) for n in _imported(i)

@@ -30,6 +30,21 @@ def test_final_answer_ends_the_step_even_inside_a_try():
     assert (seen.answer, seen.output, seen.error) == ("1", "", None)
 
 
+def test_an_error_shows_the_tools_lines_and_none_of_the_workspaces():
+    (seen,) = steps("quarter('x')")
+    assert ("in half" in seen.error, "watched" in seen.error) == (True, False)
+
+
+def test_a_tool_that_cannot_be_defined_says_why_when_it_is_called():
+    broken = Asset("tool", "broken", code="def broken(n=LIMIT):\n    return n")
+
+    async def run(ctx):
+        async with ctx.workspace(Task("t", ""), [broken]) as workspace:
+            return await workspace.run("broken()")
+
+    assert "'LIMIT' is not defined" in inside(run).error
+
+
 def test_after_a_time_out_the_tools_and_files_are_back():
     codes = (
         "x = 1\nwith open('out.txt', 'w') as f:\n    f.write('4')",

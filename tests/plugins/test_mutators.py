@@ -236,7 +236,7 @@ def test_a_new_output_changes_the_schema():
             "parts = []\n    for c in trim(text):\n        parts.append(c)\n    return loud(text=''.join(parts))",
             True,
         ),
-        ("series", "return trim(loud(text))", False),
+        ("series", "return trim(loud(text))", True),
         ("series", "return trim(text) + loud(text)", False),
         ("series", "loud(trim(text))\n    return 'A'", False),
         ("parallel", "a = trim(text)\n    return a + loud(text)", True),

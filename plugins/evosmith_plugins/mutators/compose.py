@@ -24,7 +24,7 @@ class Composition:
 class Compose:
     """Adds a tool that joins two others, which both stay.
 
-    In series, the first one's result reaches the second. In parallel, neither's reaches the other.
+    In series, one's result reaches the other. In parallel, neither's reaches the other.
     """
 
     description: ClassVar = "Join two tools into a new one, in series or in parallel."
@@ -46,7 +46,7 @@ class Compose:
             tree, in_series = ast.parse(tool.code), request.how == "series"
             joined = all(part.name in tool.uses and is_returned(tree, part.name) for part in (first, second))
             onward, back = feeds(tree, first.name, second.name), feeds(tree, second.name, first.name)
-            if not joined or back or onward != in_series:
+            if not joined or onward + back != in_series:  # Models name the outer call first as often as the inner.
                 raise Mistake(f"{name} is not a function that {how}")
 
         order = f"Write a function `{name}` that {how}. Do not define them again. Its purpose: {request.purpose}"

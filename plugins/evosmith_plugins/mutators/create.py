@@ -6,15 +6,16 @@ from typing import ClassVar
 from attrs import frozen
 
 from evosmith import Asset, Context, Edit, Library, Mistake
-from evosmith_plugins.programs import identifier, renamed, states_its_answer
+from evosmith_plugins.programs import identifier, renamed
 from evosmith_plugins.tooling.tools import behaviour, function_of, tools_in
 from evosmith_plugins.tooling.writing import Writer
 
 
 @frozen
 class NewTool:
-    what_it_computes: str  # First, or a small model names the function after the operation.
+    kind_of_task: str  # First, or a small model describes this task's data, and names the function after the operation.
     function_name: str
+    what_it_computes: str
 
 
 @frozen
@@ -31,12 +32,13 @@ class Create:
 
         def rule(tool: Asset) -> None:
             returns = [node.value for node in ast.walk(function_of(tool)) if isinstance(node, ast.Return)]
-            if len(returns) == 1 and returns[0] and states_its_answer(f"print({ast.unparse(returns[0])})"):
+            if len(returns) == 1 and returns[0] and not any(isinstance(n, ast.Name) for n in ast.walk(returns[0])):
                 raise Mistake(f"memorised: {name} returns a constant")
             for other in tools_in(library):
                 if behaviour(renamed(tool, other.name)) == behaviour(other):
                     raise Mistake(f"unchanged: {other.name} already is this tool")
 
-        order = f"Write a Python function `{name}`. It computes: {request.what_it_computes}"
+        order = f"Write a Python function `{name}`, for any task of this kind: {request.kind_of_task}\n"
+        order += request.what_it_computes
         tool = await self.writer.write(ctx, library, order, name, request.what_it_computes)
         return [library.put(await self.writer.prove(ctx, library, tool, request.what_it_computes, rule))]

@@ -39,7 +39,7 @@ class Seed:
         for name, meaning in PARTS.items() if self.domain else ():
             prompt = render(self.prompt, domain=clip(self.domain, 2 * room(ctx)), part=name, meaning=meaning)
             try:
-                texts[name] = clip(await ask_text(ctx, name, prompt), room(ctx, "agent") // 3)
+                texts[name] = clip(await ask_text(ctx, "instructions", prompt), room(ctx, "agent") // 3)
             except Mistake as mistake:
                 log.warning("The %s could not be written from the domain, and is the minimal one: %s", name, mistake)
         return [part(name, text) for name, text in texts.items()]
