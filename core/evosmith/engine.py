@@ -48,6 +48,8 @@ class Setup:
             given = with_preset(given, overrides.get("preset", given.get("preset", "default")), builder.registry)
         table = with_overrides(given, overrides)
         ablated = with_ablations(table, builder.registry)
+        if ablated.get("scheduler") == "none":
+            ablated = ablated | {"learners": [], "gates": []}
         grader = ablated.get("grader", "match")
         config = builder.build(Config, {**ablated, "grader": grader, "judge": ablated.get("judge", grader)}, "")
         roles = {*ROLES, *(role for part in builder.components for role in getattr(part, "roles", ()))}

@@ -29,7 +29,7 @@ from support import Doubling, config, inside, pupil, write_tasks
         ({"models": {"lerner": "scripted"}}, "models.lerner: no component .* Did you mean 'learner'"),
         ({"seeds": [1, 1]}, "repeats a seed"),
         ({"budget": {"usd": -1}}, "budget: 'usd' must be > 0"),
-        ({"scheduler": "none"}, "learners need one"),
+        ({"scheduler": None}, "learners need one"),
         ({"tasks": Doubling(train=0)}, "the train split is empty"),
         ({"tasks": Doubling(test=0)}, "the test split is empty"),
         ({"tasks": Doubling(validation=0), "gates": ["helps"]}, "the validation split is empty"),
@@ -45,7 +45,7 @@ def test_a_bad_config_is_refused_with_its_place_before_anything_is_spent(keys, m
 
 
 def test_a_split_may_be_empty_if_the_method_does_not_need_it():
-    assert evosmith.run(config(tasks=Doubling(0, 0, 2), scheduler="none", learners=[])).test.n == 2
+    assert evosmith.run(config(tasks=Doubling(0, 0, 2), scheduler="none")).test.n == 2
 
 
 def resolved(given, overrides):

@@ -67,12 +67,16 @@ def test_a_grader_that_failed_grades_again():
 
 
 def test_a_round_lost_to_an_outage_stays_open():
-    def down(request):
-        raise Outage("no route")
+    def provider(request):
+        if down:
+            raise Outage("no route")
+        return pupil(request)
 
-    summary = evosmith.run(eight_rounds(Scripted(down)))
+    down = True
+    summary = evosmith.run(eight_rounds(Scripted(provider)))
     assert (summary.status, summary.rounds) == ("stopped", 0)
-    assert evosmith.resume(set=objects(Scripted(pupil))).rounds == 8
+    down = False
+    assert evosmith.resume(set=objects(Scripted(provider))).rounds == 8
 
 
 def test_an_interpreter_is_rebuilt_and_the_recorded_output_is_what_the_model_sees():

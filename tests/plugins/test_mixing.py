@@ -80,9 +80,10 @@ def covering():
         yield {slot: choices[x] for (slot, choices), x in zip(SLOTS.items(), row, strict=True)}
 
 
-@pytest.mark.parametrize("keys", covering(), ids=lambda keys: "-".join(map(str, keys.values())).replace("'", ""))
+@pytest.mark.parametrize("keys", [*covering()], ids=lambda keys: "-".join(map(str, keys.values())).replace("'", ""))
 def test_every_pair_of_components_learns_together(keys):
-    summary = evosmith.run(school(**keys, tasks=Doubling(3, 2, 1)))
+    weaker = {"planner.create_tools": False} if keys["planner"] == "mem2evolve.team" else {}  # Or it never fails.
+    summary = evosmith.run(school(**keys, tasks=Doubling(3, 2, 1)), set=weaker)
     assert (summary.status, summary.test.unscored) == ("done", 0)
     assert summary.learned or any(row["accepted"] is False for row in ask_sql("SELECT accepted FROM proposals"))
     assert summary.test.after >= summary.test.before
@@ -93,7 +94,7 @@ def switches():
         yield from ((offered.name, name) for name in tomllib.loads(offered.value.read_text())["ablations"])
 
 
-@pytest.mark.parametrize(("preset", "switch"), switches())
+@pytest.mark.parametrize(("preset", "switch"), [*switches()])
 def test_every_ablation_runs(preset, switch):
     web = {"toolkits": [{"use": "web", "searcher": "none"}]} if switch in ("no_web", "no_code") else {}
     config = school(preset, ablate=[switch], tasks=Doubling(2, 1, 1), **web)

@@ -24,7 +24,7 @@ def run(*rules, **keys):
 
 @pytest.mark.parametrize("part", ["role", "process", "tool", "memory"])
 def test_the_router_sends_a_finding_to_one_part_and_that_part_reaches_the_agent(part):
-    summary, _ = run(("Which part", {"part": part}), ("Address the agent", {"role": ADVICE}))
+    summary, _ = run(("Which part", {"part": part}), ("as an order to the agent", {"role": ADVICE}))
     assert ([asset["kind"] for asset in summary.learned], summary.test.before, summary.test.after) == ([part], 0, 1)
 
 
@@ -175,7 +175,7 @@ def test_rewrites_of_a_part_are_merged_into_one_and_cannot_swell():
 @pytest.mark.parametrize(("gates", "after"), [([], 0), (["skillsmith.regression"], 1)])
 def test_one_line_adds_a_gate_that_rolls_back_a_misdiagnosis(gates, after):
     good = Asset("process", "process", text=ADVICE, pinned=True)
-    rules = [("Which part", {"part": "process"}), ("Address the agent", {"process": "Copy the number."})]
+    rules = [("Which part", {"part": "process"}), ("as an order to the agent", {"process": "Copy the number."})]
     assert run(*rules, library=[Given((good,))], gates=gates)[0].test.after == after
 
 

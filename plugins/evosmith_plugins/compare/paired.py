@@ -14,6 +14,9 @@ Table = Sequence[Sequence[float]]
 AGRESTI_COULL = ((2.0, 0.0), (2.0, 1.0))
 AGRESTI_MIN = ((0.5, -1.0), (1.0, 0.0), (0.5, 1.0))
 
+# Scores are bounded, so a few seeds agree by chance more often than t allows. This is exact for two uniform ones.
+LIGHT_TAILS = 2 / 3
+
 SMALLEST_EFFECT = 0.05
 POWER = 0.8
 MOST_SEEDS = 100
@@ -52,7 +55,7 @@ class Spread:
         squared = _t(alpha, self.tasks - 1) ** 2 * self.by_task
         if self.seeds > 1:
             noise = _t(alpha, (self.seeds - 1) * (self.tasks - 1)) ** 2 * self.residual
-            squared += max(_t(alpha, self.seeds - 1) ** 2 * self.by_seed - noise, 0.0)
+            squared += max(_t(alpha * LIGHT_TAILS, self.seeds - 1) ** 2 * self.by_seed - noise, 0.0)
         # Scores move in steps, which a continuous approximation does not allow for.
         return sqrt(squared) + 0.5 / (self.tasks * self.seeds)
 
