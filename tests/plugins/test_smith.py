@@ -33,13 +33,13 @@ def test_the_preset_learns():
     ("code", "kind"), [("x = (", "syntax error"), ("1 / 0", "exception"), ("while True:\n    pass", "time-out")]
 )
 def test_the_tester_names_the_kind_of_error_and_the_developer_mends_it(code, kind):
-    attempt, _ = solve((f"Test result: {kind}", RIGHT), ("Your step", fenced(code)))
+    attempt, _ = solve((f"Test result: {kind}", RIGHT), ("this step:", fenced(code)))
     assert attempt.answer == "42"
 
 
 def test_a_repeated_error_ends_the_step_and_the_planner_takes_another_way():
     rules = [("It failed: ZeroDivisionError", {"next_step": "Multiply."}), ("step: Multiply", RIGHT)]
-    attempt, _ = solve(*rules, ("Your step|Test result", fenced("1 / 0")))
+    attempt, _ = solve(*rules, ("this step:|Test result", fenced("1 / 0")))
     assert [step.input for step in attempt.runs] == ["1 / 0", "1 / 0", "final_answer(21 * 2)"]
 
 
@@ -48,13 +48,13 @@ def test_sub_plans_share_variables_and_the_planner_may_give_the_answer():
         ("Output: 42.*put that alone", {"answer": "42"}),
         ("Output: 21.*put that alone", {"answer": "", "next_step": "Add."}),
         ("step: Add", fenced("print(n + n)")),
-        ("Your step", fenced("n = 21\nprint(n)")),
+        ("this step:", fenced("n = 21\nprint(n)")),
     )
     assert attempt.answer == "42"
 
 
 def test_after_an_unreadable_plan_the_developer_gets_the_whole_task():
-    assert solve(("next step", "I would rather not."), ("step: Finish the task", RIGHT))[0].answer == "42"
+    assert solve(("what to compute", "I would rather not."), ("step: Finish the task", RIGHT))[0].answer == "42"
 
 
 @pytest.mark.parametrize(("ablate", "answer"), [([], "42"), (["one_path"], "7")])
@@ -66,7 +66,7 @@ def test_three_paths_have_a_sandbox_each_and_a_model_picks_among_them(ablate, an
     def consensus(request):
         return {"candidate": re.search(r"Candidate (\d), reached by 2 of the attempts: 42", everything_in(request))[1]}
 
-    scripted = model(("Your step", develop), ("Which candidate", consensus))
+    scripted = model(("this step:", develop), ("Which candidate", consensus))
     settings = {"preset": "smith", "memory": "keyword", "sandbox": "monty", "ablate": ablate}
     assert evosmith.solve("Double the number 21.", model=scripted, set=settings, store=None).answer == answer
 
@@ -147,7 +147,7 @@ def test_without_episodes_nothing_is_learned():
 
 
 def test_working_code_is_kept_with_its_debugging_history():
-    stumble = ("Your step", lambda request: fenced("undefined_name") if asked(request) == 100 else None)
+    stumble = ("this step:", lambda request: fenced("undefined_name") if asked(request) == 100 else None)
     evosmith.run(school("smith", model=model(stumble), tasks=Doubling(1, 0, 1), ablate=["one_path"]))
     learned = [asset for asset in final_library() if asset.data.get("debugging")]
     assert {asset.kind for asset in learned} == {"episode", "tool"}
@@ -157,7 +157,7 @@ def test_working_code_is_kept_with_its_debugging_history():
 @pytest.mark.parametrize("warnings", [False, True])
 def test_failures_are_dropped_unless_they_are_wanted_as_warnings(warnings):
     always_wrong = (
-        "Your step",
+        "this step:",
         lambda request: None if "Avoid this" in everything_in(request) else fenced("final_answer(0)"),
     )
     config = school("smith", model=model(always_wrong), learners=[{"use": "smith.episodes", "warnings": warnings}])

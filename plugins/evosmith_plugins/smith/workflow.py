@@ -100,7 +100,8 @@ class Workflow:
         memories = await ctx.select(f"{task.prompt}\n{step}", reader="developer")
         chars = room(ctx) // 3 // max(len(done), 1)
         earlier = [evolve(d, code=clip(d.code, chars), output=clip(d.output, chars)) for d in done if not d.failed]
-        order = evolve(task, prompt=render(self.step_prompt, task=task.prompt, done=earlier, step=clip(step, 1500)))
+        shown = {"runs_code": self.runs_code, "task": task.prompt, "done": earlier, "step": clip(step, 1500)}
+        order = evolve(task, prompt=render(self.step_prompt, **shown))
         if not self.runs_code:
             return Done(step, await Direct().answer(ctx, order, memories))
         workspace.define(memories)
