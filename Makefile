@@ -18,6 +18,7 @@ test: .venv/has-all
 
 docs: .venv/has-all
 	$(BIN)/python tests/reference.py > docs/components.md
+	$(BIN)/python tests/schemas.py schemas
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
@@ -27,5 +28,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/has-all: pyproject.toml constraints.txt | $(BIN)/pip
-	$(PIP) --editable '.[all,dev]'
+	$(PIP) --editable '.[all,dev]' $(addprefix --editable ,$(wildcard contrib/*))
 	touch $@ .venv/has-local

@@ -3,8 +3,10 @@
 The names here and in `evosmith.testing` are the public surface. The modules behind them are not.
 """
 
-from evosmith.api import load_tasks, resume, revisit, run, solve
+from evosmith.agent import Agent
+from evosmith.api import load_agent, load_tasks, resume, revisit, run, solve
 from evosmith.archive import Archive, list_runs, open_run
+from evosmith.checkup import Checkup, check_up
 from evosmith.comparing.api import ablate, compare, resume_comparison
 from evosmith.comparing.comparison import Comparison, Difference, Variant, open_comparison
 from evosmith.comparing.manifest import list_comparisons, open_variants
@@ -54,6 +56,7 @@ from evosmith.values import (
     Attempt,
     Dataset,
     Estimate,
+    HostCall,
     Limits,
     Message,
     Observation,
@@ -69,12 +72,14 @@ from evosmith.values import (
 from evosmith.workspace import Workspace
 
 __all__ = [
+    "Agent",
     "Archive",
     "Asset",
     "Attempt",
     "AttemptJudged",
     "Budget",
     "Bundle",
+    "Checkup",
     "Command",
     "Comparison",
     "Config",
@@ -93,6 +98,7 @@ __all__ = [
     "Gate",
     "History",
     "Hit",
+    "HostCall",
     "HostFunctions",
     "InVariant",
     "Judge",
@@ -142,12 +148,14 @@ __all__ = [
     "Verdict",
     "Workspace",
     "ablate",
+    "check_up",
     "compare",
     "digest",
     "hookimpl",
     "hookspec",
     "list_comparisons",
     "list_runs",
+    "load_agent",
     "load_tasks",
     "mean_score",
     "nearest",

@@ -2,19 +2,18 @@
 
 import json
 import shutil
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from evosmith import evaluation, loop, settings
+from evosmith import loop, settings
+from evosmith.agent import Agent, for_solving
 from evosmith.archive import DATABASE, DEFAULT_STORE, find_run, open_run
 from evosmith.concurrency import block_on, settle
-from evosmith.context import Context
 from evosmith.engine import OBJECT, PACE, Engine, Setup, new_builder, started
 from evosmith.errors import ConfigError
-from evosmith.history import History
 from evosmith.protocols import Learner
-from evosmith.settings import Source
+from evosmith.settings import Source, Tasks
 from evosmith.store import Store, new_folder
 from evosmith.summary import Summary
 from evosmith.values import Attempt, Dataset, Task
@@ -23,7 +22,7 @@ from evosmith.values import Attempt, Dataset, Task
 def run(
     config: Source = None,
     *,
-    tasks: str | Path | Sequence[str | Path] = (),
+    tasks: Tasks = (),
     preset: str | None = None,
     model: object = None,
     set: Mapping[str, Any] | None = None,
@@ -34,7 +33,7 @@ def run(
 
     Args:
         config: A TOML file, or the same as a dict, where a component may also be an object.
-        tasks: Task files, in place of those in the config.
+        tasks: Task files or rows, in place of those in the config.
         preset: The method, in place of that in the config.
         model: The model, in place of that in the config.
         set: Further overrides by dotted key, such as `{"planner.max_steps": 4}`.
@@ -55,7 +54,7 @@ def run(
         dataset = await settle(given.config.tasks.load())
         setup = given.graded_for(dataset)
         setup.check(dataset)
-        async with started(setup) as remarks:
+        async with started(setup.builder.components) as remarks:
             with setup.open(new_folder(Path(store), setup.config.preset), dataset, remarks) as written:
                 return await loop.drive(Engine(setup, dataset, written))
 
@@ -82,7 +81,7 @@ def resume(
         with Store(find_run(run, store)) as written:
             dataset = written.dataset()
             setup.check(dataset)
-            async with started(setup):
+            async with started(setup.builder.components):
                 setup.set_pace(written)
                 return await loop.drive(Engine(setup, dataset, written))
 
@@ -106,7 +105,7 @@ def revisit(
     setup, folder = _same_setup(run, store, set or {}, plugins), find_run(run, store)
 
     async def work() -> Summary | None:
-        async with started(setup):
+        async with started(setup.builder.components):
             with Store(folder) as written:
                 dataset, number = written.dataset(), written.seed(seed)
                 if written.fact("status") != "done":
@@ -127,6 +126,27 @@ def revisit(
     return block_on(work())
 
 
+def load_agent(
+    run: str | None = None,
+    *,
+    seed: int | None = None,
+    model: object = None,
+    set: Mapping[str, Any] | None = None,
+    store: str | Path | None = DEFAULT_STORE,
+    plugins: Iterable[object] = (),
+) -> Agent:
+    """A run's agent, by default the latest run's, for a `with` block. `model` takes the place of all its models.
+
+    With `store=None` the agent is one that has learned nothing.
+    """
+    overrides = settings.overrides_from((), None, model, set)
+    if store is None:
+        return Agent(_setup(None, overrides, plugins), None, {})
+    with open_run(run, store) as archive:
+        library, notes = archive.library(seed), archive.notes(seed)
+    return Agent(_stored_setup(run, store, overrides, plugins, solving=True), library, notes)
+
+
 def solve(
     question: str | Task,
     run: str | None = None,
@@ -136,34 +156,16 @@ def solve(
     store: str | Path | None = DEFAULT_STORE,
     plugins: Iterable[object] = (),
 ) -> Attempt:
-    """One attempt by a run's agent, by default the latest run's. Nothing is stored.
+    """One attempt by the agent that `load_agent` gives. Nothing is stored."""
 
-    With `store=None` the agent is one that has learned nothing.
-    """
-    overrides, history, notes = settings.overrides_from((), None, model, set), History(), {}
-    library = history.start
-    if store is None:
-        setup = _setup(None, overrides, plugins)
-    else:
-        setup = _stored_setup(run, store, overrides, plugins)
-        with open_run(run, store) as archive:
-            library, notes = archive.library(), archive.notes()
-    task = question if isinstance(question, Task) else Task("question", question)
+    async def work(agent: Agent) -> Attempt:
+        async with agent:
+            return await agent.attempt(question)
 
-    async def work() -> Attempt:
-        async with started(setup):
-            with Store(None) as scratch:
-                ctx = Context(Engine(setup, Dataset(), scratch), 0, library, notes, history)
-                if store is None:
-                    ctx.library = await loop.starting_library(ctx)
-                return await evaluation.attempt(ctx, task)
-
-    return block_on(work())
+    return block_on(work(load_agent(run, model=model, set=set, store=store, plugins=plugins)))
 
 
-def load_tasks(
-    config: Source = None, *, tasks: str | Path | Sequence[str | Path] = (), set: Mapping[str, Any] | None = None
-) -> Dataset:
+def load_tasks(config: Source = None, *, tasks: Tasks = (), set: Mapping[str, Any] | None = None) -> Dataset:
     """The tasks and splits that a run with these arguments would use."""
     return block_on(
         settle(_setup(config, settings.overrides_from(tasks, None, None, set), (), single=False).config.tasks.load())
@@ -178,14 +180,18 @@ def _setup(config: Source, overrides: Mapping[str, Any], plugins: Iterable[objec
     return Setup.of(given, overrides, new_builder(overrides.get("plugins", given.get("plugins")), folders, plugins))
 
 
-def _stored_setup(run: str | None, store: str | Path, overrides: Mapping[str, Any], plugins: Iterable[object]) -> Setup:
+def _stored_setup(
+    run: str | None, store: str | Path, overrides: Mapping[str, Any], plugins: Iterable[object], solving: bool = False
+) -> Setup:
     with open_run(run, store) as archive:
         given, folders = archive.fact("settings"), [*map(Path, archive.fact("folders")), Path.cwd()]
     given["tasks"] = settings.DEFAULTS["tasks"]  # They are in the store, so their files need not exist any more.
+    builder = new_builder(overrides.get("plugins", given.get("plugins")), folders, plugins)
+    if solving:
+        given = for_solving(given, overrides, builder.registry)
     for key, value in given.items():
         if OBJECT in json.dumps(value) and key not in overrides:
             raise ConfigError(f"{key}: the run was given this as a Python object. Pass it again: set={{{key!r}: ...}}.")
-    builder = new_builder(overrides.get("plugins", given.get("plugins")), folders, plugins)
     return Setup.of(given, overrides, builder, stored=True)
 
 
@@ -194,7 +200,7 @@ def _same_setup(run: str | None, store: str | Path, overrides: Mapping[str, Any]
     setup = _stored_setup(run, store, overrides, plugins)
     with open_run(run, store) as archive:
         then, now = archive.fact("config"), setup.described
-    if changed := [key for key in now if key not in (*PACE, "tasks") and now[key] != then.get(key)]:
+    if changed := [key for key in now if key not in (*PACE, "tasks") and now[key] != then.get(key, now[key])]:
         key = changed[0]
         raise ConfigError(
             f"{', '.join(changed)}: changed since the run began, which would mix two experiments. "

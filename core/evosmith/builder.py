@@ -1,8 +1,10 @@
 """Turns settings into components, strictly: an error names the key's path and the fix."""
 
+import os
 import sys
 import typing
 from collections.abc import Sequence
+from inspect import isfunction
 from pathlib import Path
 from types import FunctionType, NoneType, SimpleNamespace, UnionType
 from typing import Any, Literal
@@ -36,7 +38,10 @@ class Builder:
 
     def build(self, expected: Any, value: Any, where: str) -> Any:
         origin, args = typing.get_origin(expected), typing.get_args(expected)
-        if expected is Any or (origin or expected) is typing.get_origin(typing.Callable):
+        if expected is Any:
+            return value
+        if (origin or expected) is typing.get_origin(typing.Callable):
+            _require(callable(value), "a Python function", value, where)
             return value
         if origin in (UnionType, typing.Union):
             return self._union(args, value, where)
@@ -63,6 +68,13 @@ class Builder:
         _require(fits, _PLAIN.get(expected, f"a {expected.__name__}"), value, where)
         return value
 
+    def option(self, cls: type, key: str, value: Any) -> Any:
+        """One of a class's options by itself."""
+        options = {str(option.alias): option for option in _options(cls)}
+        if key not in options:
+            raise ConfigError(f"{key}: unknown key. {nearest(key, options)}")
+        return self.build(_type_of(cls, options[key]), value, key)
+
     def name_of(self, component: object) -> str:
         """Its name in a config, or its class's if no plugin offers it."""
         cls = type(component)
@@ -75,12 +87,14 @@ class Builder:
         if isinstance(value, list | tuple):
             return [self.describe(item) for item in value]
         if isinstance(value, dict):
-            return {key: self.describe(item) for key, item in value.items()}
+            return {str(key): self.describe(item) for key, item in value.items()}
         if isinstance(value, str | int | float | None):
             return value
         if isinstance(value, FunctionType):
             code = value.__code__
             return {"use": value.__qualname__, "digest": digest(code.co_code, code.co_names, _plain(code.co_consts))}
+        if isinstance(value, type):
+            return {"use": value.__qualname__, "methods": self.describe([*filter(isfunction, vars(value).values())])}
         options = {f.alias: self.describe(getattr(value, f.name)) for f in _options(type(value))}
         is_component = any(offered.value is type(value) for offered in self.registry)
         return options if options and not is_component else {"use": self.name_of(value), **options}
@@ -147,7 +161,7 @@ class Builder:
         _require(isinstance(value, str | Path), "a path", value, where)
         tried = list(dict.fromkeys(folder / Path(value).expanduser() for folder in self.folders))
         for path in tried:
-            if path.exists():
+            if os.path.exists(path):
                 return path
         folder = tried[0].parent
         beside = [path.name for path in folder.glob(f"*{tried[0].suffix}")] if folder.is_dir() else []

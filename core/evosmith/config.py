@@ -1,5 +1,6 @@
 """A run's config: every slot filled with a component, and checked as a whole."""
 
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, Literal
 
@@ -66,6 +67,7 @@ class Config:
     learners: tuple[Learner, ...] = ()
     mutators: tuple[Mutator, ...] = ()
     gates: tuple[Gate, ...] = ()
+    locked: tuple[str, ...] = ()
     lineage: Lineage
     judge: Judge
     grader: Judge
@@ -80,6 +82,10 @@ class Config:
     def graded(self, dataset: Dataset) -> tuple[Task, ...]:
         """The tasks on which the reported score is taken."""
         return dataset.train if self.protocol == "online" else dataset.test
+
+    def locks(self, name: str) -> bool:
+        """Whether the user has forbidden any change to an asset of this name."""
+        return any(name == pattern or fnmatchcase(name, pattern) for pattern in self.locked)
 
     def check(self, dataset: Dataset) -> None:
         if len(set(self.seeds)) < len(self.seeds):

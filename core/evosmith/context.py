@@ -152,8 +152,10 @@ class Context:
         return reply
 
     def functions(self, task: Task) -> HostFunctions:
-        """What the toolkits offer on this task."""
-        return {name: f for toolkit in self.config.toolkits for name, f in toolkit.functions(self, task).items()}
+        """What the toolkits offer on this task, and the sources whose tools call the host."""
+        sources: list[Any] = [source for source in self.config.library if hasattr(source, "functions")]
+        toolkits = [*self.config.toolkits, *sources]
+        return {name: f for toolkit in toolkits for name, f in toolkit.functions(self, task).items()}
 
     def workspace(self, task: Task, tools: Iterable[Asset] = (), functions: HostFunctions | None = None) -> Workspace:
         """A sandbox that holds the task's text and files and the toolkits' functions, for `async with`."""
@@ -181,6 +183,10 @@ class Context:
     def show(self, assets: Iterable[Asset]) -> None:
         """Records that the agent saw assets that did not come from `select`."""
         self._trace.shown += [asset.name for asset in assets]
+
+    def record(self, step: Step) -> None:
+        """Adds a step that the engine could not observe, such as an outside agent's own account."""
+        self._trace.branch().step = step
 
     def draft(self, asset: Asset) -> None:
         """Keeps an asset with this attempt, for a learner to propose."""

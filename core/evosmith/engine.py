@@ -53,7 +53,7 @@ class Setup:
         grader = ablated.get("grader", "match")
         config = builder.build(Config, {**ablated, "grader": grader, "judge": ablated.get("judge", grader)}, "")
         roles = {*ROLES, *(role for part in builder.components for role in getattr(part, "roles", ()))}
-        for role in config.models.keys() - roles:
+        for role in config.models.keys() - roles if not stored else ():
             raise ConfigError(f"models.{role}: no component in this run has that role. {nearest(role, roles)}")
         return cls(table, builder, config)
 
@@ -77,7 +77,7 @@ class Setup:
         store.record(
             format=FORMAT,
             started=datetime.now(UTC).isoformat(timespec="seconds"),
-            settings=storable(self.settings),
+            settings=storable(self.settings | {"tasks": None}),  # They have a table of their own.
             folders=[str(folder) for folder in self.builder.folders],
             config=self.described,
             plugins=self.builder.registry.versions,
@@ -109,11 +109,13 @@ def storable(table: Mapping[str, Any]) -> Any:
 
 
 @asynccontextmanager
-async def started(*setups: Setup) -> AsyncIterator[list[str]]:
+async def started(*groups: Iterable[Any]) -> AsyncIterator[list[str]]:
     """Starts every component once, and gives what they had to say."""
     async with AsyncExitStack() as stack:
         remarks = []
-        for component in {id(part): part for setup in setups for part in setup.builder.components}.values():
+        for component in {id(part): part for group in groups for part in group}.values():
+            if hasattr(component, "require"):
+                component.require()
             if hasattr(component, "close"):
                 stack.push_async_callback(lambda part: settle(part.close()), component)
             if hasattr(component, "start") and (remark := await settle(component.start())) and remark not in remarks:

@@ -61,13 +61,14 @@ async def attempt(ctx: "Context", task: Task) -> Attempt:
         files=_capped({n: data for part in parts for n, data in part.files.items()}, ctx.config.limits.kept_file_bytes),
         error=error,
         fault=fault,
+        host_calls=tuple(call for part in parts for call in part.host_calls),
     )
 
 
 async def judge(ctx: "Context", by: Judge, task: Task, tried: Attempt) -> Verdict:
     if tried.fault:
         return Verdict.unscored(tried.fault)
-    if tried.answer is None:
+    if tried.answer is None and getattr(by, "needs_answer", True):
         return Verdict(0, tried.error or "No answer was given.")
     journal, reference = ctx._engine.journal, ctx._engine.dataset.references.get(task.key)
     request = {"judge": ctx.identity(by), "attempt": tried.id}

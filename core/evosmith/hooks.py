@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import pluggy
 from attrs import frozen
@@ -18,11 +18,15 @@ Offer: TypeAlias = Mapping[str, type]
 
 @frozen
 class Kind:
-    """A kind of component: the protocol that it satisfies, and the hookspec that offers it."""
+    """A kind of component: the protocol that it satisfies, and the hookspec that offers it.
+
+    `checks` join its conformance suite. Each is given a component and a context, and raises `AssertionError`.
+    """
 
     name: str
     protocol: type
     hook: Callable[[], Offer]
+    checks: tuple[Callable[[Any, Any], Any], ...] = ()
 
 
 @hookspec

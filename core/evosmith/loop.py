@@ -10,7 +10,7 @@ from evosmith import evaluation, review
 from evosmith.concurrency import settle
 from evosmith.context import Context
 from evosmith.engine import Engine
-from evosmith.errors import ConfigError, EvosmithError, Mistake, Stopped
+from evosmith.errors import ConfigError, EvosmithError, Mistake, Stopped, nearest
 from evosmith.events import RoundClosed, RunStarted, StageStarted
 from evosmith.history import Decision, History, Outcome, Proposal, Round
 from evosmith.library import Asset, Bundle, Library
@@ -74,6 +74,10 @@ async def starting_library(ctx: Context) -> Library:
     assets: list[Asset] = []
     for index, source in enumerate(ctx.config.library):
         assets += await settle(source.assets(ctx.fork("start", index)))
+    for pattern in ctx.config.locked:
+        if not any(evolve(ctx.config, locked=(pattern,)).locks(asset.name) for asset in assets):
+            choices = nearest(pattern, (asset.name for asset in assets))
+            raise ConfigError(f"locked: {pattern!r} names nothing in the starting library. {choices}")
     try:
         return Library.of(assets)
     except Mistake as mistake:

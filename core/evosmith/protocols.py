@@ -6,6 +6,7 @@ options, and any method may be `def` or `async def`. It may also have:
 - `check(config, dataset)`, to raise `ConfigError` for a pairing that could not work;
 - `start()` and `close()`, to take and release resources. A string from `start` is shown to the user
   and recorded with the run;
+- a static `require()`, to raise `ConfigError`, quickly, if this machine lacks something that it needs;
 - `roles`, the names under `[models]` that it asks for.
 """
 
@@ -31,7 +32,10 @@ HostFunctions: TypeAlias = Mapping[str, Callable[..., MaybeAsync[Any]]]
 
 
 class Model(Protocol):
-    """Answers requests. Raises `Outage` for a fault that may pass. One that takes images has `sees_images`."""
+    """Answers requests. Raises `Outage` for a fault that may pass.
+
+    One that takes images has `sees_images`. One that knows its price has `usd(input_tokens, output_tokens)`.
+    """
 
     @property
     def context_tokens(self) -> int:
@@ -60,7 +64,8 @@ class Sandbox(Protocol):
 
 
 class Toolkit(Protocol):
-    """Offers functions that run on the host. A model is shown each one's signature and docstring.
+    """Offers functions that run on the host. A model is shown each one's signature and docstring,
+    unless its name starts with an underscore.
 
     A function may be called again when a sandbox is rebuilt, so costly work belongs in `ctx.cached`.
     """
@@ -69,7 +74,7 @@ class Toolkit(Protocol):
 
 
 class Source(Protocol):
-    """Gives assets for the starting library."""
+    """Gives assets for the starting library. If their code calls the host, it is a `Toolkit` as well."""
 
     def assets(self, ctx: Context) -> MaybeAsync[Sequence[Asset]]: ...
 
@@ -93,7 +98,10 @@ class Selector(Protocol):
 
 
 class Judge(Protocol):
-    """Scores an attempt that has an answer. Learners read the critique: keep the reference out."""
+    """Scores an attempt. Learners read the critique: keep the reference out.
+
+    An attempt with no answer scores 0 unjudged, unless the judge has `needs_answer = False`.
+    """
 
     def judge(self, ctx: Context, task: Task, attempt: Attempt, reference: str | None) -> MaybeAsync[Verdict]: ...
 

@@ -20,6 +20,8 @@ async def review(ctx: "Context", bundle: Bundle) -> Proposal:
         candidate = ctx.library.apply(bundle)
     except Mistake as refusal:
         return Proposal(bundle, ctx.library.id, (Decision(False, str(refusal), "library"),))
+    if locked := [edit.name for edit in bundle.edits if edit.replaces and ctx.config.locks(edit.name)]:
+        return Proposal(bundle, ctx.library.id, (Decision(False, f"{locked[0]} is locked", "library"),))
     decisions: list[Decision] = []
     for index, gate in enumerate(ctx.config.gates):
         # The place does not say who asks, so a draft that its learner has had reviewed passes for free.

@@ -1,7 +1,7 @@
 """Gathers a run's settings as plain data: the preset, then the file, then the overrides."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,8 @@ from evosmith.registry import Registry
 
 Table = dict[str, Any]
 Source = str | Path | Mapping[str, Any] | None
+Tasks = str | Path | Iterable[object]
+"""Task files, or rows: dicts, pairs of a question and its answer, or a data frame."""
 
 COMPARISON_KEYS = ("variants", "matrix", "interaction", "statistics")
 
@@ -36,12 +38,15 @@ def read(config: Source) -> tuple[Table, list[Path]]:
     return dict(config or {}), [Path.cwd()]
 
 
-def overrides_from(
-    tasks: str | Path | Sequence[str | Path], preset: str | None, model: object, rest: Mapping[str, Any] | None
-) -> Table:
+def overrides_from(tasks: Tasks, preset: str | None, model: object, rest: Mapping[str, Any] | None) -> Table:
     """The arguments that are short for a key, and the rest."""
-    files = [os.path.abspath(file) for file in ([tasks] if isinstance(tasks, str | Path) else tasks)]
-    named = {"tasks.files": files or None, "preset": preset, "model": model}
+    frame = getattr(tasks, "to_dict", None) if hasattr(tasks, "iloc") else None
+    items = [tasks] if isinstance(tasks, str | Path) else list(frame("records") if frame else tasks)
+    named: Table = {"preset": preset, "model": model}
+    if not all(isinstance(item, str | Path) for item in items):
+        named |= {"tasks.rows": items, "tasks.files": []}
+    elif items:
+        named |= {"tasks.files": [os.path.abspath(str(file)) for file in items]}
     return {key: value for key, value in named.items() if value is not None} | dict(rest or {})
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from attrs import define, evolve, field
 
 from evosmith.library import Asset
-from evosmith.values import Step
+from evosmith.values import HostCall, Step
 
 
 @define
@@ -15,6 +15,7 @@ class Trace:
     step: Step | None = None
     shown: list[str] = field(factory=list)
     called: list[str] = field(factory=list)
+    host_calls: list[HostCall] = field(factory=list)
     drafts: list[Asset] = field(factory=list)
     files: dict[str, bytes] = field(factory=dict)
     _branches: list["Trace"] = field(factory=list)
@@ -27,7 +28,7 @@ class Trace:
         """The steps stay, as they were paid for. What they called, drafted and wrote no longer counts."""
         for part in self:
             part.step = part.step and evolve(part.step, abandoned=True)
-            part.called, part.drafts, part.files = [], [], {}
+            part.called, part.host_calls, part.drafts, part.files = [], [], [], {}
 
     def __iter__(self) -> Iterator["Trace"]:
         yield self

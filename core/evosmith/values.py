@@ -1,5 +1,6 @@
 """What tasks, models, sandboxes and judges exchange. All of it is frozen, and all of it is JSON."""
 
+import json
 import re
 from collections.abc import Iterable
 from functools import cached_property
@@ -130,11 +131,24 @@ class Limits:
 
 
 @frozen
+class HostCall:
+    """A call from sandboxed code to a function on the host. `result` is a digest, or None if it raised an error."""
+
+    name: str
+    args: list[Any]
+    kwargs: dict[str, Any]
+    result: str | None = None
+
+    def returning(self, value: object) -> "HostCall":
+        return evolve(self, result=digest(json.dumps(value, default=repr)))
+
+
+@frozen
 class Observation:
     """What one run of code did.
 
     `files` are those it made or changed. `ended` says that the interpreter did not survive. The
-    workspace, not the sandbox, fills in `answer` and `called`.
+    workspace, not the sandbox, fills in `answer`, `called` and `host_calls`.
     """
 
     output: str = ""
@@ -143,6 +157,7 @@ class Observation:
     ended: bool = False
     answer: str | None = None
     called: tuple[str, ...] = ()
+    host_calls: tuple[HostCall, ...] = ()
 
 
 @frozen
@@ -176,6 +191,7 @@ class Attempt:
     files: dict[str, bytes] = field(factory=dict, repr=False)
     error: str | None = None
     fault: str | None = None
+    host_calls: tuple[HostCall, ...] = ()
 
     @cached_property
     def id(self) -> str:

@@ -1,8 +1,11 @@
 """A sandbox session as components use it: journalled, with the task and the tools in place."""
 
+import json
 import re
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Self
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self
 
 from attrs import evolve
 
@@ -11,7 +14,7 @@ from evosmith.library import Asset
 from evosmith.protocols import HostFunctions, Session
 from evosmith.serialise import digest
 from evosmith.trace import Trace
-from evosmith.values import Observation, Step
+from evosmith.values import HostCall, Observation, Step
 
 if TYPE_CHECKING:
     from evosmith.context import Context
@@ -47,7 +50,9 @@ class Workspace:
     ) -> None:
         self._ctx, self._trace = ctx, trace
         self._files = dict(files)
-        self._functions = {**functions, "_host_answer": self._answered, "_host_called": self._called}
+        self._offered = functions
+        self._functions = {name: partial(self._call_host, name) for name in functions}
+        self._own: HostFunctions = {"_host_answer": self._answered, "_host_called": self._called}
         self._setup = [_PRELUDE.format(prompt=prompt)]
         self._tools: set[str] = set()
         self._behind = list(self._setup)  # Code that the interpreter has yet to catch up on.
@@ -58,6 +63,9 @@ class Workspace:
         self._answer: str | None = None
         self._calls: list[str] = []
         self._undefined = ""
+        self._host_calls: list[HostCall] = []  # Those of the step under way.
+        self._unmade: list[HostCall] = []  # Those of the journalled steps in `_behind`.
+        self._owed: list[HostCall] = []  # Those of journalled steps that will not be run again.
 
     async def __aenter__(self) -> Self:
         return self
@@ -82,17 +90,24 @@ class Workspace:
         seen = await self._ctx.effect("code", request, Observation, self._catch_up)
         self._state = digest(request)
         self._files |= seen.files
+        self._unmade = [*self._unmade, *seen.host_calls] if self._behind else []
         if seen.ended:  # The next step gets a new interpreter: the tools and files, but no variables.
             await self._close()
             self._behind, self._opening_files = list(self._setup), dict(self._files)
+            self._owed, self._unmade = self._owed + self._unmade, []
         trace.step = Step("code", code, seen.output, seen.error)
-        trace.called, trace.files = list(seen.called), seen.files
+        trace.called, trace.host_calls, trace.files = list(seen.called), list(seen.host_calls), seen.files
         return seen
 
     async def _catch_up(self) -> Observation:
         config = self._ctx.config
         if self._session is None:
-            self._session = await settle(config.sandbox.open(self._opening_files, config.limits, self._functions))
+            while self._owed:  # What is on the host outlives an interpreter, so it must catch up as well.
+                call = self._owed.pop(0)
+                with suppress(Exception):
+                    await self._call_host(call.name, *call.args, **call.kwargs)
+            functions = {**self._functions, **self._own}
+            self._session = await settle(config.sandbox.open(self._opening_files, config.limits, functions))
         *earlier, code = self._behind
         self._behind = []
         for step in earlier:
@@ -100,10 +115,18 @@ class Workspace:
                 return seen
             if seen.error and step in self._setup:
                 self._undefined += f"A tool could not be defined:\n{seen.error}\n"
-        self._answer = None
+        self._answer, self._host_calls = None, []
         seen = await settle(self._session.run(code))
         error = seen.error and self._undefined * ("NameError" in seen.error) + _OWN_FRAME.sub("", seen.error)
-        return evolve(seen, error=error, answer=self._answer, called=tuple(self._calls))
+        called, host_calls = tuple(self._calls), tuple(self._host_calls)
+        return evolve(seen, error=error, answer=self._answer, called=called, host_calls=host_calls)
+
+    async def _call_host(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
+        calls, place = self._host_calls, len(self._host_calls)
+        calls.append(HostCall(name, *json.loads(json.dumps([args, kwargs], default=repr))))
+        value = await settle(self._offered[name](*args, **kwargs))
+        calls[place] = calls[place].returning(value)
+        return value
 
     async def _close(self) -> None:
         session, self._session, self._undefined = self._session, None, ""

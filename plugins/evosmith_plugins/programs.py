@@ -113,6 +113,17 @@ def renamed(tool: Asset, name: str) -> Asset:
     )
 
 
+def imported_packages(code: str) -> set[str]:
+    """The top-level modules that code imports from outside the standard library."""
+    names = set()
+    for node in ast.walk(parse(code) or ast.Pass()):
+        if isinstance(node, ast.Import):
+            names |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            names.add("." * node.level + (node.module or ""))
+    return {name.partition(".")[0] or name for name in names} - sys.stdlib_module_names
+
+
 def free_names(tree: ast.AST) -> set[str]:
     """The names that code reads and does not define."""
     nodes = list(ast.walk(tree))

@@ -18,7 +18,11 @@ KEEP_ONLY_NOTES = {"smith.retrievals", "skillsmith.antipatterns", "skillsmith.ec
 
 
 def named(kind):
-    return sorted(o.name for o in OFFERED if o.kind == kind and o.value.__module__.startswith("evosmith_plugins"))
+    return sorted(
+        o.name
+        for o in OFFERED
+        if o.kind == kind and o.value.__module__.startswith("evosmith_plugins") and not hasattr(o.value, "is_outside")
+    )
 
 
 @pytest.mark.parametrize("planner", named("planner"))

@@ -21,7 +21,7 @@ from evosmith.concurrency import block_on, settle
 from evosmith.engine import OBJECT, PACE, Setup, new_builder, started, storable
 from evosmith.errors import ConfigError, nearest
 from evosmith.protocols import Statistics
-from evosmith.settings import COMPARISON_KEYS, Source, Table
+from evosmith.settings import COMPARISON_KEYS, Source, Table, Tasks
 from evosmith.store import Store
 from evosmith.values import Dataset
 
@@ -32,7 +32,7 @@ _COMMON = ("tasks", "grader", "protocol", "seeds", "budget", "plugins")
 def compare(
     config: Source,
     *,
-    tasks: str | Path | Sequence[str | Path] = (),
+    tasks: Tasks = (),
     model: object = None,
     set: Mapping[str, Any] | None = None,
     store: str | Path = DEFAULT_STORE,
@@ -51,7 +51,7 @@ def ablate(
     switches: Sequence[str] = (),
     *,
     each: bool = False,
-    tasks: str | Path | Sequence[str | Path] = (),
+    tasks: Tasks = (),
     preset: str | None = None,
     model: object = None,
     set: Mapping[str, Any] | None = None,
@@ -150,7 +150,7 @@ class _Study:
     async def _run(self, store: Path, manifest: Manifest, tables: dict[str, Table], setups: dict[str, Setup]) -> None:
         assert self.dataset
         first = next(iter(setups.values())).config
-        async with started(*setups.values()) as remarks:
+        async with started(*(setup.builder.components for setup in setups.values())) as remarks:
             with ExitStack() as stack:
                 runs = Runs(store, self.dataset, remarks, stack, asyncio.Semaphore(first.concurrency))
 

@@ -1,9 +1,10 @@
 """The CLI's commands."""
 
 from evosmith import Offer, hookimpl
+from evosmith_plugins.commands.catalogue import Plugins
 from evosmith_plugins.commands.comparing import Ablate, Compare
 from evosmith_plugins.commands.explain import Explain
-from evosmith_plugins.commands.listing import Plugins, Tasks
+from evosmith_plugins.commands.listing import Tasks
 from evosmith_plugins.commands.reading import Diff, Runs, Sql
 from evosmith_plugins.commands.running import Demo, Resume, Run, Solve
 from evosmith_plugins.commands.show import Show

@@ -20,7 +20,9 @@ def add_model(parser: ArgumentParser) -> None:
 
 
 def add_tasks(parser: ArgumentParser) -> None:
-    parser.add_argument("--tasks", action="append", default=[], metavar="FILE", help="a CSV, JSON or JSON Lines file")
+    parser.add_argument(
+        "--tasks", action="append", default=[], metavar="FILE", help="a task file: CSV, xlsx, JSON, YAML or Parquet"
+    )
 
 
 def add_run(parser: ArgumentParser) -> None:

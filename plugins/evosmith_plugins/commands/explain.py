@@ -78,6 +78,8 @@ class LeaveOneOut:
 
     async def _is_dead_weight(self, ctx: Context, library: Library, asset: Asset) -> bool:
         """It does harm, or adds nothing and saves nothing. One that only training tasks use is untried, and stays."""
+        if any(ctx.config.locks(edit.name) for edit in _without(library, asset).edits):
+            return False
         found = await self._measure(ctx, library, asset, await ctx.evaluate(library, ctx.validation))
         if found.tasks or found.unscored:
             return not found.unscored and (found.gain < 0 or (found.gain == 0 and found.tokens >= 0))

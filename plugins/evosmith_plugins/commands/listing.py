@@ -1,6 +1,5 @@
-"""Commands that show what a run would be made of."""
+"""The `tasks` command."""
 
-import inspect
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 from pathlib import Path
@@ -8,7 +7,6 @@ from pathlib import Path
 from attrs import frozen
 
 import evosmith
-from evosmith import Registry
 from evosmith_plugins.commands.arguments import add_set, overrides
 from evosmith_plugins.commands.output import count, say, say_json, table
 from evosmith_plugins.commands.progress import watching
@@ -56,32 +54,3 @@ class Tasks:
         if missing := sum(record["reference"] is None for record in records):
             say(f"{missing} have no reference answer. To name its column: --set tasks.columns.reference=NAME")
         return 0
-
-
-@frozen
-class Plugins:
-    """List the components and presets that are installed."""
-
-    def configure(self, parser: ArgumentParser) -> None:
-        pass
-
-    def execute(self, args: Namespace) -> int:
-        registry = Registry()
-        records = [
-            {"kind": offered.kind, "name": offered.name, "plugin": offered.plugin, "about": _about(offered.value)}
-            for offered in sorted(registry, key=lambda offered: (offered.kind, offered.name))
-        ]
-        records += [
-            {"kind": "broken", "name": name, "plugin": name, "about": why} for name, why in registry.broken.items()
-        ]
-        if args.json:
-            say_json(records)
-        else:
-            say(table(["kind", "name", "plugin", "about"], [list(record.values()) for record in records], 100))
-        return 0
-
-
-def _about(offered: object) -> str:
-    """The first sentence of a component's docstring, or of a preset's opening comment."""
-    text = offered.read_text(encoding="utf-8") if isinstance(offered, Path) else inspect.getdoc(offered) or ""
-    return text.partition("\n")[0].lstrip("# ").partition(". ")[0].rstrip(".")

@@ -2,9 +2,25 @@
 
 from evosmith import Offer, hookimpl
 from evosmith_plugins.judges.checker import Checker
+from evosmith_plugins.judges.mathematics import Math
+from evosmith_plugins.judges.overlap import F1, Gaia
 from evosmith_plugins.judges.reference import Contains, Exact, Match, Numeric, Regex
+from evosmith_plugins.judges.rubric import Rubric
+from evosmith_plugins.judges.unit_tests import UnitTests
 
 
 @hookimpl
 def evosmith_judges() -> Offer:
-    return {"match": Match, "exact": Exact, "numeric": Numeric, "contains": Contains, "regex": Regex, "python": Checker}
+    return {
+        "match": Match,
+        "exact": Exact,
+        "numeric": Numeric,
+        "contains": Contains,
+        "regex": Regex,
+        "f1": F1,
+        "gaia": Gaia,
+        "math": Math,
+        "tests": UnitTests,
+        "rubric": Rubric,
+        "python": Checker,
+    }

@@ -6,23 +6,24 @@ from decimal import Decimal
 
 from attrs import field, frozen, validators
 
-from evosmith import Attempt, Config, ConfigError, Context, Dataset, Task, Verdict
+from evosmith import Attempt, Config, ConfigError, Context, Dataset, MaybeAsync, Task, Verdict
 
 _NUMBER = re.compile(
     r"(?:(?<![\w)])[-+])?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.\d+)?(?:[eE][-+]?\d{1,3}(?!\d))?"
 )
 _FLOAT_NOISE = Decimal("1e-12")
+NO_REFERENCE = Verdict.unscored("the task has no reference answer")
 
 
-class _AgainstReference:
-    """Each of these is right or wrong, and needs a reference for every task that it will see."""
+class AgainstReference:
+    """Each of these needs a reference for every task that it will see."""
 
     def agrees(self, answer: str, reference: str) -> bool:
         raise NotImplementedError
 
-    def judge(self, ctx: Context, task: Task, attempt: Attempt, reference: str | None) -> Verdict:
+    def judge(self, ctx: Context, task: Task, attempt: Attempt, reference: str | None) -> MaybeAsync[Verdict]:
         if reference is None:
-            return Verdict.unscored("the task has no reference answer")
+            return NO_REFERENCE
         if self.agrees(attempt.answer or "", reference):
             return Verdict(1)
         return Verdict(0, "The answer is not the expected one.")
@@ -42,7 +43,7 @@ class _AgainstReference:
 
 
 @frozen
-class Match(_AgainstReference):
+class Match(AgainstReference):
     """Equal but for letter case and surrounding space. Numbers are compared as numbers."""
 
     def agrees(self, answer: str, reference: str) -> bool:
@@ -53,7 +54,7 @@ class Match(_AgainstReference):
 
 
 @frozen
-class Exact(_AgainstReference):
+class Exact(AgainstReference):
     """Equal but for surrounding space."""
 
     def agrees(self, answer: str, reference: str) -> bool:
@@ -61,7 +62,7 @@ class Exact(_AgainstReference):
 
 
 @frozen
-class Numeric(_AgainstReference):
+class Numeric(AgainstReference):
     """The last number in the answer is within `tolerance` of the last number in the reference."""
 
     tolerance: float = field(default=0.0, validator=validators.ge(0))
@@ -80,7 +81,7 @@ class Numeric(_AgainstReference):
 
 
 @frozen
-class Contains(_AgainstReference):
+class Contains(AgainstReference):
     """The reference is in the answer, whatever its case, and is not just part of a word or number."""
 
     def agrees(self, answer: str, reference: str) -> bool:
@@ -91,7 +92,7 @@ class Contains(_AgainstReference):
 
 
 @frozen
-class Regex(_AgainstReference):
+class Regex(AgainstReference):
     """Finds the answer with a regular expression.
 
     With `pattern`, its last match (or that match's first group) is taken from the answer and, where

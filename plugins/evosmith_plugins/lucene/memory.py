@@ -7,7 +7,7 @@ from attrs import define, field
 from evosmith import Asset, Context, Hit
 from evosmith_plugins.extras import require_extra
 from evosmith_plugins.lucene.index import Bm25Index, ImpactIndex
-from evosmith_plugins.lucene.java import start_java
+from evosmith_plugins.lucene.java import java_home, start_java
 from evosmith_plugins.lucene.splade import Splade, cosine
 from evosmith_plugins.memory.indexes import Indexes, Scored
 from evosmith_plugins.terms import overlap
@@ -28,8 +28,12 @@ class Pyserini:
     _by_words: Indexes[Bm25Index] = field(factory=Indexes, init=False, repr=False)
     _by_impact: Indexes[tuple[ImpactIndex, Vectors]] = field(factory=Indexes, init=False, repr=False)
 
-    def start(self) -> None:
+    @staticmethod
+    def require() -> None:
         require_extra("pyserini", ("pyserini", "jnius"), "The pyserini memory", 'Or use the memory "keyword".')
+        java_home()
+
+    def start(self) -> None:
         if self.encoder:
             require_extra("local", ("sentence_transformers",), "A SPLADE encoder", "Or leave it out, for BM25.")
         start_java()

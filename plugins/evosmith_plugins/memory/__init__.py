@@ -1,6 +1,7 @@
 """Memories, which rank a library's assets, and the selector that chooses from the ranking."""
 
 from evosmith import Kind, Offer, hookimpl, hookspec
+from evosmith_plugins.memory import embedders
 from evosmith_plugins.memory.dense import Dense
 from evosmith_plugins.memory.embedders import Embedder, LiteLLMEmbedder, SentenceTransformers
 from evosmith_plugins.memory.fusion import Fusion
@@ -16,7 +17,7 @@ def evosmith_embedders() -> Offer:
 
 @hookimpl
 def evosmith_kinds() -> list[Kind]:
-    return [Kind("embedder", Embedder, evosmith_embedders)]
+    return [Kind("embedder", Embedder, evosmith_embedders, (embedders.gives_one_vector_a_text_all_of_one_length,))]
 
 
 @hookimpl(specname="evosmith_embedders")

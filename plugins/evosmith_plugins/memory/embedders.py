@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from attrs import define, field
 
-from evosmith import MaybeAsync, digest
+from evosmith import Context, MaybeAsync, digest, settle
 from evosmith_plugins.extras import require_extra
 from evosmith_plugins.memory.pretrained import PROBE, load
 from evosmith_plugins.providers import connection, import_litellm, refusal, with_retries
@@ -26,8 +26,11 @@ class SentenceTransformers:
     version: str = field(default="", init=False)
     _model: Any = field(default=None, init=False, repr=False)
 
-    def start(self) -> None:
+    @staticmethod
+    def require() -> None:
         require_extra("local", ("sentence_transformers",), "The dense memory", 'Or set memory = "keyword".')
+
+    def start(self) -> None:
         from sentence_transformers import SentenceTransformer
 
         self._model = load(SentenceTransformer, self.name, "embedder")
@@ -63,3 +66,8 @@ class LiteLLMEmbedder:
         except Exception as error:
             raise refusal(self._connection, error) from None
         return [item["embedding"] for item in sorted(response.data, key=lambda item: item["index"])]
+
+
+async def gives_one_vector_a_text_all_of_one_length(embedder: Embedder, ctx: Context) -> None:
+    vectors = await settle(embedder.embed(["rain", "", "a longer text " * 999]))
+    assert (len(vectors), len({len(vector) for vector in vectors})) == (3, 1), "three texts need three alike vectors"

@@ -71,6 +71,13 @@ class LiteLLM:
                 "as in model.price = { input = 0.5, output = 2.0 }, or set budget.tokens instead."
             )
 
+    def usd(self, input_tokens: int, output_tokens: int) -> float | None:
+        if self.price:
+            return (input_tokens * self.price.input + output_tokens * self.price.output) / 1e6
+        if each := self._known.get("output_cost_per_token"):
+            return float(input_tokens * self._known.get("input_cost_per_token", 0) + output_tokens * each)
+        return None
+
     def start(self) -> str:
         self._connect()
         if self._context_tokens or self._known.get("max_input_tokens"):
@@ -140,7 +147,7 @@ class LiteLLM:
         sent, received = response.usage.prompt_tokens, response.usage.completion_tokens
         usd = None
         if self.price:
-            usd = (sent * self.price.input + received * self.price.output) / 1e6
+            usd = self.usd(sent, received)
         elif self._known.get("output_cost_per_token"):
             with suppress(Exception):  # LiteLLM raises a bare Exception for a model that it cannot price.
                 usd = import_litellm().completion_cost(response, model=self.name)

@@ -40,7 +40,8 @@ class Wrap:
         draft = await self.writer.write(ctx, library, order, name, request.processing_to_add, inner)
         outer = await self.writer.prove(ctx, library, draft, request.processing_to_add, lambda tool: rule(inner, tool))
         edits = [library.put(outer)]
-        for caller in (asset for asset in callers(library, inner.name) if not (asset.code or asset.examples)):
+        movable = [asset for asset in callers(library, inner.name) if not ctx.config.locks(asset.name)]
+        for caller in (asset for asset in movable if not (asset.code or asset.examples)):
             if parameters(outer) == parameters(inner):
                 moved = redirected(caller, inner.name, name)
             else:

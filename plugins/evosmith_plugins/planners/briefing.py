@@ -46,6 +46,7 @@ def surroundings(ctx: Context, task: Task) -> str:
     lines = [
         f"{name}{inspect.signature(function)}: {' '.join((inspect.getdoc(function) or '').split())}"
         for name, function in ctx.functions(task).items()
+        if not name.startswith("_")
     ]
     return "\n".join([ctx.config.sandbox.description, *(["You can also call:", *lines] if lines else [])])
 

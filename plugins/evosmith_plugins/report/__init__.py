@@ -2,7 +2,7 @@
 
 from evosmith import Kind, Offer, hookimpl, hookspec
 from evosmith_plugins.report.command import Report
-from evosmith_plugins.report.panels import Panel
+from evosmith_plugins.report.panels import Panel, draws_on_any_run
 
 
 @hookspec
@@ -13,7 +13,7 @@ def evosmith_panels() -> Offer:
 
 @hookimpl
 def evosmith_kinds() -> list[Kind]:
-    return [Kind("panel", Panel, evosmith_panels)]
+    return [Kind("panel", Panel, evosmith_panels, (draws_on_any_run,))]
 
 
 @hookimpl

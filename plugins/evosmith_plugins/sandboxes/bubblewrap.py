@@ -23,6 +23,11 @@ class Bubblewrap:
     def description(self) -> str:
         return "Only the standard library is available."
 
+    @staticmethod
+    def require() -> None:
+        if not shutil.which("bwrap"):
+            raise ConfigError('sandbox: bwrap is missing. Run `apt install bubblewrap`, or set sandbox = "monty".')
+
     async def start(self) -> str:
         try:
             session = await self.open({}, Limits(), {})

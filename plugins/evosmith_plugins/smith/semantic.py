@@ -1,17 +1,14 @@
 """Semantic memory: the demonstrations and tools that the agent is given at the start."""
 
-import ast
 import re
 from pathlib import Path
 
 from attrs import evolve, frozen
 
-from evosmith import Asset, Config, ConfigError, Context, Dataset, Example, Library, Mistake, Reply
+from evosmith import Asset, Config, ConfigError, Context, Dataset, Example, Reply
 from evosmith_plugins.dialogue import code_in
-from evosmith_plugins.programs import definitions, free_names, parse
-from evosmith_plugins.tooling.tools import make_tool
-
-MOST_BYTES = 1_000_000
+from evosmith_plugins.programs import free_names, parse
+from evosmith_plugins.tooling.given import read_text, tools_in_sources
 
 
 @frozen
@@ -39,41 +36,13 @@ class Semantic:
         scripts, pages = ([path for path in paths if path.suffix.lower() == suffix] for suffix in (".py", ".md"))
         if not scripts + pages:
             raise ConfigError(f"library: {self.folder} is not a folder with .md demonstrations or .py tools in it.")
-        tools = _tools(scripts)
+        tools = tools_in_sources({str(path): read_text(path) for path in scripts})
         names = [path.relative_to(self.folder).with_suffix("").as_posix() for path in pages]
         return tools + [_demonstration(name, path, tools) for name, path in zip(names, pages, strict=True)]
 
 
-def _tools(paths: list[Path]) -> list[Asset]:
-    functions: dict[str, tuple[Path, ast.Module]] = {}
-    for path in paths:
-        try:
-            tree = definitions(ast.parse(_text(path)))
-        except (SyntaxError, ValueError) as error:
-            raise ConfigError(f"library: {path} is not valid Python: {error}. Fix it, or move it.") from None
-        if not (public := [node.name for node in tree.body if _is_public(node) and isinstance(node, ast.FunctionDef)]):
-            raise ConfigError(f"library: {path} defines no public function, so it holds no tool. Add one, or move it.")
-        for name in public:
-            if name in functions:
-                raise ConfigError(f"library: {functions[name][0]} and {path} both define {name}. Rename one.")
-            functions[name] = path, tree
-    known = Library.of(Asset("tool", name, code="pass") for name in functions)
-    tools = []
-    for name, (path, tree) in functions.items():
-        own = [node for node in tree.body if not _is_public(node) or getattr(node, "name", "") == name]
-        try:
-            tools.append(make_tool(ast.unparse(ast.Module(own, [])), known, name))
-        except Mistake as mistake:
-            raise ConfigError(f"library: {name} in {path} cannot be a tool: {mistake}.") from None
-    return tools
-
-
-def _is_public(node: ast.stmt) -> bool:
-    return isinstance(node, ast.FunctionDef) and not node.name.startswith("_")
-
-
 def _demonstration(name: str, path: Path, tools: list[Asset]) -> Asset:
-    text = _text(path)
+    text = read_text(path)
     prose = re.split(r"^\s*(?:```|~~~)", text, maxsplit=1, flags=re.MULTILINE)[0]
     title = re.match(r"\s*#+ +(.*)", prose)
     task = prose[title.end() if title else 0 :].strip() or (title[1].strip() if title else "")
@@ -88,12 +57,3 @@ def _demonstration(name: str, path: Path, tools: list[Asset]) -> Asset:
         raise ConfigError(f"library: the code in {path} is not valid Python. Fix it, or move the file.")
     uses = tuple(tool.name for tool in tools if tool.name in free_names(tree))
     return evolve(asset, examples=(Example(task, code),), uses=uses)
-
-
-def _text(path: Path) -> str:
-    if path.stat().st_size > MOST_BYTES:
-        raise ConfigError(f"library: {path} is over {MOST_BYTES:,} bytes, and would fit no prompt. Shorten it.")
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise ConfigError(f"library: {path} is not UTF-8 text. Save it as UTF-8.") from None

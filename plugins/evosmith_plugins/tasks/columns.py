@@ -14,7 +14,7 @@ USUAL: dict[str, tuple[tuple[str, ...], ...]] = {
     "reference": (
         ("reference", "answer", "target", "expected", "gold", "ground_truth", "final_answer"),
         ("expected_answer", "expected_output", "reference_answer", "correct_answer", "gold_answer"),
-        ("output", "label", "solution", "result", "response", "a"),
+        ("output", "label", "solution", "canonical_solution", "result", "response", "a"),
     ),
     "id": (("id", "task_id", "question_id"), ("uid", "qid")),
     "category": (("category",), ("family",), ("type",), ("subject",), ("topic",)),
@@ -73,7 +73,7 @@ class Columns:
                 )
             if matches:
                 found[field] = matches[0]
-        if "prompt" not in found:
+        if "prompt" not in found and self.prompt != "":
             raise ConfigError(
                 f"{where}: no column holds the prompt. Its columns are {', '.join(map(repr, names[:20]))}. "
                 "Name one `question`, or say which it is: --set tasks.columns.prompt=NAME"

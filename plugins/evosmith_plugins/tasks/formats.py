@@ -1,43 +1,59 @@
-"""CSV, JSON and JSON Lines as rows, each with its place in the file. Values stay as they were typed."""
+"""Task files as rows, each with its place in the file. Values stay as they were typed."""
 
 import csv
+import gzip
 import io
 import json
-import re
+import zlib
 from collections.abc import Callable, Iterator
-from decimal import Decimal
 from itertools import islice, zip_longest
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from evosmith import ConfigError
-
-Row = tuple[str, dict[str, Any]]
+from evosmith_plugins.tasks.nested import Row, document_rows, json_documents, yaml_documents
+from evosmith_plugins.tasks.workbooks import workbook_rows
 
 MAX_FILE_BYTES = 256 * 2**20
+SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".parquet")
 SEPARATORS = (",", ";", "\t", "|")
 _HEADER_WITHIN = 30
 
 
-def read_rows(path: Path, encoding: str | None, is_column: Callable[[str], bool]) -> list[Row]:
+def read_rows(path: Path, encoding: str | None, sheet: str | None, is_column: Callable[[str], bool]) -> list[Row]:
     """`is_column` says whether a name is one that a header would have."""
-    suffix = path.suffix.lower()
-    if suffix not in (".csv", ".tsv", ".json", ".jsonl", ".ndjson") or not path.is_file():
-        raise ConfigError(f"{path} is not a .csv, .tsv, .json or .jsonl file. Save the tasks as one of those.")
-    text = _text(path, encoding)
-    rows = list(_table(path, text, is_column) if suffix in (".csv", ".tsv") else _json(path, text, is_column))
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if suffix not in SUFFIXES or not path.is_file():
+        raise ConfigError(f"{path} is not a {', '.join(SUFFIXES)} file. Save the tasks as one of those.")
+    data = _bytes(path)
+    if suffix in (".xlsx", ".xlsm"):
+        rows = list(workbook_rows(path, data, sheet, is_column))
+    elif suffix == ".parquet":
+        rows = list(_parquet(path, data))
+    elif suffix in (".csv", ".tsv"):
+        rows = list(_table(path, _text(path, data, encoding), is_column))
+    else:
+        parse = yaml_documents if suffix in (".yaml", ".yml") else json_documents
+        rows = list(document_rows(path, parse(path, _text(path, data, encoding)), is_column))
     if not rows:
         raise ConfigError(f"{path} holds no tasks. Give each task a row, with a question and its answer.")
     return rows
 
 
-def _text(path: Path, encoding: str | None) -> str:
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise ConfigError(
-            f"{path} is over {MAX_FILE_BYTES >> 20} MB. Take a sample of it, or cut it into several files."
-        )
+def _bytes(path: Path) -> bytes:
     try:
-        data = path.read_bytes()
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            data = b"" if (large := path.stat().st_size > MAX_FILE_BYTES) else file.read(MAX_FILE_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise ConfigError(f"{path} cannot be read: {error}. Check that it is whole, and what its name says.") from None
+    if large or len(data) > MAX_FILE_BYTES:
+        raise ConfigError(f"{path} is over {MAX_FILE_BYTES >> 20} MB. Take a sample, or cut it into several files.")
+    return data
+
+
+def _text(path: Path, data: bytes, encoding: str | None) -> str:
+    try:
         return data.decode(encoding or json.detect_encoding(data))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
@@ -45,8 +61,26 @@ def _text(path: Path, encoding: str | None) -> str:
             f"{path}, line {line}: the text is not {error.encoding}. "
             "Save it as UTF-8, or name its encoding, as in --set tasks.encoding=cp1252"
         ) from None
-    except (OSError, LookupError) as error:
+    except LookupError as error:
         raise ConfigError(f"{path} cannot be read: {error}") from None
+
+
+def _parquet(path: Path, data: bytes) -> Iterator[Row]:
+    import duckdb
+
+    # DuckDB would read the user's own path as a pattern.
+    with TemporaryDirectory() as folder, duckdb.connect() as db:
+        Path(folder, "tasks.parquet").write_bytes(data)
+        try:
+            table = db.read_parquet(f"{folder}/tasks.parquet")
+            times = [str(kind).startswith(("TIME", "DATE")) for kind in table.types]
+            quoted = ['"' + name.replace('"', '""') + '"' for name in table.columns]
+            rows = table.select(", ".join(name + "::TEXT" * time for name, time in zip(quoted, times, strict=True)))
+            for number, values in enumerate(rows.fetchall(), 1):
+                if any(value is not None for value in values):
+                    yield f"{path}, row {number}", dict(zip(table.columns, values, strict=True))
+        except duckdb.Error:
+            raise ConfigError(f"{path} is not a whole Parquet file. Write it again.") from None
 
 
 def _table(path: Path, text: str, is_column: Callable[[str], bool]) -> Iterator[Row]:
@@ -86,48 +120,3 @@ def _find_header(text: str, is_column: Callable[[str], bool]) -> tuple[str, int]
 
 def _cells(text: str, separator: str, *, strict: bool) -> Any:
     return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict)
-
-
-def _json(path: Path, text: str, is_column: Callable[[str], bool]) -> Iterator[Row]:
-    """One document or many, so it does not matter whether the name ends in .json or .jsonl."""
-    decoder, space = json.JSONDecoder(parse_float=Decimal, strict=False), re.compile(r"\s*")
-    documents, at, line = [], 0, 1
-    while (start := space.match(text, at).end()) < len(text):  # type: ignore[union-attr]
-        line += text.count("\n", at, start)
-        try:
-            document, at = decoder.raw_decode(text, start)
-        except (ValueError, RecursionError) as error:
-            raise ConfigError(f"{path}, line {getattr(error, 'lineno', line)}: not valid JSON: {error}.") from None
-        documents.append((f"{path}, line {line}", document))
-        line += text.count("\n", start, at)
-    if len(documents) == 1:
-        documents = [(f"{path}, item {n}", item) for n, item in enumerate(_items(path, documents[0][1], is_column), 1)]
-    for where, item in documents:
-        if not isinstance(item, dict):
-            raise ConfigError(f'{where}: a task must be an object, such as {{"question": "...", "answer": "..."}}.')
-        if item:
-            yield where, item
-
-
-def _items(path: Path, document: Any, is_column: Callable[[str], bool]) -> list[Any]:
-    """A list of tasks, an object that wraps one, an object of tasks by id, or a single task."""
-    if not isinstance(document, dict):
-        return document if isinstance(document, list) else [document]
-    lists = {
-        key: value
-        for key, value in document.items()
-        if isinstance(value, list) and value and isinstance(value[0], dict)
-    }
-    if len(lists) > 1:
-        lists = {key: value for key, value in lists.items() if any(map(is_column, value[0]))}
-    if len(lists) > 1:
-        if lists.keys() <= {"train", "validation", "val", "dev", "test"}:
-            return [{"split": key, **item} if isinstance(item, dict) else item for key in lists for item in lists[key]]
-        raise ConfigError(
-            f"{path}: the tasks could be under {' or '.join(map(repr, lists))}. Keep one list in the file."
-        )
-    if lists:
-        return next(iter(lists.values()))
-    if all(isinstance(value, dict) for value in document.values()):
-        return [{"id": key, **value} for key, value in document.items()]
-    return [document]

@@ -8,13 +8,22 @@ from pathlib import Path
 from attrs import astuple, frozen
 
 from evosmith import ConfigError, Task, digest
+from evosmith_plugins.tasks.columns import plain
 
 NAMES = ("train", "validation", "test")
+_OTHER_NAMES = {"training": "train", "val": "validation", "valid": "validation", "dev": "validation", "testing": "test"}
+
+
+def split_named(name: str) -> str | None:
+    return plain(name) if plain(name) in NAMES else _OTHER_NAMES.get(plain(name))
 
 
 @frozen
 class Split:
-    """Three shares, three counts of tasks, or a file each. If `test` is left out, it takes the rest."""
+    """Three shares, three counts of tasks, or a file each. If `test` is left out, it takes the rest.
+
+    Beside files, a number for `validation` takes those tasks from the training ones.
+    """
 
     train: Path | int | float | None = None
     validation: Path | int | float | None = None
@@ -22,7 +31,8 @@ class Split:
 
     def __attrs_post_init__(self) -> None:
         given = [size for size in astuple(self) if size]
-        if len({type(size) for size in given}) > 1:
+        carved = isinstance(self.train, Path) and isinstance(self.test, Path | None)
+        if len({type(size) for size in given}) > 1 and not carved:
             raise ValueError("use shares (0.4), counts (20) or files for all of the splits, not a mix.")
         numbers = [size for size in given if not isinstance(size, Path)]
         if not all(size > 0 for size in numbers):

@@ -53,7 +53,7 @@ def make_tool(code: str, library: Library, name: str | None = None, about: str =
         f"{main.name}({ast.unparse(main.args)}): {about}",
         ast.unparse(tree),
         uses=tuple(sorted(used for used in free_names(tree) if is_tool(library, used))),
-        data={"input_schema": _input_schema(main), "output_schema": _output_schema(main)},
+        data={"input_schema": input_schema(main), "output_schema": _output_schema(main)},
     )
 
 
@@ -160,7 +160,7 @@ def _defined(node: ast.stmt) -> set[str]:
     return {node.name} if isinstance(node, ast.FunctionDef | ast.ClassDef) else _read(node) - free_names(node)
 
 
-def _input_schema(function: ast.FunctionDef) -> dict[str, Any]:
+def input_schema(function: ast.FunctionDef) -> dict[str, Any]:
     named = [p for p in _signature(function).parameters.values() if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
     return {
         "type": "object",

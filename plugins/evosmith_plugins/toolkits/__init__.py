@@ -2,7 +2,7 @@
 
 from evosmith import Kind, Offer, hookimpl, hookspec
 from evosmith_plugins.toolkits.attachments import Attachments
-from evosmith_plugins.toolkits.searchers import Searcher, Serper
+from evosmith_plugins.toolkits.searchers import Searcher, Serper, gives_titles_urls_and_snippets
 from evosmith_plugins.toolkits.web import Web
 
 
@@ -14,7 +14,7 @@ def evosmith_searchers() -> Offer:
 
 @hookimpl
 def evosmith_kinds() -> list[Kind]:
-    return [Kind("searcher", Searcher, evosmith_searchers)]
+    return [Kind("searcher", Searcher, evosmith_searchers, (gives_titles_urls_and_snippets,))]
 
 
 @hookimpl(specname="evosmith_searchers")

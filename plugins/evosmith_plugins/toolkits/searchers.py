@@ -7,7 +7,7 @@ from typing import Protocol
 
 from attrs import field, frozen
 
-from evosmith import ConfigError, EvosmithError, MaybeAsync, Mistake, Stopped
+from evosmith import ConfigError, Context, EvosmithError, MaybeAsync, Mistake, Stopped, settle
 from evosmith_plugins.providers import Transient, with_retries
 from evosmith_plugins.providers.faults import classify
 
@@ -82,3 +82,8 @@ class Serper:
         if status == 404 or status < 400:
             return EvosmithError(f"There is no Serper API at {self.api_base} (HTTP {status}). Check its api_base.")
         return classify("Serper", status, message, retry_after)
+
+
+async def gives_titles_urls_and_snippets(searcher: Searcher, ctx: Context) -> None:
+    for result in await settle(searcher.search("otters")):
+        assert all(isinstance(result.get(key), str) for key in ("title", "url", "snippet")), f"it gave {result}"

@@ -31,9 +31,15 @@ class Local:
     _tokenizer: Any = field(default=None, init=False, repr=False)
     _batcher: "Batcher | None" = field(default=None, init=False, repr=False)
 
+    @staticmethod
+    def require() -> None:
+        require_extra("local", ("torch", "transformers", "llguidance"), "The embedded model", "Or pass --model NAME.")
+
+    def usd(self, input_tokens: int, output_tokens: int) -> float:
+        return 0.0
+
     def start(self) -> str:
         """Checks the name. The weights load at the first request, which a finished run never makes."""
-        require_extra("local", ("torch", "transformers", "llguidance"), "The embedded model", "Or pass --model NAME.")
         import transformers
 
         from evosmith_plugins.models.local.batcher import Batcher

@@ -1,7 +1,9 @@
-"""Help for testing components without a real model."""
+"""Models that follow rules."""
 
+import json
 import re
 from collections.abc import Callable
+from typing import Any
 
 from attrs import define, field, frozen
 
@@ -45,3 +47,27 @@ class Scripted:
             if match := re.search(rule.when, message, re.DOTALL):
                 return re.sub(r"\\(\d)", lambda group: match[int(group[1])] or "", rule.reply)
         return self.default
+
+
+def improvise(request: Request) -> str:
+    """A script whose replies have the form that was asked for, and no merit. It keeps any method moving."""
+    if request.schema:
+        return json.dumps(_instance(request.schema, request.schema, f"item {request.seed % 1000}"))
+    asked = request.messages[-1].content
+    if tested := re.search(r"assert (\w+)\(", asked):
+        return f"```python\nassert {tested[1]}(1) == 1\n```"
+    if request.messages[0].role != "system" and "function" in asked:
+        return f"```python\ndef solve(value, *rest):\n    return [value, {request.seed}][0]\n```"
+    return "```python\nfinal_answer(len(task))\n```" if request.enough else "Final answer: 0"
+
+
+def _instance(schema: dict[str, Any], root: dict[str, Any], text: str) -> object:
+    if "$ref" in schema:
+        return _instance(root["$defs"][schema["$ref"].rpartition("/")[2]], root, text)
+    if choices := schema.get("anyOf"):
+        return _instance(choices[0], root, text)
+    if choices := schema.get("enum"):
+        return choices[0]
+    if schema.get("type") == "object":
+        return {key: _instance(part, root, text) for key, part in schema.get("properties", {}).items()}
+    return {"array": [], "boolean": True, "integer": 1, "number": 1}.get(schema.get("type", ""), text)

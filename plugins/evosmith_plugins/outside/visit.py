@@ -1,0 +1,63 @@
+"""One attempt by an agent whose model calls the engine cannot see."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import Any
+
+from attrs import define, field, frozen
+
+from evosmith import Asset, Context, Mistake, Step, Task, Workspace
+from evosmith_plugins.interchange.calling import HAND_BACK, call_code, callable_tools, result_of
+
+
+@frozen
+class Account:
+    """What the agent said, and the code of its tool calls. `error` says why it has no answer."""
+
+    answer: str | None
+    log: str = ""
+    error: str | None = None
+    calls: tuple[str, ...] = ()
+
+
+@define
+class Visit:
+    """What the agent is given. Its tools all run in one sandbox, one at a time."""
+
+    task: Task
+    assets: Sequence[Asset]
+    functions: Mapping[str, Callable[..., Any]]
+    _workspace: Workspace
+    calls: list[str] = field(factory=list)
+    _turn: asyncio.Lock = field(factory=asyncio.Lock)
+
+    @property
+    def tools(self) -> list[Asset]:
+        return callable_tools(self.assets)
+
+    async def call(self, name: str, /, *args: object, **kwargs: object) -> Any:
+        code = call_code(name, args, kwargs)
+        async with self._turn:
+            self.calls.append(code)
+            return await result_of(self._workspace, code)
+
+
+async def visit(ctx: Context, planner: object, task: Task, run: Callable[[Visit], Awaitable[Account]]) -> str | None:
+    """The agent runs once for each task, sample and set of assets. After that the journal answers for it."""
+    assets = await ctx.select(task.prompt)
+    functions = {name: function for name, function in ctx.functions(task).items() if not name.startswith("_")}
+    async with ctx.workspace(task, [*assets, HAND_BACK]) as workspace:
+        given = Visit(task, assets, functions, workspace)
+
+        async def do() -> Account:
+            said = await run(given)
+            return Account(said.answer, said.log, said.error, tuple(given.calls))
+
+        shown = [asset.digest for asset in ctx.library.with_dependencies(assets)]
+        account = await ctx.effect("agent", [ctx.identity(planner), shown, list(functions)], Account, do)
+        for code in account.calls[len(given.calls) :]:  # A journalled attempt reads as it did when it was made.
+            await workspace.run(code)
+    ctx.record(Step("model", task.prompt, account.log or account.answer or "", account.error, "agent"))
+    if account.error:
+        raise Mistake(account.error)
+    return account.answer

@@ -1,0 +1,1 @@
+"""A small component of each kind. `init --plugin` copies one."""

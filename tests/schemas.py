@@ -1,0 +1,35 @@
+"""Writes schemas/ from the code."""
+
+import json
+import sys
+from pathlib import Path
+
+import msgspec
+
+import evosmith
+from evosmith import Asset, Attempt, Bundle, Registry, Task
+from evosmith_plugins.commands.catalogue import config_schema
+
+
+class BuiltIn(Registry):
+    def __iter__(self):
+        def is_ours(value):
+            ours = Path(__file__).parents[1] / "plugins" in value.parents if isinstance(value, Path) else False
+            return ours or getattr(value, "__module__", "").split(".")[0] in ("evosmith", "evosmith_plugins")
+
+        return (offered for offered in super().__iter__() if is_ours(offered.value))
+
+
+def schema_files():
+    draft = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    found = {cls.__name__.lower(): draft | msgspec.json.schema(cls) for cls in (Task, Asset, Bundle, Attempt)}
+    texts = {f"{name}.json": json.dumps(schema, indent=1) + "\n" for name, schema in found.items()}
+    texts = {name: text.replace('"base64"', '"base85"') for name, text in texts.items()}  # As the store writes bytes.
+    texts["config.json"] = json.dumps(config_schema(BuiltIn()), indent=1) + "\n"
+    return texts | {"store.sql": Path(evosmith.__file__).with_name("schema.sql").read_text()}
+
+
+if __name__ == "__main__":
+    Path(sys.argv[1]).mkdir(exist_ok=True)
+    for name, text in schema_files().items():
+        Path(sys.argv[1], name).write_text(text)
