@@ -197,6 +197,11 @@ def test_hotpotqa():
     assert 0 < score("hotpotqa", lambda task: f"{answers[task.id]} perhaps", [path]) < 1
 
 
+def test_toole():
+    dataset = load_tasks(BENCHMARKS / "toole.toml", tasks=public_data("toole", "queries.csv"))
+    assert (len(dataset.listed), len(set(dataset.references.values()))) == (1194, 199)
+
+
 def test_gaias_layout():
     Path("a.txt").write_text("1,200")
     rows = [

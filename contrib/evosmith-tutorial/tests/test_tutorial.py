@@ -16,14 +16,16 @@ def test_the_judge_conforms(check):
     check("tutorial.same_words")
 
 
-def letters(word):
-    """Spell a word."""
-    return list(word)
+class Letters:
+    def assets(self, ctx):
+        code, test = "def letters(word):\n    return list(word)", "assert letters('ab') == ['a', 'b']"
+        return [evosmith.Asset("tool", "letters", "Spell a word", "letters(word)", code, tests=(test,))]
 
 
 def script(request):
     if not request.schema:
-        return "```python\nfinal_answer(letters(task.split()[-1]))\n```"
+        name = "letters_as_text" if "letters_as_text" in request.messages[0].content else "letters"
+        return f"```python\nfinal_answer({name}(task.split()[-1]))\n```"
     choices = request.schema["properties"].get("operation", {}).get("enum", [])
     return json.dumps({"operation": "tutorial.join"}) if "tutorial.join" in choices else improvise(request)
 
@@ -31,7 +33,7 @@ def script(request):
 def test_skillsmith_is_better_with_the_mutator(tmp_path):
     study = {
         "preset": "skillsmith",
-        "library": [{"use": "python", "objects": [letters]}],
+        "library": [Letters()],
         "grader": "tutorial.same_words",
         "sandbox": "monty",
         "memory": "keyword",

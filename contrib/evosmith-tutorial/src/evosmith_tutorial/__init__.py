@@ -1,8 +1,10 @@
 """A mutator and a judge. docs/tutorial.md walks through them."""
 
-from attrs import evolve, frozen
+import re
 
-from evosmith import Attempt, Context, Edit, Library, Mistake, Offer, Task, Verdict, hookimpl
+from attrs import frozen
+
+from evosmith import Asset, Attempt, Context, Edit, Library, Mistake, Offer, Task, Verdict, hookimpl
 
 
 @frozen
@@ -12,23 +14,21 @@ class Joining:
 
 @frozen
 class Join:
-    """Makes a tool return a list as text, with `separator` between the items."""
+    """Adds a tool that gives another's list as text. It needs no model to write code."""
 
-    description = "Make a tool that returns a list return its items as one line of text."
+    description = "Turn the list that a tool returns into one line of text."
     request = Joining
 
     separator: str = " "
 
     def mutate(self, ctx: Context, library: Library, request: Joining) -> list[Edit]:
-        tool = library[request.tool]
-        if tool.data.get("joined"):
-            raise Mistake(f"{tool.name} already returns text")
-        inner = tool.code.replace("\n", "\n    ")
-        code = (
-            f"def {tool.name}(*args, **kwargs):\n    {inner}\n    items = {tool.name}(*args, **kwargs)\n"
-            f"    return {self.separator!r}.join(map(str, items)) if isinstance(items, list) else items"
-        )
-        return [library.put(evolve(tool, code=code, tests=(), examples=(), data=tool.data | {"joined": True}))]
+        old, new = request.tool, f"{request.tool}_as_text"
+        sample = re.search(rf"{old}(\(.*\)) == \[", "\n".join(library[old].tests))
+        if not sample or new in library:
+            raise Mistake(f"{old} does not return a list, or has been joined already")
+        code = f"def {new}(*args):\n    return {self.separator!r}.join(map(str, {old}(*args)))"
+        text, test = library[old].text.replace(old, new, 1), f"assert isinstance({new}{sample[1]}, str)"
+        return [library.put(Asset("tool", new, library[old].description, text, code, tests=(test,), uses=(old,)))]
 
 
 @frozen
