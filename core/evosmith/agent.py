@@ -76,6 +76,8 @@ class Agent:
                     ready.set_result(None)
                     await self._leave.wait()
             except Exception as error:
+                if ready.done():
+                    raise
                 ready.set_exception(error)
 
         self._thread = Thread(target=asyncio.run, args=(stay(),), daemon=True)

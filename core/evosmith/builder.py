@@ -17,6 +17,7 @@ from evosmith.registry import Registry
 from evosmith.serialise import digest
 from evosmith.settings import as_table
 
+MOST_ITEMS = 100  # A longer list, such as a run's rows of tasks, is recorded by its digest.
 _PLAIN = {str: "a string", int: "a whole number", float: "a number", bool: "true or false"}
 
 
@@ -85,7 +86,8 @@ class Builder:
         if isinstance(value, Path):
             return {"file": value.name, "digest": digest(value.read_bytes())} if value.is_file() else str(value)
         if isinstance(value, list | tuple):
-            return [self.describe(item) for item in value]
+            items = [self.describe(item) for item in value]
+            return items if len(items) <= MOST_ITEMS else {"items": len(items), "digest": digest(items)}
         if isinstance(value, dict):
             return {str(key): self.describe(item) for key, item in value.items()}
         if isinstance(value, str | int | float | None):

@@ -61,7 +61,9 @@ def frame():
 
 FORMS = {
     "xlsx": lambda: saved(workbook(About=[["Our tasks"]], Tasks=[["Title"], [], ["Question", "Answer"], *ROWS, []])),
-    "yaml": lambda: written("t.yaml", "tasks:\n" + "".join(f"- Question: {q}\n  Answer: {a}\n" for q, a in ROWS)),
+    "yaml": lambda: written(
+        "t.yaml", "tasks:\n" + "".join(f"- Question: {q}\n  Answer: {a}\n  file: null\n" for q, a in ROWS)
+    ),
     "yaml documents": lambda: written("t.YML", yaml.safe_dump_all(RECORDS)),
     "gzip": lambda: written("t.jsonl.gz", gzip.compress("\n".join(map(json.dumps, RECORDS)).encode())),
     "parquet": parquet,

@@ -31,7 +31,7 @@ class Export:
         exporter = Registry().find("exporter", args.form, "--as").value()
         with evosmith.open_run(args.run, args.store) as run:
             name, said = run.name, measured(run)
-        agent = without_a_model(args, {"memory": "keyword"})
+        agent = without_a_model(args, {"memory": "keyword", "library": [], "toolkits": []})
         if not agent.library:
             raise ConfigError(f"The library of {name} is empty, so there is nothing to export.")
 

@@ -48,7 +48,7 @@ def json_documents(path: Path, text: str) -> Documents:
 
 
 def yaml_documents(path: Path, text: str) -> Documents:
-    """Every scalar is text, so `no` and `08001` stay as they were typed."""
+    """Every scalar but null is text, so `no` and `08001` stay as they were typed."""
     import yaml
 
     room = 100 * len(text) + 10_000
@@ -58,7 +58,7 @@ def yaml_documents(path: Path, text: str) -> Documents:
         if (room := room - 1 - len(node.value)) < 0:
             raise ConfigError(f"{path}: its aliases make it over 100 times as large. Write the tasks out.")
         if isinstance(node, yaml.ScalarNode):
-            return node.value
+            return None if node.value in ("null", "~") and not node.style else node.value
         if isinstance(node, yaml.SequenceNode):
             return [plain(item) for item in node.value]
         pairs, line = {str(plain(key)): plain(value) for key, value in node.value}, node.start_mark.line + 1
@@ -75,7 +75,8 @@ def yaml_documents(path: Path, text: str) -> Documents:
     except (yaml.YAMLError, RecursionError, TypeError) as error:
         mark = getattr(error, "problem_mark", None)
         where, problem = f"{path}, line {mark.line + 1}" if mark else path, getattr(error, "problem", error)
-        raise ConfigError(f"{where}: not valid YAML: {problem}. Put quotes around text with a colon.") from None
+        fix = "Indent with spaces, and put quotes around text with a colon."
+        raise ConfigError(f"{where}: not valid YAML: {problem}. {fix}") from None
 
 
 def document_rows(path: Path, documents: Documents, is_column: Callable[[str], bool]) -> Iterator[Row]:
