@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: install demo test docs
+.PHONY: install demo test kills soak fuzz docs
 
 install: .venv/has-all
 
@@ -15,6 +15,16 @@ test: .venv/has-all
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n 2
+
+kills: .venv/has-all
+	PYTHONPATH=tests $(BIN)/python -m reliability.kills
+
+soak: .venv/has-all
+	PYTHONPATH=tests $(BIN)/python -m reliability.soak 10000
+	test -z "$(EVOSMITH_TEST_IMAGE)" || PYTHONPATH=tests $(BIN)/python -m reliability.soak 300 $(EVOSMITH_TEST_IMAGE)
+
+fuzz: .venv/has-all
+	HYPOTHESIS_PROFILE=fuzz $(BIN)/pytest -n 2 tests/reliability/test_fuzz.py
 
 docs: .venv/has-all
 	$(BIN)/python tests/reference.py > docs/components.md

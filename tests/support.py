@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -21,6 +22,15 @@ def need(available, reason):
         if os.environ.get("CI") == "true":
             pytest.fail(reason)
         pytest.skip(reason)
+
+
+def podman_image():
+    """The local image that the tests of Podman run."""
+    image = os.environ.get("EVOSMITH_TEST_IMAGE")
+    need(
+        image and shutil.which("podman"), "install Podman, and set EVOSMITH_TEST_IMAGE to an image with python3 and pip"
+    )
+    return image
 
 
 def public_data(*parts):

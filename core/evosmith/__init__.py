@@ -6,6 +6,7 @@ The names here and in `evosmith.testing` are the public surface. The modules beh
 from evosmith.agent import Agent
 from evosmith.api import load_agent, load_tasks, resume, revisit, run, solve
 from evosmith.archive import Archive, list_runs, open_run
+from evosmith.bounds import too_deep
 from evosmith.checkup import Checkup, check_up
 from evosmith.comparing.api import ablate, compare, resume_comparison
 from evosmith.comparing.comparison import Comparison, Difference, Variant, open_comparison
@@ -13,6 +14,7 @@ from evosmith.comparing.manifest import list_comparisons, open_variants
 from evosmith.concurrency import MaybeAsync, settle, together
 from evosmith.config import Budget, Config
 from evosmith.context import Context
+from evosmith.deleting import delete
 from evosmith.errors import ConfigError, EvosmithError, Mistake, Outage, Stopped, nearest
 from evosmith.events import (
     AttemptJudged,
@@ -26,6 +28,7 @@ from evosmith.events import (
 )
 from evosmith.history import Decision, Epitaph, History, Outcome, Proposal, Round
 from evosmith.hooks import Kind, Offer, hookimpl, hookspec
+from evosmith.keys import redacted
 from evosmith.library import Asset, Bundle, Edit, Example, Hit, Library
 from evosmith.protocols import (
     Command,
@@ -150,6 +153,7 @@ __all__ = [
     "ablate",
     "check_up",
     "compare",
+    "delete",
     "digest",
     "hookimpl",
     "hookspec",
@@ -163,6 +167,7 @@ __all__ = [
     "open_run",
     "open_variants",
     "parse_assignment",
+    "redacted",
     "resume",
     "resume_comparison",
     "revisit",
@@ -172,4 +177,5 @@ __all__ = [
     "summarise",
     "to_data",
     "together",
+    "too_deep",
 ]

@@ -12,7 +12,9 @@ from evosmith.archive import DATABASE, DEFAULT_STORE, find_run, open_run
 from evosmith.concurrency import block_on, settle
 from evosmith.engine import OBJECT, PACE, Engine, Setup, new_builder, started
 from evosmith.errors import ConfigError
+from evosmith.origin import Origin, changes
 from evosmith.protocols import Learner
+from evosmith.reserve import warn_if_tight
 from evosmith.settings import Source, Tasks
 from evosmith.store import Store, new_folder
 from evosmith.summary import Summary
@@ -54,8 +56,10 @@ def run(
         dataset = await settle(given.config.tasks.load())
         setup = given.graded_for(dataset)
         setup.check(dataset)
+        warn_if_tight(setup.config, dataset)
+        origin = Origin.of(config, setup.settings["tasks"])
         async with started(setup.builder.components) as remarks:
-            with setup.open(new_folder(Path(store), setup.config.preset), dataset, remarks) as written:
+            with setup.open(new_folder(Path(store), setup.config.preset), dataset, remarks, origin=origin) as written:
                 return await loop.drive(Engine(setup, dataset, written))
 
     return block_on(work())
@@ -70,19 +74,23 @@ def resume(
 ) -> Summary:
     """Carries on a run, by default the latest, on the tasks that it stored.
 
-    `set` may change the budget, the concurrency and the executor. It must give again any component
-    that the run was given as a Python object.
+    `set` may change the budget, the concurrency and the executor, and so may the run's config file.
+    `set` must give again any component that the run was given as a Python object.
     """
     if any(key.split(".")[0] == "tasks" for key in set or {}):
         raise ConfigError("tasks: a resumed run keeps the tasks that it stored. For other tasks, start a new run.")
-    setup = _same_setup(run, store, set or {}, plugins)
+    with open_run(run, store) as archive:
+        run, dataset = archive.name, archive.dataset()
+        origin, pace = Origin(**archive.fact("origin") or {}).reread()
+    setup = _same_setup(run, store, pace | dict(set or {}), plugins)
+    origin.compare_tasks(dataset, setup.builder)
+    setup.check(dataset)
 
     async def work() -> Summary:
-        with Store(find_run(run, store)) as written:
-            dataset = written.dataset()
-            setup.check(dataset)
-            async with started(setup.builder.components):
+        async with started(setup.builder.components):
+            with Store(find_run(run, store)) as written:
                 setup.set_pace(written)
+                written.record(origin=origin)
                 return await loop.drive(Engine(setup, dataset, written))
 
     return block_on(work())
@@ -201,9 +209,9 @@ def _same_setup(run: str | None, store: str | Path, overrides: Mapping[str, Any]
     with open_run(run, store) as archive:
         then, now = archive.fact("config"), setup.described
     if changed := [key for key in now if key not in (*PACE, "tasks") and now[key] != then.get(key, now[key])]:
-        key = changed[0]
+        told = changes(*({key: config[key] for key in changed} for config in (then, now)))
         raise ConfigError(
             f"{', '.join(changed)}: changed since the run began, which would mix two experiments. "
-            f"Undo that, or start a new run.\n{key} was {then.get(key)}\n{key} is  {now[key]}"
+            f"Undo that, or start a new run.\n{told}."
         )
     return setup

@@ -1,22 +1,26 @@
 """Reads a run's store, whether the run has ended or is still writing."""
 
 import json
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from evosmith.errors import ConfigError, nearest
 from evosmith.history import History, Round
 from evosmith.library import Asset, Library
+from evosmith.migrations import FORMAT, migrate
 from evosmith.serialise import from_json
 from evosmith.values import Attempt, Dataset, Task, Usage
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-FORMAT = 1
 DATABASE = "run.duckdb"
 SNAPSHOT = "live"
+PUBLISHED = "published"
+PATIENCE = 40  # Twentieths of a second.
 SCHEMA = Path(__file__).with_name("schema.sql")
 TABLES = ("facts", "tasks", "effects", "attempts", "results", "rounds")
 DEFAULT_STORE = Path(".evosmith")
@@ -50,33 +54,62 @@ def find_in(names: list[str], wanted: str | None, store: str | Path) -> str:
 
 def open_run(run: str | None = None, store: str | Path = DEFAULT_STORE) -> "Archive":
     """A run, for reading. Use it in a `with` block: the run cannot be resumed while it is open."""
-    import duckdb
-
     folder = find_run(run, store)
-    try:
-        archive = Archive(folder, duckdb.connect(folder / DATABASE, read_only=True), live=False)
-    except (duckdb.IOException, duckdb.ConnectionException) as error:
-        if any((folder / SNAPSHOT).glob("facts/*.parquet")):
-            return Archive(folder, _published(folder), live=True)
-        raise ConfigError(f"The run {folder.name} cannot be opened: {error}") from None
-    if archive.fact("format") is None:
-        archive.close()
-        raise ConfigError(f"The run {folder.name} was killed before it recorded anything. Delete its folder.")
-    return archive
+    db, live = _for_reading(folder)
+    return Archive(folder, db, live=live)
 
 
-def _published(folder: Path) -> "DuckDBPyConnection":
-    """DuckDB lets nobody read a file that is being written, so this reads what the writer has published."""
+def connect(path: Path, *, read_only: bool) -> "DuckDBPyConnection":
+    """A store of an older format is migrated first, and one of a newer format is refused."""
     import duckdb
 
-    db = duckdb.connect()
+    db, version = duckdb.connect(path, read_only=read_only), FORMAT
+    if db.execute("SHOW TABLES").fetchall():
+        ((version,),) = db.execute("SELECT value::INT FROM facts WHERE key = 'format'").fetchall()
+    if version == FORMAT:
+        return db
+    db.close()
+    require_known(version, f"The run {path.parent.name}")
+    migrate(path)
+    return duckdb.connect(path, read_only=read_only)
+
+
+def require_known(version: int, what: str) -> None:
+    if version > FORMAT:
+        raise ConfigError(
+            f"{what} has store format {version}, and this Evosmith reads up to {FORMAT}. Upgrade Evosmith."
+        )
+
+
+def _for_reading(folder: Path) -> tuple["DuckDBPyConnection", bool]:
+    """The store or, while a driver has it, what that has published. At its start and end there is neither."""
+    import duckdb
+
+    for _ in range(PATIENCE):
+        try:
+            return connect(folder / DATABASE, read_only=True), False
+        except duckdb.Error as error:
+            problem = str(error)
+            if "lock" not in problem and not isinstance(error, duckdb.ConnectionException):
+                break
+        with suppress(OSError, duckdb.IOException):
+            return _published(folder / SNAPSHOT), True
+        time.sleep(0.05)
+    raise ConfigError(f"The run {folder.name} cannot be opened: {problem}")
+
+
+def _published(snapshot: Path) -> "DuckDBPyConnection":
+    import duckdb
+
+    newest, db = int((snapshot / PUBLISHED).read_text()), duckdb.connect()
     db.execute(SCHEMA.read_text())
     for table in TABLES:
-        if parts := [str(path) for path in (folder / SNAPSHOT / table).glob("*.parquet")]:
+        if parts := [str(path) for path in (snapshot / table).glob("*.parquet") if int(path.stem) <= newest]:
             db.execute(f"DROP TABLE {table}")
             db.read_parquet(parts).create_view(f"published_{table}")
-            newest = "row_number() OVER (PARTITION BY key ORDER BY seq DESC) = 1"
-            db.execute(f"CREATE VIEW {table} AS FROM published_{table} QUALIFY {newest}")
+            latest = "row_number() OVER (PARTITION BY key ORDER BY seq DESC) = 1"
+            db.execute(f"CREATE VIEW {table} AS FROM published_{table} QUALIFY {latest}")
+    (snapshot / PUBLISHED).stat()  # It goes first when the driver ends.
     return db
 
 
@@ -86,12 +119,6 @@ class Archive:
     def __init__(self, folder: Path, db: "DuckDBPyConnection", *, live: bool) -> None:
         self.name = folder.name
         self._folder, self._db, self._live = folder, db, live
-        if (version := self.fact("format") or FORMAT) > FORMAT:
-            db.close()
-            raise ConfigError(
-                f"The run {self.name} has store format {version}, and this Evosmith reads up to {FORMAT}. "
-                "Upgrade Evosmith."
-            )
 
     def __enter__(self) -> Self:
         return self
@@ -107,7 +134,13 @@ class Archive:
         import duckdb
 
         try:
-            cursor = self._db.execute(query, parameters)
+            try:
+                cursor = self._db.execute(query, parameters)
+            except duckdb.IOException:
+                if not self._live:
+                    raise
+                self._db, self._live = _for_reading(self._folder)  # The driver has ended, and taken its snapshot.
+                cursor = self._db.execute(query, parameters)
         except duckdb.Error as error:
             raise ConfigError(f"{error}\nList the tables with SHOW TABLES, and columns with DESCRIBE.") from None
         columns = [column[0] for column in cursor.description] if cursor else []
@@ -121,7 +154,7 @@ class Archive:
     @property
     def status(self) -> str:
         """running, done, stopped or failed. A run whose process was killed is stopped."""
-        status = str(self.fact("status"))
+        status = str(self.fact("status") or "stopped")
         return status if status in ("done", "failed") or self._live else "stopped"
 
     @property

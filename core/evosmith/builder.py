@@ -1,5 +1,6 @@
 """Turns settings into components, strictly: an error names the key's path and the fix."""
 
+import hashlib
 import os
 import sys
 import typing
@@ -18,6 +19,7 @@ from evosmith.serialise import digest
 from evosmith.settings import as_table
 
 MOST_ITEMS = 100  # A longer list, such as a run's rows of tasks, is recorded by its digest.
+MOST_DIGESTED = 64 * 2**20
 _PLAIN = {str: "a string", int: "a whole number", float: "a number", bool: "true or false"}
 
 
@@ -84,7 +86,7 @@ class Builder:
     def describe(self, value: Any) -> Any:
         """`value` as JSON settings, with every default written out and every file's digest."""
         if isinstance(value, Path):
-            return {"file": value.name, "digest": digest(value.read_bytes())} if value.is_file() else str(value)
+            return {"file": value.name, "digest": _file_digest(value)} if value.is_file() else str(value)
         if isinstance(value, list | tuple):
             items = [self.describe(item) for item in value]
             return items if len(items) <= MOST_ITEMS else {"items": len(items), "digest": digest(items)}
@@ -169,6 +171,12 @@ class Builder:
         beside = [path.name for path in folder.glob(f"*{tried[0].suffix}")] if folder.is_dir() else []
         hint = nearest(tried[0].name, beside) if beside else "Check the path."
         raise ConfigError(f"{where}: there is no file {' or '.join(map(str, tried))}. {hint}")
+
+
+def _file_digest(path: Path) -> str:
+    """Of its size and its start. A file that is too large must be refused before all of it is read."""
+    with path.open("rb") as file:
+        return digest(path.stat().st_size, hashlib.blake2b(file.read(MOST_DIGESTED)).hexdigest())
 
 
 def _plain(values: Sequence[object]) -> list[object]:

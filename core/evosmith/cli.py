@@ -3,10 +3,12 @@
 import argparse
 import inspect
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
+from types import FrameType
 
 from evosmith.archive import DEFAULT_STORE
 from evosmith.errors import EvosmithError, Stopped
@@ -19,6 +21,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if args.command is None:
         parser.print_help()
         return 0
+    # A scheduler that ends a job gets the same clean stop as Ctrl-C.
+    before = signal.signal(signal.SIGTERM, _interrupt)
     try:
         code: int = registry.find("command", args.command, "evosmith").value().execute(args)
         sys.stdout.flush()
@@ -32,7 +36,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
+    finally:
+        signal.signal(signal.SIGTERM, before)
     return code
+
+
+def _interrupt(_: int, frame: FrameType | None) -> None:
+    handler = signal.getsignal(signal.SIGINT)
+    (handler if callable(handler) else signal.default_int_handler)(signal.SIGINT, frame)
 
 
 def _parser(registry: Registry) -> argparse.ArgumentParser:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from attrs import field, frozen, validators
 
+from evosmith.bounds import MOST_TASK_CHARS
 from evosmith.errors import ConfigError
 from evosmith.protocols import (
     Executor,
@@ -31,18 +32,20 @@ _positive = validators.optional(validators.gt(0))
 
 @frozen
 class Budget:
-    """The run stops, resumably, once it has spent any of these."""
+    """The most that a run may spend. Learning ends early, so as to leave enough for the test."""
 
     usd: float | None = field(default=None, validator=_positive)
     tokens: int | None = field(default=None, validator=_positive)
     calls: int | None = field(default=None, validator=_positive)
+    seconds: float | None = field(default=None, validator=_positive)
 
-    def exhausted_by(self, spent: Usage) -> str | None:
+    def exhausted_by(self, spent: Usage, seconds: float = 0.0) -> str | None:
         """The name of the first limit that `spent` has reached."""
         pairs = {
             "usd": (self.usd, spent.usd),
             "tokens": (self.tokens, spent.tokens),
             "calls": (self.calls, spent.calls),
+            "seconds": (self.seconds, seconds),
         }
         return next((name for name, (limit, used) in pairs.items() if limit and (used or 0) >= limit), None)
 
@@ -92,6 +95,11 @@ class Config:
             raise ConfigError(f"seeds: {list(self.seeds)} repeats a seed. List each once.")
         if self.learners and not self.scheduler:
             raise ConfigError('scheduler: learners need one to give them tasks. Add scheduler = "minibatches".')
+        for task in dataset.train + dataset.validation + dataset.test:
+            if len(task.prompt) + len(dataset.references.get(task.key, "")) > MOST_TASK_CHARS:
+                raise ConfigError(
+                    f"tasks: {task.id} has over {MOST_TASK_CHARS:,} characters. Attach its data as a file."
+                )
         online = self.protocol == "online"
         for split, needed in (("test", not online), ("train", online or self.scheduler is not None)):
             if needed and not dataset.splits[split]:

@@ -17,6 +17,7 @@ from evosmith.library import Asset, Bundle, Hit, Library
 from evosmith.protocols import HostFunctions, Model
 from evosmith.serialise import digest
 from evosmith.trace import Trace
+from evosmith.trimming import trimmed
 from evosmith.values import Attempt, Message, Reply, Request, Result, Step, Task, Verdict
 from evosmith.workspace import Workspace
 
@@ -27,6 +28,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 SAMPLING_TEMPERATURE = 0.8
+MOST_TRIMS = 6
 
 
 @define(slots=False)
@@ -131,7 +133,7 @@ class Context:
         schema: dict[str, Any] | None = None,
         enough: str | None = None,
     ) -> Reply:
-        """Calls the model of `role`. See `Request` for the options."""
+        """Calls the model of `role`. See `Request` for the options. A prompt that it finds too long is trimmed."""
         role, model, trace = role or self._speaker or self.role, self.model(role), self._trace.branch()
         messages = (Message("user", prompt),) if isinstance(prompt, str) else tuple(prompt)
         if not getattr(model, "sees_images", False):
@@ -139,17 +141,24 @@ class Context:
         if temperature is None:
             temperature = SAMPLING_TEMPERATURE if self.sample else 0.0
         request = Request(messages, temperature, max_tokens, 0, schema, enough)
+        reply = await self._call(model, role, request)
+        for _ in range(MOST_TRIMS):
+            if reply.finish != "overflow" or (shorter := trimmed(request.messages)) == request.messages:
+                break
+            reply = await self._call(model, role, request := evolve(request, messages=shorter))
+        error = None if reply.finish == "stop" else reply.finish
+        trace.step = Step("model", request.messages[-1].content, reply.text, error, role, reply.usage)
+        return reply
+
+    async def _call(self, model: Model, role: str, request: Request) -> Reply:
         # Every step of a conversation repeats its images, so the journal holds only their digests.
-        named = tuple(evolve(m, images=tuple(bytes.fromhex(digest(image)) for image in m.images)) for m in messages)
+        named = tuple(evolve(m, images=tuple(bytes.fromhex(digest(i)) for i in m.images)) for m in request.messages)
         record = {"role": role, "model": self.identity(model), "request": evolve(request, messages=named)}
         place = self._next_place("model", record)
         seeded = evolve(request, seed=int(digest(place, record), 16) % 2**31)
         meter = self._engine.meter
         call, charge = partial(meter.call, model, role, seeded), partial(meter.charge, role)
-        reply = await self._engine.journal.once("model", place, record, Reply, call, charge)
-        error = None if reply.finish == "stop" else reply.finish
-        trace.step = Step("model", messages[-1].content, reply.text, error, role, reply.usage)
-        return reply
+        return await self._engine.journal.once("model", place, record, Reply, call, charge)
 
     def functions(self, task: Task) -> HostFunctions:
         """What the toolkits offer on this task, and the sources whose tools call the host."""

@@ -11,17 +11,17 @@ from typing import Any
 
 from attrs import evolve, frozen
 
-from evosmith.archive import FORMAT
 from evosmith.builder import Builder
 from evosmith.concurrency import settle
 from evosmith.config import Config
 from evosmith.errors import ConfigError, nearest
 from evosmith.events import Event
 from evosmith.journal import Commons, Journal
+from evosmith.keys import key_in
 from evosmith.meter import Meter
 from evosmith.registry import Registry
 from evosmith.serialise import digest
-from evosmith.settings import Table, with_ablations, with_overrides, with_preset
+from evosmith.settings import Table, require_shallow, with_ablations, with_overrides, with_preset
 from evosmith.store import Store
 from evosmith.values import Dataset
 
@@ -44,9 +44,15 @@ class Setup:
     @classmethod
     def of(cls, given: Table, overrides: Mapping[str, Any], builder: Builder, *, stored: bool = False) -> "Setup":
         """A run's `stored` settings already hold what it took from its preset, which may since have changed."""
+        require_shallow(dict(overrides))
         if not stored:
             given = with_preset(given, overrides.get("preset", given.get("preset", "default")), builder.registry)
         table = with_overrides(given, overrides)
+        if not stored and (where := key_in(table | {"tasks": None})):
+            raise ConfigError(
+                f"{where}: this looks like a key or a password, and settings are stored with the run. "
+                "Put it in an environment variable, and name that, as in api_key_env."
+            )
         ablated = with_ablations(table, builder.registry)
         if ablated.get("scheduler") == "none":
             ablated = ablated | {"learners": [], "gates": []}
@@ -70,12 +76,12 @@ class Setup:
             if hasattr(component, "check"):
                 component.check(self.config, dataset)
 
-    def open(self, folder: Path, dataset: Dataset, remarks: Sequence[str]) -> Store:
+    def open(self, folder: Path, dataset: Dataset, remarks: Sequence[str], **facts: object) -> Store:
         """The store of a new run, with its record."""
-        store = Store(folder)
-        store.add_tasks(dataset)
-        store.record(
-            format=FORMAT,
+        return Store.create(
+            folder,
+            dataset,
+            **facts,
             started=datetime.now(UTC).isoformat(timespec="seconds"),
             settings=storable(self.settings | {"tasks": None}),  # They have a table of their own.
             folders=[str(folder) for folder in self.builder.folders],
@@ -83,10 +89,11 @@ class Setup:
             plugins=self.builder.registry.versions,
             remarks=remarks,
         )
-        return store
 
     def set_pace(self, store: Store) -> None:
-        """Records the keys that a resumed run may change."""
+        """Records the keys that a resumed run may change. Under another budget, learning that was cut short goes on."""
+        if store.fact("config")["budget"] != self.described["budget"]:
+            store.reopen_learning()
         pace = {key: value for key, value in self.settings.items() if key in PACE}
         then = {key: value for key, value in store.fact("settings").items() if key not in PACE}
         config = store.fact("config") | {key: self.described[key] for key in PACE}
@@ -140,7 +147,7 @@ class Engine:
         self.config, self.builder, self.dataset, self.store = setup.config, setup.builder, dataset, store
         self.announce = announce or setup.builder.registry.announce
         self.journal = Journal(store, commons)
-        self.meter = Meter(self.config, store.usage(), self.announce, slots)
+        self.meter = Meter(self.config, store.usage(), store.fact("seconds") or 0.0, self.announce, slots)
         self.split_of = {task.key: split for split, tasks in dataset.splits.items() for task in tasks}
         self._identities = {id(part): digest(self.builder.describe(part)) for part in self.builder.components}
 

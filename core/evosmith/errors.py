@@ -3,11 +3,16 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from evosmith.keys import redacted
+
 
 class EvosmithError(Exception):
     """The run cannot go on. The message says why, so it is shown without a traceback."""
 
     exit_code = 1
+
+    def __str__(self) -> str:
+        return redacted(super().__str__())
 
 
 class ConfigError(EvosmithError):

@@ -24,8 +24,11 @@ async def evaluate(ctx: "Context", library: Library, tasks: Sequence[Task], samp
     frozen = evolve(ctx, library=library, sample=sample, notes=deepcopy(ctx.notes))
 
     async def work(task: Task) -> Result:
-        tried = await attempt(frozen, task)
-        result = Result(task, tried, await judge(frozen, by, task, tried))
+        engine.meter.check_time()
+        tried, judging = await attempt(frozen, task), Trace()
+        result = Result(task, tried, await judge(frozen, by, task, tried, judging))
+        if engine.meter.reserve and not tried.fault:
+            engine.meter.reserve.observe(sum((part.step.usage for part in judging if part.step), tried.usage))
         # The test belongs to no round, so that a resumed run grades into the same rows.
         round_number = 0 if ctx.stage in ("before", "after") else ctx.round
         engine.store.add_result(ctx.seed, round_number, ctx.stage, library.id, result)
@@ -65,7 +68,7 @@ async def attempt(ctx: "Context", task: Task) -> Attempt:
     )
 
 
-async def judge(ctx: "Context", by: Judge, task: Task, tried: Attempt) -> Verdict:
+async def judge(ctx: "Context", by: Judge, task: Task, tried: Attempt, trace: Trace | None = None) -> Verdict:
     if tried.fault:
         return Verdict.unscored(tried.fault)
     if tried.answer is None and getattr(by, "needs_answer", True):
@@ -74,7 +77,7 @@ async def judge(ctx: "Context", by: Judge, task: Task, tried: Attempt) -> Verdic
     request = {"judge": ctx.identity(by), "attempt": tried.id}
     # An unscored verdict is kept for the record, but is never the answer: each retry has a new place.
     for retry in count():
-        judging = ctx._afresh("judge", tried.id, retry, role="judge", sample=retry)
+        judging = ctx._afresh("judge", tried.id, retry, role="judge", sample=retry, trace=trace or Trace())
         place = judging._next_place("verdict", request)
         recorded = journal.has("verdict", place, request)
 

@@ -1,20 +1,22 @@
 """The one loop that runs every method."""
 
 import asyncio
-import time
 from collections.abc import Sequence
 
 from attrs import evolve
 
 from evosmith import evaluation, review
 from evosmith.concurrency import settle
+from evosmith.config import Budget
 from evosmith.context import Context
 from evosmith.engine import Engine
 from evosmith.errors import ConfigError, EvosmithError, Mistake, Stopped, nearest
 from evosmith.events import RoundClosed, RunStarted, StageStarted
 from evosmith.history import Decision, History, Outcome, Proposal, Round
+from evosmith.keys import redacted
 from evosmith.library import Asset, Bundle, Library
 from evosmith.protocols import Learner
+from evosmith.reserve import RECENT, Reserve, Reserved, least_attempt
 from evosmith.serialise import digest
 from evosmith.summary import Summary, summarise
 from evosmith.values import Result, Task
@@ -22,8 +24,8 @@ from evosmith.values import Result, Task
 
 async def drive(engine: Engine) -> Summary:
     """Takes every seed as far as it will go, and records how the run ended."""
-    store, started = engine.store, time.monotonic() - (engine.store.fact("seconds") or 0.0)
-    store.record(status="running", reason=None)
+    store = engine.store
+    store.record(status="running", reason=None, tested=False)
     store.publish()
     train, validation, test = map(len, engine.dataset.splits.values())
     engine.announce(RunStarted(store.name, train, validation, test, bool(engine.config.scheduler), engine.meter.spent))
@@ -31,16 +33,22 @@ async def drive(engine: Engine) -> Summary:
     try:
         for seed in engine.config.seeds:
             await run_seed(engine, seed)
+        store.record(tested=True)
+        for seed in engine.config.seeds:
+            if (limit := store.fact(f"final/{seed}")["cut_by"]) and not store.history(seed).rounds:
+                raise Stopped(
+                    f"The budget left no room for a round of learning. To go on, resume with --set budget.{limit}=MORE."
+                )
     except Stopped as stop:
         status, reason = "stopped", str(stop)
     except asyncio.CancelledError:
         status, reason = "stopped", "Interrupted."
         raise
     except Exception as error:
-        status, reason = "failed", str(error) if isinstance(error, EvosmithError) else repr(error)
+        status, reason = "failed", str(error) if isinstance(error, EvosmithError) else redacted(repr(error))
         raise
     finally:
-        store.record(status=status, reason=reason, seconds=time.monotonic() - started)
+        store.record(status=status, reason=reason, seconds=engine.meter.seconds)
     return summarise(store)
 
 
@@ -50,24 +58,48 @@ async def run_seed(engine: Engine, seed: int) -> None:
     if store.fact(f"start/{seed}") is None:
         fresh = Context(engine, seed, Library(), {}, History())
         store.record(**{f"start/{seed}": list(await starting_library(fresh)), f"notes/{seed}": fresh.notes})
-    history = store.history(seed)
-    ctx = Context(engine, seed, history.latest, store.notes(seed), history)
+    ctx, cut_by = _stored(engine, seed), None
 
     if not store.fact(f"final/{seed}"):
-        while config.scheduler and (batch := await settle(config.scheduler.next(_at(ctx, "schedule")))):
-            await _round(ctx, batch)
+        try:
+            engine.meter.reserve = _reserve(engine, seed)
+            while config.scheduler and (batch := await settle(config.scheduler.next(_at(ctx, "schedule")))):
+                await _round(ctx, batch)
+        except Reserved as limit:  # The open round is dropped. It is in the journal, should the budget grow.
+            ctx, cut_by = _stored(engine, seed), str(limit)
+        finally:
+            engine.meter.reserve = None
         best = await settle(config.lineage.best(_at(ctx, "best")))
-        store.record(**{f"final/{seed}": {"library": best.id, "notes": ctx.notes}})
+        store.record(**{f"final/{seed}": {"library": best.id, "notes": ctx.notes, "cut_by": cut_by}})
 
     tasks, start_notes = config.graded(engine.dataset), store.fact(f"notes/{seed}") or {}
     for stage, library, notes, due in (
         ("after", store.library(seed), ctx.notes, _unseen(ctx, tasks)),
-        ("before", history.start, start_notes, tasks),
+        ("before", ctx.history.start, start_notes, tasks),
     ):
         engine.announce(StageStarted(seed, 0, stage, len(due)))
         results = await evaluation.evaluate(evolve(ctx, stage=stage, notes=notes), library, due, 0, config.grader)
         if len(results) == len(tasks) and all(result.verdict.score is None for result in results):
             raise Stopped(f"No test task could be scored: {results[0].verdict.critique}")
+
+
+def _stored(engine: Engine, seed: int) -> Context:
+    history = engine.store.history(seed)
+    return Context(engine, seed, history.latest, engine.store.notes(seed), history)
+
+
+def _reserve(engine: Engine, seed: int) -> Reserve | None:
+    """Seeds run in turn, and each may bring the spending up to its share of the budget."""
+    config, dataset = engine.config, engine.dataset
+    if config.budget == Budget():
+        return None
+    share = (config.seeds.index(seed) + 1) / len(config.seeds)
+    reserve = Reserve(2 * len(config.graded(dataset)), share, least_attempt(config, dataset))
+    for row in engine.store.sql(
+        "SELECT attempt FROM results WHERE score IS NOT NULL ORDER BY seq DESC LIMIT ?", [RECENT]
+    ):
+        reserve.observe(engine.store.attempt(row["attempt"]).usage)
+    return reserve
 
 
 async def starting_library(ctx: Context) -> Library:
@@ -99,7 +131,7 @@ async def revise(engine: Engine, seed: int, bundles: Sequence[Bundle]) -> None:
         review.record(ctx, Proposal(bundle, parent.id, (Decision(True, "it was asked for", "user"),), head.id))
     _close_round(ctx, ctx.library, ())
     engine.store.sql("DELETE FROM results WHERE seed = ? AND stage = 'after'", [seed])
-    engine.store.record(**{f"final/{seed}": {"library": head.id, "notes": ctx.notes}}, revised=True)
+    engine.store.record(**{f"final/{seed}": {"library": head.id, "notes": ctx.notes, "cut_by": None}}, revised=True)
 
 
 def _finished(engine: Engine, seed: int) -> Context:
@@ -137,7 +169,7 @@ def _close_round(ctx: Context, library: Library, results: Sequence[Result]) -> N
     proposals = sorted(history.open_proposals, key=lambda p: (p.accepted, "" if p.accepted else digest(p)))
     measures = dict(sorted(history.open_measures.items()))
     closed = Round(ctx.round, library.id, tuple(map(Outcome.of, results)), tuple(proposals), measures)
-    ctx._engine.store.close_round(ctx.seed, closed, ctx.notes)
+    ctx._engine.store.close_round(ctx.seed, closed, ctx.notes, ctx._engine.meter.seconds)
     history.rounds.append(closed)
     history.open_proposals.clear()
     history.open_measures.clear()

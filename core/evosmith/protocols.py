@@ -54,7 +54,7 @@ class Session(Protocol):
 
 
 class Sandbox(Protocol):
-    """Runs code that nobody has read."""
+    """Runs code that nobody has read. One that gives no protection says so, with `confines = False`."""
 
     @property
     def description(self) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 
 import tomli
 
+from evosmith.bounds import MOST_CONFIG_BYTES, MOST_LEVELS, too_deep
 from evosmith.errors import ConfigError, nearest
 from evosmith.registry import Registry
 
@@ -35,7 +36,7 @@ def read(config: Source) -> tuple[Table, list[Path]]:
     """The settings as they were given, and the folders from which their relative paths start."""
     if isinstance(config, str | Path):
         return read_toml(Path(config)), [Path(config).absolute().parent, Path.cwd()]
-    return dict(config or {}), [Path.cwd()]
+    return require_shallow(dict(config or {})), [Path.cwd()]
 
 
 def overrides_from(tasks: Tasks, preset: str | None, model: object, rest: Mapping[str, Any] | None) -> Table:
@@ -52,14 +53,24 @@ def overrides_from(tasks: Tasks, preset: str | None, model: object, rest: Mappin
 
 def read_toml(path: Path) -> Table:
     try:
-        return tomli.loads(path.read_text(encoding="utf-8-sig"))
+        if path.stat().st_size > MOST_CONFIG_BYTES:
+            raise ConfigError(
+                f"{path} is over {MOST_CONFIG_BYTES >> 20} MB. If it is a task file, pass it with --tasks."
+            )
+        return require_shallow(tomli.loads(path.read_text(encoding="utf-8-sig")))
     except OSError as error:
         raise ConfigError(f"Cannot read the config {path}: {error.strerror}. Check the path.") from None
     except UnicodeDecodeError:
         raise ConfigError(f"{path} is not UTF-8 text, as TOML must be. Save it as UTF-8.") from None
-    except (tomli.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         hint = "" if path.suffix == ".toml" else " If this is a task file, pass it with --tasks."
         raise ConfigError(f"{path} is not valid TOML: {error}.{hint}") from None
+
+
+def require_shallow(table: Table) -> Table:
+    if too_deep(table):
+        raise ConfigError(f"The config nests tables or lists over {MOST_LEVELS} levels deep. Flatten it.")
+    return table
 
 
 def parse_assignment(text: str) -> tuple[str, Any]:
@@ -69,9 +80,11 @@ def parse_assignment(text: str) -> tuple[str, Any]:
         raise ConfigError(f"--set {text}: write KEY=VALUE, such as --set planner.max_steps=4.")
     try:
         return key, tomli.loads(f"value = {value}")["value"]
-    except tomli.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:
         if value.startswith(("[", "{")):
-            raise ConfigError(f"--set {key}: {value} is not TOML ({error.msg}). Quote the strings in it.") from None
+            raise ConfigError(
+                f"--set {key}: {value:.80} is not TOML ({getattr(error, 'msg', error)}). Quote the strings in it."
+            ) from None
         return key, value
 
 
@@ -84,6 +97,8 @@ def with_preset(given: Table, name: object, registry: Registry) -> Table:
 def with_overrides(settings: Table, overrides: Mapping[str, Any]) -> Table:
     """Keys of `overrides` are dotted paths."""
     for key, value in overrides.items():
+        if key.count(".") > MOST_LEVELS:
+            raise ConfigError(f"{key:.80}: this key has over {MOST_LEVELS} parts.")
         settings = _assign(settings, key.split("."), value, key)
     return settings
 

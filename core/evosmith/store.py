@@ -3,13 +3,14 @@
 import shutil
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from evosmith.archive import DATABASE, SCHEMA, SNAPSHOT, TABLES, Archive
+from evosmith.archive import DATABASE, PUBLISHED, SCHEMA, SNAPSHOT, TABLES, Archive, connect
 from evosmith.errors import ConfigError, Stopped
 from evosmith.history import Round
+from evosmith.migrations import FORMAT
 from evosmith.serialise import digest, to_json
 from evosmith.values import Dataset, Result
 
@@ -35,18 +36,23 @@ def new_folder(store: Path, label: str) -> Path:
 class Store(Archive):
     """An archive that can be written. With no folder it lives in memory.
 
-    Rows wait until `commit`, which writes all of them or none. Reading commits first.
+    Rows wait until `commit`, which writes all of them or none. Reading commits first. Once a write has
+    failed, so does every later one, or the store would have a gap.
     """
 
-    def __init__(self, folder: Path | None) -> None:
+    def __init__(self, folder: Path | None, file: str = DATABASE) -> None:
         import duckdb
 
+        self._failure: Stopped | None = None
         try:
-            db = duckdb.connect(folder / DATABASE if folder else ":memory:")
+            db = connect(folder / file, read_only=False) if folder else duckdb.connect()
         except (duckdb.IOException, duckdb.ConnectionException) as error:
+            if "lock" not in str(error) and isinstance(error, duckdb.IOException):
+                raise Stopped(f"The store cannot be opened for writing: {error}") from None
             raise ConfigError(f"The run is open in another process. Wait for that to end.\n{error}") from None
         if not db.execute("SHOW TABLES").fetchall():
-            db.execute(f"BEGIN; {SCHEMA.read_text()} COMMIT; CHECKPOINT")
+            with self._writing():
+                db.execute(f"BEGIN; {SCHEMA.read_text()} COMMIT")
         self._waiting: dict[str, dict[str, list[object]]] = {}
         super().__init__(folder or Path(), db, live=True)
         newest = " UNION ALL ".join(f"SELECT max(seq) AS seq FROM {table}" for table in TABLES)
@@ -56,9 +62,25 @@ class Store(Archive):
         self._publish_at = time.monotonic() + PUBLISH_SECONDS
         self._drop_snapshot()
 
+    @classmethod
+    def create(cls, folder: Path, dataset: Dataset, **facts: object) -> "Store":
+        """A new run's store. It gets its name only once it is whole, so a kill cannot leave half of one."""
+        try:
+            with cls(folder, f"{DATABASE}.partial") as store:
+                store._add_tasks(dataset)
+                store.record(format=FORMAT, **facts)
+                with store._writing():
+                    store._db.execute("CHECKPOINT")
+        except Stopped as stop:
+            shutil.rmtree(folder, ignore_errors=True)
+            raise ConfigError(f"A run cannot be started in {folder.parent}. Free some disk space.\n{stop}") from None
+        (folder / f"{DATABASE}.partial").rename(folder / DATABASE)
+        return cls(folder)
+
     def close(self) -> None:
         try:
-            self.commit()
+            if not self._failure:
+                self.commit()
         finally:
             super().close()
             self._drop_snapshot()
@@ -67,7 +89,7 @@ class Store(Archive):
         self.commit()
         return super().sql(query, parameters)
 
-    def add_tasks(self, dataset: Dataset) -> None:
+    def _add_tasks(self, dataset: Dataset) -> None:
         for split, tasks in dataset.splits.items():
             for task in tasks:
                 reference = dataset.references.get(task.key)
@@ -82,15 +104,30 @@ class Store(Archive):
         attempt, verdict = result.attempt, result.verdict
         use = (seed, round_number, stage, library, attempt.task)
         self.put("attempts", attempt.id, attempt.task, attempt.answer, attempt.error, to_json(attempt))
-        self.put("results", digest(use, attempt.sample), *use, attempt.id, verdict.score, verdict.critique)
+        key = digest(use, attempt.sample) if round_number else digest(seed, stage, attempt.task)  # A test is retaken.
+        self.put("results", key, *use, attempt.id, verdict.score, verdict.critique)
         self.publish(only_if_due=True)
 
-    def close_round(self, seed: int, closed: Round, notes: dict[str, Any]) -> None:
+    def close_round(self, seed: int, closed: Round, notes: dict[str, Any], seconds: float) -> None:
+        self.put("facts", "seconds", to_json(seconds))
         self.put("rounds", f"{seed}/{closed.number}", seed, closed.number, to_json(closed), to_json(notes))
         self.publish()
 
+    def reopen_learning(self) -> None:
+        """Forgets each final library that the budget cut short, and its test."""
+        cut = [seed for seed in self.seeds if (self.fact(f"final/{seed}") or {}).get("cut_by")]
+        if cut:
+            tested = "stage = 'after' AND task IN (SELECT key FROM tasks WHERE split = 'test')"
+            with self._writing():
+                self._db.begin()
+                self._db.execute("DELETE FROM facts WHERE key IN ?", [[f"final/{seed}" for seed in cut]])
+                self._db.execute(f"DELETE FROM results WHERE seed IN ? AND {tested}", [cut])
+                self._db.execute("DELETE FROM facts WHERE key IN ('status', 'tested')")
+                self._db.commit()
+
     def effect(self, key: str) -> tuple[str, float | None] | None:
         """The response, and how long it took."""
+        self._require_whole()
         waiting = self._waiting.get("effects", {}).get(key)
         row: Any = waiting or self._db.execute("SELECT response, seconds FROM effects WHERE key = ?", [key]).fetchone()
         return (row[-2], row[-1]) if row else None
@@ -104,9 +141,10 @@ class Store(Archive):
         self._waiting.setdefault(table, {})[key] = [key, self._seq, *values]
 
     def commit(self) -> None:
+        self._require_whole()
         waiting, self._waiting = self._waiting, {}
         if waiting:
-            with _writing():
+            with self._writing():
                 self._db.begin()
                 for table, rows in waiting.items():
                     columns = [list(column) for column in zip(*rows.values(), strict=True)]
@@ -119,26 +157,35 @@ class Store(Archive):
         if only_if_due and time.monotonic() < self._publish_at:
             return
         self.commit()
-        for table in reversed(TABLES):  # Readers wait for the facts, so those go last.
-            fresh = self._db.table(table).filter(f"seq > {self._published}")
-            if self._snapshot and fresh.shape[0]:
-                with _writing():
-                    part = self._snapshot / table / f"{self._seq}.partial"
-                    part.parent.mkdir(parents=True, exist_ok=True)
-                    fresh.write_parquet(str(part))
-                    part.rename(part.with_suffix(".parquet"))
+        if self._snapshot and self._seq > self._published:
+            with self._writing():
+                for table in TABLES:
+                    if (fresh := self._db.table(table).filter(f"seq > {self._published}")).shape[0]:
+                        (self._snapshot / table).mkdir(parents=True, exist_ok=True)
+                        fresh.write_parquet(str(self._snapshot / table / f"{self._seq}.parquet"))
+                # Readers take no part that is newer than this, so they see all the tables at one moment.
+                (self._snapshot / "next").write_text(str(self._seq))
+                (self._snapshot / "next").replace(self._snapshot / PUBLISHED)
         self._published, self._publish_at = self._seq, time.monotonic() + PUBLISH_SECONDS
 
     def _drop_snapshot(self) -> None:
         if self._snapshot:
+            with suppress(OSError):
+                (self._snapshot / PUBLISHED).unlink()
             shutil.rmtree(self._snapshot, ignore_errors=True)
 
+    def _require_whole(self) -> None:
+        if self._failure:
+            raise self._failure
 
-@contextmanager
-def _writing() -> Iterator[None]:
-    import duckdb
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        import duckdb
 
-    try:
-        yield
-    except (OSError, duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
-        raise Stopped(f"The store cannot be written: {error}. Free some disk space, then resume.") from None
+        try:
+            yield
+        except (OSError, duckdb.IOException, duckdb.TransactionException, duckdb.FatalException) as error:
+            self._failure = Stopped(
+                f"The store cannot be written. Free some disk space, then `evosmith resume`.\n{error}"
+            )
+            raise self._failure from None

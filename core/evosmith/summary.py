@@ -71,7 +71,7 @@ def summarise(archive: Archive) -> Summary:
     )
     status, history = archive.status, archive.history()
     by_task: dict[str, list[dict[str, Any]]] = defaultdict(list)
-    for pair in pairs if status == "done" else ():  # Half a test is a biased one: the quick tasks end first.
+    for pair in pairs if archive.fact("tested") else ():  # Half a test is biased: the quick tasks end first.
         by_task[pair["task"]].append(pair)
     learned = [asset for asset in archive.library() if asset != history.start.get(asset.name)]
     categories = sorted({task["category"] for task in tests})
@@ -107,6 +107,11 @@ def _remarks(archive: Archive) -> list[str]:
     if archive.status != "done":
         return [reason] if (reason := archive.fact("reason")) else []
     remarks, history = [], archive.history()
+    if limits := [limit for seed in archive.seeds if (limit := archive.fact(f"final/{seed}")["cut_by"])]:
+        remarks.append(
+            "Learning ended early, to leave enough of the budget for the test. "
+            f"To go on, resume with --set budget.{limits[0]}=MORE."
+        )
     if history.rounds and list(archive.library()) == list(history.start):
         if all(outcome.score == 1 for closed in history.rounds for outcome in closed.outcomes):
             why = "every training task already passes"

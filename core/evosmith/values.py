@@ -69,6 +69,10 @@ class Usage:
     def tokens(self) -> int:
         return self.input_tokens + self.output_tokens
 
+    def times(self, factor: float) -> "Usage":
+        calls, sent, received = (round(factor * n) for n in (self.calls, self.input_tokens, self.output_tokens))
+        return Usage(calls, sent, received, self.usd and factor * self.usd)
+
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(
             self.calls + other.calls,
@@ -126,6 +130,7 @@ class Limits:
     seconds: float = field(default=30.0, validator=validators.gt(0))
     memory_mb: int = field(default=2048, validator=validators.ge(64))
     disk_mb: int = field(default=512, validator=validators.ge(1))
+    processes: int = field(default=64, validator=validators.ge(8))
     output_chars: int = field(default=16_000, validator=validators.ge(100))
     kept_file_bytes: int = field(default=1_000_000, validator=validators.ge(0))
 

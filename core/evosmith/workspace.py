@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any, Self
 
 from attrs import evolve
 
+from evosmith.bounds import MOST_HOST_CALL_CHARS, MOST_HOST_CALLS, MOST_LEVELS, too_deep
 from evosmith.concurrency import settle
+from evosmith.errors import Mistake
 from evosmith.library import Asset
 from evosmith.protocols import HostFunctions, Session
 from evosmith.serialise import digest
@@ -51,7 +53,7 @@ class Workspace:
         self._ctx, self._trace = ctx, trace
         self._files = dict(files)
         self._offered = functions
-        self._functions = {name: partial(self._call_host, name) for name in functions}
+        self._functions: HostFunctions = {name: partial(self._call_host, name) for name in functions}
         self._own: HostFunctions = {"_host_answer": self._answered, "_host_called": self._called}
         self._setup = [_PRELUDE.format(prompt=prompt)]
         self._tools: set[str] = set()
@@ -64,6 +66,7 @@ class Workspace:
         self._calls: list[str] = []
         self._undefined = ""
         self._host_calls: list[HostCall] = []  # Those of the step under way.
+        self._host_chars = 0
         self._unmade: list[HostCall] = []  # Those of the journalled steps in `_behind`.
         self._owed: list[HostCall] = []  # Those of journalled steps that will not be run again.
 
@@ -104,6 +107,7 @@ class Workspace:
         if self._session is None:
             while self._owed:  # What is on the host outlives an interpreter, so it must catch up as well.
                 call = self._owed.pop(0)
+                self._forget_calls()
                 with suppress(Exception):
                     await self._call_host(call.name, *call.args, **call.kwargs)
             functions = {**self._functions, **self._own}
@@ -111,11 +115,12 @@ class Workspace:
         *earlier, code = self._behind
         self._behind = []
         for step in earlier:
+            self._forget_calls()
             if (seen := await settle(self._session.run(step))).ended:
                 return seen
             if seen.error and step in self._setup:
                 self._undefined += f"A tool could not be defined:\n{seen.error}\n"
-        self._answer, self._host_calls = None, []
+        self._forget_calls()
         seen = await settle(self._session.run(code))
         error = seen.error and self._undefined * ("NameError" in seen.error) + _OWN_FRAME.sub("", seen.error)
         called, host_calls = tuple(self._calls), tuple(self._host_calls)
@@ -123,10 +128,18 @@ class Workspace:
 
     async def _call_host(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
         calls, place = self._host_calls, len(self._host_calls)
-        calls.append(HostCall(name, *json.loads(json.dumps([args, kwargs], default=repr))))
+        if too_deep([*args, *kwargs.values()]):
+            raise Mistake(f"{name}: its arguments nest more than {MOST_LEVELS} levels deep")
+        self._host_chars += len(arguments := json.dumps([args, kwargs], default=repr))
+        if place >= MOST_HOST_CALLS or self._host_chars > MOST_HOST_CALL_CHARS:  # Every call is kept.
+            raise Mistake(f"{name}: this step has called the host too often, or with too much")
+        calls.append(HostCall(name, *json.loads(arguments)))
         value = await settle(self._offered[name](*args, **kwargs))
         calls[place] = calls[place].returning(value)
         return value
+
+    def _forget_calls(self) -> None:
+        self._answer, self._host_calls, self._host_chars = None, [], 0
 
     async def _close(self) -> None:
         session, self._session, self._undefined = self._session, None, ""

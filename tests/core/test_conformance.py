@@ -1,7 +1,6 @@
 """Every built-in component passes its kind's suite, and the suites catch what they are for."""
 
 import random
-import shutil
 import sys
 from pathlib import Path
 
@@ -16,7 +15,8 @@ from support import config, need, write_tasks
 OFFERED = [
     offered
     for offered in Registry()
-    if offered.kind != "preset" and offered.value.__module__.split(".")[0] in ("evosmith", "evosmith_plugins")
+    if offered.kind not in ("preset", "sandbox")  # Those have a file of their own.
+    and offered.value.__module__.split(".")[0] in ("evosmith", "evosmith_plugins")
 ]
 WORLD = "class Environment:\n def __init__(self, task): pass\n def go(self): 'Goes.'\n def score(self): return 0"
 SERVER = "from mcp.server import MCPServer\nMCPServer('none').run()"
@@ -53,8 +53,6 @@ def setting(name, server):
     }.get(name, {})
     if name == "source/run":
         options = {"run": evosmith.run(config()).run}
-    if name == "sandbox/bubblewrap":
-        need(shutil.which("bwrap"), "bubblewrap is not installed")
     return options, {"toolkits": [world]} if name == "judge/end_state" else {"mutators": ["create"]}
 
 

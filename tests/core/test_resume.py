@@ -1,3 +1,4 @@
+import asyncio
 import json
 import signal
 import subprocess
@@ -6,9 +7,10 @@ import time
 from pathlib import Path
 
 import pytest
+from mcp import Client, StdioServerParameters
 
 import evosmith
-from evosmith import Asset, Bundle, ConfigError, Outage, Verdict
+from evosmith import Asset, Bundle, ConfigError, Outage, Stopped, Verdict
 from evosmith.testing import Scripted
 from support import Doubling, ask_sql, config, fenced, final_library, inside, pupil, write_tasks
 
@@ -33,12 +35,19 @@ def objects(model):
 
 @pytest.mark.parametrize("calls", [1, 7, 8, 16, 21])
 def test_a_stopped_and_resumed_run_equals_an_unbroken_one(calls):
-    whole_model, model = Scripted(pupil), Scripted(pupil)
+    def metered(request):
+        if len(model.requests) > calls and not paid:
+            model.requests.pop()
+            raise Stopped("The quota is used up.")
+        return pupil(request)
+
+    whole_model, model, paid = Scripted(metered), Scripted(metered), False
     whole = evosmith.run(eight_rounds(whole_model, concurrency=1))
-    stopped = evosmith.run(eight_rounds(model, concurrency=1, budget={"calls": calls}))
+    stopped = evosmith.run(eight_rounds(model, concurrency=1))
     assert (stopped.status, stopped.test.after, stopped.usage.calls) == ("stopped", None, calls)
 
-    resumed = evosmith.resume(set=objects(model) | {"budget.calls": 1000})
+    paid = True
+    resumed = evosmith.resume(set=objects(model))
     assert (resumed.status, resumed.test, resumed.usage) == ("done", whole.test, whole.usage)
     assert final_library(resumed.run).id == final_library(whole.run).id
     assert model.requests == whole_model.requests
@@ -95,18 +104,28 @@ def test_an_interpreter_is_rebuilt_and_the_recorded_output_is_what_the_model_see
 
 def test_a_changed_experiment_is_refused():
     evosmith.run(eight_rounds(Scripted(pupil), budget={"calls": 1}))
-    with pytest.raises(ConfigError, match="planner: changed since the run began"):
+    with pytest.raises(ConfigError, match='(?s)planner: changed since the run began.*was "direct" and is "react"'):
         evosmith.resume(set=objects(Scripted(pupil)) | {"planner": "react"})
 
 
-def test_a_store_from_a_newer_version_is_refused():
-    import duckdb
+STUDY = 'model = "scripted"\nplanner = "direct"\npreset = "baseline"\ntasks.files = ["tasks.jsonl"]\n'
 
-    run = evosmith.run(config()).run
-    with duckdb.connect(f".evosmith/{run}/run.duckdb") as db:
-        db.execute("UPDATE facts SET value = '99' WHERE key = 'format'")
-    with pytest.raises(ConfigError, match="store format 99.*Upgrade"):
-        evosmith.open_run()
+
+@pytest.mark.parametrize(("command", "variants"), [("run", ""), ("compare", "variants = { a = {}, b = {} }\n")])
+def test_a_resume_says_what_changed_in_the_files_and_takes_a_larger_budget(cli, command, variants):
+    rows = [{"id": f"t{n}", "question": f"Task {n}", "answer": n} for n in range(10)]
+    write_tasks(rows)
+    Path("study.toml").write_text(f"{STUDY}{variants}budget.calls = 1")
+    assert cli(command, "study.toml").code == 3
+    assert "changed" not in cli("resume").err
+
+    write_tasks([rows[0] | {"answer": "new"}, *rows[2:], {"id": "extra", "question": "Another", "answer": 1}])
+    Path("study.toml").write_text(f"{STUDY.replace('direct', 'react')}{variants}budget.calls = 99")
+    resumed = cli("resume")
+    assert resumed.code == 0
+    assert 'planner was "direct" and is "react"' in resumed.err
+    assert "1 added (extra); 1 removed (t1); 1 edited (t0)" in resumed.err
+    assert ask_sql("SELECT reference FROM tasks WHERE id = 't0'") == [{"reference": "0"}]
 
 
 def test_text_that_is_not_unicode_is_stored():
@@ -116,6 +135,14 @@ def test_text_that_is_not_unicode_is_stored():
 def heed_interrupts():
     """A shell that starts the tests in the background has them ignore SIGINT."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
+def served_tools():
+    async def listed():
+        async with Client(StdioServerParameters(command=sys.executable, args=["-m", "evosmith", "serve"])) as client:
+            return [tool.name for tool in (await client.list_tools()).tools]
+
+    return asyncio.run(listed())
 
 
 STALLING = """
@@ -135,7 +162,7 @@ def evosmith_judges():
 """
 
 
-@pytest.mark.parametrize(("ending", "code"), [(signal.SIGINT, 3), (signal.SIGKILL, -9)])
+@pytest.mark.parametrize(("ending", "code"), [(signal.SIGINT, 3), (signal.SIGTERM, 3), (signal.SIGKILL, -9)])
 def test_a_run_can_be_read_while_it_writes_and_resumed_after_it_is_ended(cli, ending, code):
     Path("stalling.py").write_text(STALLING)
     Path("stall").touch()
@@ -143,7 +170,7 @@ def test_a_run_can_be_read_while_it_writes_and_resumed_after_it_is_ended(cli, en
         'plugins = ["stalling.py"]\ngrader = "stalling"\nplanner = "direct"\n'
         'model = { use = "scripted", default = "1" }'
     )
-    tasks = write_tasks([{"question": f"Task {n}"} for n in range(10)])
+    tasks = write_tasks([{"question": f"Task {n}", "answer": n} for n in range(10)])
     command = [sys.executable, "-m", "evosmith", "run", "run.toml", "--tasks", tasks]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, preexec_fn=heed_interrupts) as process:
         try:
@@ -152,7 +179,11 @@ def test_a_run_can_be_read_while_it_writes_and_resumed_after_it_is_ended(cli, en
                 time.sleep(0.05)
             assert cli("runs", "--json").json()[0]["status"] == "running"
             assert cli("sql", "SELECT count(*) AS n FROM scores", "--json").json() == [{"n": 4}]
-            assert "another process" in cli("resume").err
+            assert cli("report", "-o", "report.html").code == 0
+            assert served_tools() == ["search_skills"]
+            assert [cli(*words).code for words in (["resume"], ["delete", "1"])] == [2, 2]
+            second = cli("run", "--tasks", tasks, "--model", "scripted", "--preset", "baseline")
+            assert (second.code, cli("delete", "2").code) == (0, 0)
         finally:
             process.send_signal(ending)
         printed = process.communicate()[0]

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from attrs import define, field
+from attrs import define, evolve, field
 
 from evosmith import settings
 from evosmith.archive import DEFAULT_STORE
@@ -20,7 +20,9 @@ from evosmith.comparing.runs import Runs
 from evosmith.concurrency import block_on, settle
 from evosmith.engine import OBJECT, PACE, Setup, new_builder, started, storable
 from evosmith.errors import ConfigError, nearest
+from evosmith.origin import Origin
 from evosmith.protocols import Statistics
+from evosmith.reserve import warn_if_tight
 from evosmith.settings import COMPARISON_KEYS, Source, Table, Tasks
 from evosmith.store import Store
 from evosmith.values import Dataset
@@ -43,7 +45,7 @@ def compare(
     The arguments are as for `run`. A run that the store already has is carried on, not repeated.
     """
     given, folders = settings.read(config)
-    return _Study.of(given, settings.overrides_from(tasks, None, model, set), folders, plugins).run(Path(store))
+    return _Study.of(given, settings.overrides_from(tasks, None, model, set), folders, plugins).run(Path(store), config)
 
 
 def ablate(
@@ -67,7 +69,7 @@ def ablate(
     if study.plan.keys() - {"statistics"}:
         raise ConfigError("variants: `ablate` makes its own. Take them out, or run the config with `evosmith compare`.")
     study.plan |= planning.ablations(study.checked, switches, each)
-    return study.run(Path(store))
+    return study.run(Path(store), config)
 
 
 def resume_comparison(
@@ -84,9 +86,13 @@ def resume_comparison(
     if OBJECT in json.dumps([manifest.given, manifest.overrides]):
         raise ConfigError("The comparison was given Python objects. Call evosmith.compare with them again.")
     folders = [*map(Path, manifest.folders), Path.cwd()]
-    study = _Study.of(manifest.given, {**manifest.overrides, **(set or {})}, folders, plugins)
+    origin, pace = manifest.origin.reread()
+    newer = pace | dict(set or {})
+    older = {key: value for key, value in manifest.overrides.items() if key not in newer}
+    study = _Study.of(manifest.given, older | newer, folders, plugins)
     study.dataset = manifest.dataset(Path(store))
-    return study.run(Path(store))
+    origin.compare_tasks(study.dataset, study.builder)
+    return study.run(Path(store), origin)
 
 
 @define
@@ -117,7 +123,7 @@ class _Study:
         setup.check(self.dataset)
         return setup
 
-    def run(self, store: Path) -> Comparison:
+    def run(self, store: Path, origin: Source | Origin) -> Comparison:
         tables = planning.expand(self.plan.get("variants", {}), self.plan.get("matrix", {}))
         controls = {name: table.pop("equal_compute") for name, table in tables.items() if "equal_compute" in table}
         for name, target in controls.items():
@@ -130,6 +136,11 @@ class _Study:
         self.builder.build(Statistics, self.plan.get("statistics", "paired"), "statistics")
         setups = {name: self._variant(name, table) for name, table in tables.items()}
         _require_alike(setups)
+        if not isinstance(origin, Origin):
+            assert self.dataset
+            keenest = max(setups.values(), key=lambda setup: len(setup.config.learners))
+            warn_if_tight(evolve(keenest.config, seeds=(0,)), self.dataset)  # Each seed has the whole budget.
+            origin = Origin.of(origin, keenest.settings["tasks"])
         manifest = Manifest(
             storable({**self.given, **self.plan, "tasks": settings.DEFAULTS["tasks"]}),  # The runs hold the tasks.
             storable({key: value for key, value in self.overrides.items() if key.split(".")[0] != "tasks"}),
@@ -137,6 +148,7 @@ class _Study:
             {name: [] for name in tables},
             controls,
             interaction,
+            origin,
         )
         block_on(self._run(store, manifest, tables, setups))
         return read_comparison(manifest, store, self.builder)

@@ -6,8 +6,10 @@ from typing import Any
 
 from attrs import define, evolve
 
-from evosmith.archive import DEFAULT_STORE, FORMAT, Archive, find_in, list_in, open_run
-from evosmith.errors import ConfigError
+from evosmith.archive import DEFAULT_STORE, Archive, find_in, list_in, open_run, require_known
+from evosmith.errors import ConfigError, Stopped
+from evosmith.migrations import FORMAT
+from evosmith.origin import Origin
 from evosmith.serialise import from_json, to_json
 from evosmith.store import new_folder
 from evosmith.values import Dataset
@@ -49,6 +51,7 @@ class Manifest:
     runs: dict[str, list[str]]
     controls: dict[str, str]
     interaction: tuple[str, ...]
+    origin: Origin = Origin()
     name: str = ""
     format: int = FORMAT
 
@@ -61,8 +64,7 @@ class Manifest:
             manifest = from_json(path.read_text(encoding="utf-8"), cls)
         except Exception as error:
             raise ConfigError(f"{path} is damaged: {error!r}. Delete its folder, and compare again.") from None
-        if manifest.format > FORMAT:
-            raise ConfigError(f"{path} has format {manifest.format}, and this Evosmith reads up to {FORMAT}. Upgrade.")
+        require_known(manifest.format, str(path))
         return evolve(manifest, name=path.parent.name)
 
     def write(self, store: Path) -> None:
@@ -71,8 +73,11 @@ class Manifest:
         same = next((other.name for other in earlier if other._members == self._members), None)
         self.name = self.name or same or new_folder(store, "compare").name
         partial = (store / self.name / MANIFEST).with_suffix(".partial")
-        partial.write_text(to_json(self), encoding="utf-8")
-        partial.replace(partial.with_name(MANIFEST))
+        try:
+            partial.write_text(to_json(self), encoding="utf-8")
+            partial.replace(partial.with_name(MANIFEST))
+        except OSError as error:
+            raise Stopped(f"{partial} cannot be written: {error.strerror}. Mend that, and compare again.") from None
 
     def dataset(self, store: Path) -> Dataset:
         with open_run(next(run for runs in self.runs.values() for run in runs), store) as run:

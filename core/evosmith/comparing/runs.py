@@ -84,8 +84,7 @@ class Runs:
             setup.set_pace(store)
         else:
             folder = new_folder(self.folder, re.sub(r"[^\w=.]+", "-", variant).strip("-.")[:60] or "variant")
-            store = self.stack.enter_context(setup.open(folder, self.dataset, self.remarks))
-            store.record(variant=variant, status="stopped")
+            store = self.stack.enter_context(setup.open(folder, self.dataset, self.remarks, variant=variant))
         store.publish()
         (seed,), listen = setup.config.seeds, setup.builder.registry.announce
         # Two objects may look alike and answer differently, so runs share work only if they have the very same ones.

@@ -16,6 +16,7 @@ from evosmith.engine import started
 from evosmith.errors import nearest
 from evosmith.library import Bundle, Library
 from evosmith.registry import Registry
+from evosmith.testing import confinement
 from evosmith.testing.expectations import EXPECTED, Sample
 from evosmith.testing.scripted import Scripted, improvise
 from evosmith.values import Result
@@ -80,7 +81,11 @@ def conformance(kind: str, plugins: Iterable[object] = ()) -> list[Check]:
     kinds = {found.name: found for found in Registry(plugins).kinds.values()}
     if kind not in kinds:
         raise ValueError(f"There is no kind {kind!r}. {nearest(kind, kinds)}")
-    expectations = (is_documented_and_can_be_recorded, *EXPECTED.get(kind, ()), *kinds[kind].checks)
+    expectations = (
+        is_documented_and_can_be_recorded,
+        *(confinement.CHECKS if kind == "sandbox" else EXPECTED.get(kind, ())),
+        *kinds[kind].checks,
+    )
     return [Check(kind, expectation, plugins) for expectation in expectations]
 
 

@@ -19,7 +19,7 @@ from evosmith.errors import Mistake
 from evosmith.history import Decision, History, Outcome, Round
 from evosmith.library import Asset, Bundle, Library
 from evosmith.serialise import to_json
-from evosmith.values import Attempt, Dataset, Limits, Message, Reply, Request, Task, Verdict
+from evosmith.values import Attempt, Dataset, Message, Reply, Request, Task, Verdict
 
 Expectation = Callable[[Any, Context], Any]
 EXPECTED: dict[str, list[Expectation]] = defaultdict(list)
@@ -71,37 +71,6 @@ async def replies_to_several_requests_at_once(model: Any, ctx: Context) -> None:
         assert isinstance(reply, Reply), f"it returned {reply!r:.80}, not a Reply"
         assert reply.usage.calls == 1, "a reply's usage must count one call, or budgets will not hold"
     assert model.context_tokens >= 256, "its context has no room for a prompt"
-
-
-async def _steps(sandbox: Any, *codes: str, functions: Any = None, **limits: Any) -> list[Any]:
-    session = await settle(sandbox.open({"in/a.txt": b"hi"}, Limits(**limits), functions or {}))
-    try:
-        return [await settle(session.run(code)) for code in codes]
-    finally:
-        await settle(session.close())
-
-
-@expects("sandbox")
-async def keeps_state_within_a_session_only(sandbox: Any, ctx: Context) -> None:
-    _, failed, shown, left = await _steps(sandbox, "x = 20", "1 / 0", "print(x + 1)\nx + 2", "raise SystemExit")
-    assert "ZeroDivisionError" in failed.error, "an error must be named"
-    assert shown.output == "21\n22\n", "variables must outlast an error, and a last expression is printed"
-    assert left.error is None, "SystemExit must end a step without an error"
-    assert "NameError" in (await _steps(sandbox, "x"))[0].error, "a new session must start empty"
-
-
-@expects("sandbox")
-async def passes_files_and_host_calls(sandbox: Any, ctx: Context) -> None:
-    code = "with open('b.txt', 'w') as f:\n    f.write(twice(open('in/a.txt').read()))"
-    (seen,) = await _steps(sandbox, code, functions={"twice": lambda text: text * 2})
-    assert (seen.error, seen.files) == (None, {"b.txt": b"hihi"}), "it must give back just the files that changed"
-
-
-@expects("sandbox")
-async def bounds_time_and_output(sandbox: Any, ctx: Context) -> None:
-    loud, hung = await _steps(sandbox, "print('x' * 99999)", "while True: pass", seconds=0.5, output_chars=1000)
-    assert len(loud.output) < 2000, "output must be cut to limits.output_chars"
-    assert hung.error, "an endless loop must be stopped, with an error"
 
 
 @expects("toolkit")

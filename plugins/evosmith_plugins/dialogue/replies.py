@@ -5,6 +5,7 @@ import json
 import re
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any, TypeVar, cast
 
 from attrs import evolve, field, make_class
@@ -143,7 +144,7 @@ def _blocks(text: str) -> Iterator[tuple[str, str, bool]]:
     text, at = text.replace("\r\n", "\n"), 0
     while opening := _OPENING.search(text, at):
         fence, start = opening[1], opening.end()
-        ends = list(re.compile(rf"{fence}{fence[0]}*(?![\"'])").finditer(text, start))[:8]
+        ends = list(islice(re.compile(rf"{fence}{fence[0]}*(?![\"'])").finditer(text, start), 8))
         # A fence may stand inside one of the code's strings: the block ends where the code is whole.
         end = next((end for end in ends if parse(_tidy(text[start : end.start()]))), ends[0] if ends else None)
         yield (opening[2] or opening[3] or "").lower(), _tidy(text[start : end.start() if end else None]), bool(end)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from attrs import evolve, field, frozen
 
-from evosmith import Attempt, Context, Task, Verdict, nearest
+from evosmith import Attempt, Context, Task, Verdict, digest, nearest
 
 ARGUMENTS = ("answer", "reference", "task", "metadata")
 
@@ -16,7 +16,7 @@ try:
     _verdict = {function}(**_json.loads({arguments!r}))
 except AssertionError as _failed:
     _verdict = (0, str(_failed))
-final_answer(_json.dumps(_verdict))
+final_answer({mark!r} + _json.dumps(_verdict))
 """
 
 
@@ -39,18 +39,24 @@ class Checker:
     async def judge(self, ctx: Context, task: Task, attempt: Attempt, reference: str | None) -> Verdict:
         known = {"answer": attempt.answer, "reference": reference, "task": task.prompt, "metadata": task.metadata}
         arguments = json.dumps({name: known[name] for name in self._parameters()})
+        mark = digest(
+            arguments, attempt.id
+        )  # A checker may run the answer, which must not be able to give the verdict.
         async with ctx.workspace(evolve(task, files=task.files | attempt.files)) as workspace:
             seen = await workspace.run(self._source())
             if not seen.error:
-                seen = await workspace.run(_CALL.format(function=self.function, arguments=arguments))
+                seen = await workspace.run(_CALL.format(function=self.function, arguments=arguments, mark=mark))
         if seen.answer is None:
             return Verdict.unscored(f"{self.file.name} failed: {seen.error or 'it exited'}")
+        if not seen.answer.startswith(mark):
+            return Verdict(0, "The answer ended the check before it gave a verdict.")
+        said = seen.answer.removeprefix(mark)
         try:
-            returned = json.loads(seen.answer)
+            returned = json.loads(said)
             score, critique = returned if isinstance(returned, list) else (returned, "")
             return Verdict(score + 0, str(critique))
         except (TypeError, ValueError):
-            return Verdict.unscored(f"{self.file.name} returned {seen.answer:.80}, not a score from 0 to 1")
+            return Verdict.unscored(f"{self.file.name} returned {said:.80}, not a score from 0 to 1")
 
     def _source(self) -> str:
         return self.file.read_text(encoding="utf-8-sig")

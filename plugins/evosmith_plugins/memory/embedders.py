@@ -9,7 +9,7 @@ from attrs import define, field
 from evosmith import Context, MaybeAsync, digest, settle
 from evosmith_plugins.extras import require_extra
 from evosmith_plugins.memory.pretrained import PROBE, load
-from evosmith_plugins.providers import connection, import_litellm, refusal, with_retries
+from evosmith_plugins.providers import Retrier, connection, import_litellm, refusal
 
 
 class Embedder(Protocol):
@@ -50,6 +50,7 @@ class LiteLLMEmbedder:
     api_base: str | None = None
     api_key_env: str | None = None
     _connection: dict[str, Any] = field(factory=dict, init=False, repr=False)
+    _retrier: Retrier = field(factory=Retrier, init=False, repr=False)
 
     def start(self) -> None:
         self._connection = connection(self.name, self.api_base, self.api_key_env)
@@ -57,7 +58,7 @@ class LiteLLMEmbedder:
     async def embed(self, texts: Sequence[str]) -> list[list[float]]:
         vectors = []
         for start in range(0, len(texts), 96):  # The smallest batch limit among the large providers.
-            vectors += await with_retries(5, self._send, [text[:8000] or " " for text in texts[start : start + 96]])
+            vectors += await self._retrier(self._send, [text[:8000] or " " for text in texts[start : start + 96]])
         return vectors
 
     async def _send(self, texts: list[str]) -> list[list[float]]:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import re
+import sys
 from contextlib import suppress
 from typing import Any, Literal
 
@@ -10,7 +11,17 @@ from attrs import define, field, frozen, validators
 
 from evosmith import Config, ConfigError, Dataset, Message, Reply, Request, Usage
 from evosmith_plugins.documents import data_url
-from evosmith_plugins.providers import Transient, connection, import_litellm, refusal, with_retries
+from evosmith_plugins.providers import (
+    BACKOFF,
+    RETRIES,
+    Retrier,
+    Transient,
+    bounded_session,
+    connection,
+    import_litellm,
+    refusal,
+    without_key,
+)
 
 log = logging.getLogger("evosmith")
 
@@ -33,7 +44,8 @@ class LiteLLM:
 
     The key comes from the provider's usual variable, or from the one that `api_key_env` names.
     `context_tokens`, `max_tokens`, `price` and `sees_images` default to what LiteLLM knows of the model.
-    `params` are sent with every request, and stored with the run.
+    `params` are sent with every request, and stored with the run. `timeout` is in seconds for a whole call,
+    and `backoff` is the pause before the first of the `retries`.
     """
 
     name: str
@@ -44,11 +56,15 @@ class LiteLLM:
     price: Price | None = None
     _sees_images: bool | None = None
     timeout: float = field(default=600.0, validator=validators.gt(0))
-    retries: int = field(default=5, validator=validators.ge(0))
+    retries: int = field(default=RETRIES, validator=validators.ge(0))
+    backoff: float = field(default=BACKOFF, validator=validators.gt(0))
     params: dict[str, Any] = field(factory=dict)
     _connection: dict[str, Any] = field(factory=dict, init=False, repr=False)
     _known: dict[str, Any] = field(factory=dict, init=False, repr=False)
     _refused: set[str] = field(factory=set, init=False, repr=False)
+    _longest_reply: int = field(default=sys.maxsize, init=False, repr=False)
+    _retrier: Retrier | None = field(default=None, init=False, repr=False)
+    _session: Any = field(default=None, init=False, repr=False)
 
     @params.validator
     def _holds_no_key(self, _: object, params: dict[str, Any]) -> None:
@@ -85,6 +101,9 @@ class LiteLLM:
         return f"Model: {self.name}. Its context is taken to be {UNKNOWN_CONTEXT:,} tokens (model.context_tokens)."
 
     async def close(self) -> None:
+        if self._session:
+            await self._session.close()
+        self._session = self._retrier = None
         if self._connection:
             litellm = import_litellm()
             await litellm.close_litellm_async_clients()
@@ -92,7 +111,9 @@ class LiteLLM:
 
     async def complete(self, request: Request) -> Reply:
         self._connect()
-        return await with_retries(self.retries, self._send, request)
+        if self._retrier is None:
+            self._retrier, self._session = Retrier(self.retries, self.backoff), bounded_session()
+        return await self._retrier(self._send, request)
 
     def _connect(self) -> None:
         if not self._connection:
@@ -104,8 +125,18 @@ class LiteLLM:
         litellm, arguments = import_litellm(), self._arguments(request)
         arguments["messages"] = [{"role": m.role, "content": await _content(m)} for m in request.messages]
         try:
-            response = await litellm.acompletion(**arguments)
-        except litellm.ContextWindowExceededError:
+            async with asyncio.timeout(self.timeout):  # LiteLLM's own starts again with every byte.
+                response = await litellm.acompletion(**arguments, shared_session=self._session)
+        except TimeoutError:
+            raise Transient(
+                f"{self.name} sent no whole reply within {self.timeout:g} seconds (model.timeout)"
+            ) from None
+        except litellm.ContextWindowExceededError as error:
+            # The room that is asked for the reply counts too, and no trimming would make up for too much of it.
+            stated = re.search(r"maximum context length is (\d+)", str(error))
+            if stated and arguments.get("max_tokens", 0) > int(stated[1]) // 2 and "max_tokens" not in self.params:
+                self._longest_reply = int(stated[1]) // 4
+                return await self._send(request)
             return Reply("", "overflow")
         except litellm.ContentPolicyViolationError:
             return Reply("", "refused")
@@ -123,14 +154,15 @@ class LiteLLM:
         extra = getattr(choice.message, "provider_specific_fields", None) or {}
         thinking = getattr(choice.message, "reasoning_content", None) or extra.get("reasoning") or ""
         finish = _FINISH.get(choice.finish_reason, "stop")
-        return Reply((choice.message.content or "").lstrip("\n"), finish, self._usage(response), thinking)
+        text, thinking = (without_key(self._connection, said) for said in (choice.message.content or "", thinking))
+        return Reply(text.lstrip("\n"), finish, self._usage(response), thinking)
 
     def _arguments(self, request: Request) -> dict[str, Any]:
         longest = min(self._known.get("max_output_tokens") or 4096, 32_000, self.context_tokens // 4)
         optional: dict[str, Any] = {
             "temperature": request.temperature,
             "seed": request.seed,
-            "max_tokens": request.max_tokens or self.max_tokens or longest,
+            "max_tokens": min(request.max_tokens or self.max_tokens or longest, self._longest_reply),
         }
         if request.schema:
             schema = {"name": "reply", "schema": request.schema, "strict": True}

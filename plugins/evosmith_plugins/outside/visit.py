@@ -6,7 +6,7 @@ from typing import Any
 
 from attrs import define, field, frozen
 
-from evosmith import Asset, Context, Mistake, Step, Task, Workspace
+from evosmith import Asset, Context, Mistake, Step, Task, Workspace, redacted
 from evosmith_plugins.interchange.calling import HAND_BACK, call_code, callable_tools, result_of
 
 
@@ -51,7 +51,7 @@ async def visit(ctx: Context, planner: object, task: Task, run: Callable[[Visit]
 
         async def do() -> Account:
             said = await run(given)
-            return Account(said.answer, said.log, said.error, tuple(given.calls))
+            return Account(said.answer and redacted(said.answer), redacted(said.log), said.error, tuple(given.calls))
 
         shown = [asset.digest for asset in ctx.library.with_dependencies(assets)]
         account = await ctx.effect("agent", [ctx.identity(planner), shown, list(functions)], Account, do)

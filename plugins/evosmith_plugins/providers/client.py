@@ -4,7 +4,7 @@ import logging
 import os
 from typing import Any
 
-from evosmith import ConfigError, EvosmithError
+from evosmith import ConfigError, EvosmithError, redacted
 from evosmith_plugins.providers.faults import classify
 
 
@@ -42,13 +42,15 @@ def connection(name: str, api_base: str | None, api_key_env: str | None) -> dict
     return {"model": name, "api_base": api_base, "api_key": key}
 
 
+def without_key(connection: dict[str, Any], text: str) -> str:
+    """Some providers quote the key that they refuse."""
+    key = connection["api_key"] or ""
+    return redacted(text.replace(key, "[key]") if len(key) >= 8 else text)
+
+
 def refusal(connection: dict[str, Any], error: Exception) -> EvosmithError:
     """What one of LiteLLM's exceptions means for the run."""
-    message = str(error)
-    keys = [value for name, value in os.environ.items() if name.endswith(("_KEY", "_TOKEN"))]
-    for key in (*keys, connection["api_key"] or ""):
-        if len(key) >= 8:  # Some providers quote the key that they refuse.
-            message = message.replace(key, "[key]")
+    message = without_key(connection, str(error))
     headers = getattr(error, "litellm_response_headers", None) or {}
     return classify(
         connection["model"], getattr(error, "status_code", None), message[:1000], headers.get("retry-after")

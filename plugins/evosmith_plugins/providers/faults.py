@@ -1,27 +1,22 @@
-"""What a provider's error means for the run, and how long to wait before trying again."""
+"""What a provider's error means for the run."""
 
-import random
-from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from typing import TypeVar
 
 from evosmith import EvosmithError, Outage, Stopped
-
-T = TypeVar("T")
-R = TypeVar("R")
-
-LONGEST_WAIT = 120.0
 
 _NO_CREDIT = ("insufficient_quota", "exceeded your current quota", "credit balance", "billing_hard_limit")
 
 
 class Transient(Outage):
-    """An outage that is worth another try, after `retry_after` seconds if the provider said so."""
+    """An outage that is worth another try, after `retry_after` seconds if the provider said so.
 
-    def __init__(self, message: str, retry_after: float | None = None) -> None:
+    It is `crowded` if fewer calls at once would help.
+    """
+
+    def __init__(self, message: str, retry_after: float | None = None, crowded: bool = False) -> None:
         super().__init__(message)
-        self.retry_after = retry_after
+        self.retry_after, self.crowded = retry_after, crowded
 
 
 def classify(model: str, status: int | None, message: str, retry_after: str | None = None) -> EvosmithError:
@@ -32,29 +27,9 @@ def classify(model: str, status: int | None, message: str, retry_after: str | No
         return EvosmithError(f"The provider refused the key for {model} (HTTP {status}). Check the key.\n{message}")
     if status == 404:
         return EvosmithError(f"The provider does not know {model}. Check model.name and model.api_base.\n{message}")
-    if status is None or status in (408, 409, 429) or status >= 500:
-        return Transient(f"{model} is not answering: {message}", _seconds(retry_after))
+    if status is None or status in (408, 409, 429) or not 300 <= status < 500:  # A 200 here had a broken body.
+        return Transient(f"{model} is not answering: {message}", _seconds(retry_after), status in (429, 529))
     return EvosmithError(f"The provider rejected a request to {model} (HTTP {status}).\n{message}")
-
-
-async def with_retries(retries: int, send: Callable[[R], Awaitable[T]], request: R) -> T:
-    """The only retry layer: LiteLLM's own is turned off."""
-    from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt
-
-    retrying = AsyncRetrying(
-        retry=retry_if_exception_type(Transient),
-        stop=stop_after_attempt(retries + 1),
-        wait=lambda state: _pause(state.outcome.exception() if state.outcome else None, state.attempt_number),
-        reraise=True,
-    )
-    return await retrying(send, request)
-
-
-def _pause(error: BaseException | None, failures: int) -> float:
-    """What the provider asked for, or else an exponential back-off with jitter."""
-    if isinstance(error, Transient) and error.retry_after is not None:
-        return min(error.retry_after, LONGEST_WAIT)
-    return min(2.0 ** (failures - 1), 30.0) * random.uniform(0.5, 1.0)
 
 
 def _seconds(retry_after: str | None) -> float | None:

@@ -4,9 +4,10 @@ from evosmith import Offer, hookimpl
 from evosmith_plugins.sandboxes.auto import Auto
 from evosmith_plugins.sandboxes.bubblewrap import Bubblewrap
 from evosmith_plugins.sandboxes.monty import Monty
+from evosmith_plugins.sandboxes.podman import Podman
 from evosmith_plugins.sandboxes.unconfined import Unconfined
 
 
 @hookimpl
 def evosmith_sandboxes() -> Offer:
-    return {"auto": Auto, "bubblewrap": Bubblewrap, "monty": Monty, "unconfined": Unconfined}
+    return {"auto": Auto, "bubblewrap": Bubblewrap, "monty": Monty, "podman": Podman, "unconfined": Unconfined}

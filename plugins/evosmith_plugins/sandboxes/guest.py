@@ -3,9 +3,16 @@
 It speaks JSON lines on its standard input and output:
 
     host:  {"files", "limits", "functions"}     guest: {}
-    host:  {"code"}                             guest: {"output", "error", "files"}
+    host:  {"code", "ticket"}                   guest: {"output", "error", "files", "ticket"}
     guest: {"call", "args", "kwargs"}           host:  {"value"} or {"error"}, during a step
+
+The first message may also give a `user` to become and a `path` for imports, ask for a `shell` function, and say
+that the guest's processes are `counted` apart from all others, so that the kernel can limit them.
+
+An image may have a Python as old as 3.9.
 """
+
+from __future__ import annotations
 
 import ast
 import base64
@@ -19,6 +26,7 @@ import tempfile
 import traceback
 import types
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -42,16 +50,23 @@ def host_function(name: str) -> Callable[..., Any]:
     return call
 
 
+def shell(command: str) -> str:
+    import subprocess
+
+    done = subprocess.run(command, shell=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace")
+    return done.stdout + (f"[exit code {done.returncode}]" if done.returncode else "")
+
+
 def execute(code: str, name: str, scope: dict[str, Any]) -> str | None:
     """Runs a step as a notebook would. Returns its error, without this file's frames."""
     linecache.cache[name] = (len(code), None, code.splitlines(keepends=True), name)
     try:
-        tree = compile(code, name, "exec", ast.PyCF_ONLY_AST)
+        tree = compile(code, name, "exec", ast.PyCF_ONLY_AST, dont_inherit=True)
         assert isinstance(tree, ast.Module)
         last = tree.body[-1] if tree.body else None
         if isinstance(last, ast.Expr):
             tree.body.pop()
-        exec(compile(tree, name, "exec"), scope)
+        exec(compile(tree, name, "exec", dont_inherit=True), scope)
         if (
             isinstance(last, ast.Expr)
             and (value := eval(compile(ast.Expression(last.value), name, "eval"), scope)) is not None
@@ -94,12 +109,18 @@ def changed(folder: Path, seen: dict[Path, tuple[int, int]], room: int) -> Itera
 
 
 def main() -> None:
-    opening = json.loads(inbox.readline())
+    opening = json.loads(inbox.readline() or os._exit(0))
     limits, folder = opening["limits"], Path.cwd()
+    if user := opening.get("user"):
+        os.setgroups([])
+        os.setgid(user)
+        os.setuid(user)
     for name, data in opening.pop("files").items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(base64.b64decode(data))
-        os.utime(folder / name, (0, 0))  # File times are coarse: a quick rewrite must still look like one.
+        # Before an interpreter was lost, its code may have put a file where a folder had been.
+        with suppress(FileExistsError, IsADirectoryError, NotADirectoryError):
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(base64.b64decode(data))
+            os.utime(folder / name, (0, 0))  # File times are coarse: a quick rewrite must still look like one.
     seen: dict[Path, tuple[int, int]] = {}
     list(changed(folder, seen, 0))
 
@@ -111,19 +132,26 @@ def main() -> None:
     resource.setrlimit(resource.RLIMIT_FSIZE, (limits["disk_mb"] * 2**20,) * 2)
     if sys.platform == "linux":
         resource.setrlimit(resource.RLIMIT_AS, (limits["memory_mb"] * 2**20,) * 2)
+    if opening.get("counted"):
+        resource.setrlimit(resource.RLIMIT_NPROC, (limits["processes"],) * 2)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     site.setquit()
-    sys.path.append(str(folder))  # Last, so that a file in the folder cannot stand in for a standard module.
+    # The folder comes last, so that a file in it cannot stand in for a module.
+    sys.path[:] = [*filter(None, sys.path), *opening.get("path", ()), str(folder)]
 
     program = sys.modules["__main__"] = types.ModuleType("__main__")
+    vars(program).update({"shell": shell} if opening.get("shell") else {})
     vars(program).update({name: host_function(name) for name in opening["functions"]})
     reply: dict[str, Any] = {}
     pid, steps = os.getpid(), 0
     while True:
         steps += 1
-        error = execute(exchange(reply)["code"], f"<step {steps}>", vars(program))
+        step = exchange(reply)
+        error = execute(step["code"], f"<step {steps}>", vars(program))
         if os.getpid() != pid:  # A forked child must not answer for its parent.
             os._exit(0)
         reply = {
+            "ticket": step["ticket"],
             "output": drain(limits["output_chars"]),
             "error": error and error[-limits["output_chars"] :],
             "files": dict(changed(folder, seen, limits["kept_file_bytes"])),

@@ -7,12 +7,15 @@ from tempfile import TemporaryDirectory
 from attrs import frozen
 
 from evosmith import HostFunctions, Limits, Observation
+from evosmith_plugins.sandboxes.process import Process
 from evosmith_plugins.sandboxes.resident import Resident
 
 
 @frozen
 class Unconfined:
     """A plain process with the user's rights. It can read their files, answers included, and use the network."""
+
+    confines = False
 
     @property
     def description(self) -> str:
@@ -23,7 +26,8 @@ class Unconfined:
 
     async def open(self, files: Mapping[str, bytes], limits: Limits, functions: HostFunctions) -> "_Session":
         folder = TemporaryDirectory(prefix="evosmith-", ignore_cleanup_errors=True)
-        return _Session(await Resident.start([sys.executable], files, limits, functions, folder.name), folder)
+        link = await Process.start([sys.executable], limits, folder.name)
+        return _Session(await Resident.start(link, files, limits, functions), folder)
 
 
 @frozen

@@ -11,17 +11,18 @@ from unicodedata import normalize
 
 from attrs import evolve, frozen
 
-from evosmith import ConfigError, Dataset, Task, digest, nearest
+from evosmith import ConfigError, Dataset, Task, digest, nearest, too_deep
 from evosmith_plugins.tasks.columns import Columns, is_usual
 from evosmith_plugins.tasks.formats import read_rows
 from evosmith_plugins.tasks.hub import HuggingFace
-from evosmith_plugins.tasks.nested import Row
+from evosmith_plugins.tasks.nested import Row, too_nested
 from evosmith_plugins.tasks.splits import NAMES, Split, divide, interleave, split_named
 from evosmith_plugins.tasks.templates import Template
 
 log = logging.getLogger("evosmith")
 
 MAX_ATTACHMENT_BYTES = 64 * 2**20
+MAX_ATTACHED_BYTES = 2 * 2**30
 USUAL_SPLIT = Split(0.4, 0.2, 0.4)
 
 
@@ -140,7 +141,10 @@ class Files:
         hidden = {name for name in header if is_usual(name, "reference") or (reference and reference.uses(name))}
         hidden = {name for name in hidden if not (prompt and prompt.uses(name))} | set(columns.values())
         spellings: dict[str, str] = {}  # `Sums` and `sums` are one category, spelt as it was first.
+        attached = 0
         for number, (where, row) in enumerate(source.rows, 1):
+            if too_deep(row):
+                raise too_nested(where)
             cells = {field: _as_text(row.get(column)) for field, column in columns.items()}
             if cells.get("id") in self.skip:
                 continue
@@ -158,6 +162,10 @@ class Files:
                 category=spellings.setdefault(normalize("NFKC", named).casefold(), named),
                 metadata=json.loads(_as_text({name: value for name, value in row.items() if name not in hidden})),
             )
+            if (attached := attached + sum(map(len, task.files.values()))) > MAX_ATTACHED_BYTES:
+                raise ConfigError(
+                    f"{where}: the attachments up to here are over {MAX_ATTACHED_BYTES >> 30} GB. Take a sample."
+                )
             split = source.split or _split_name(cells.get("split"), where)
             yield Entry(task, cells.get("reference") or None, split, where)
 

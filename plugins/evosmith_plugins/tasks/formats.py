@@ -69,16 +69,25 @@ def _parquet(path: Path, data: bytes) -> Iterator[Row]:
     import duckdb
 
     # DuckDB would read the user's own path as a pattern.
-    with TemporaryDirectory() as folder, duckdb.connect() as db:
+    with TemporaryDirectory() as folder, duckdb.connect(config={"memory_limit": "1GB", "temp_directory": ""}) as db:
         Path(folder, "tasks.parquet").write_bytes(data)
         try:
             table = db.read_parquet(f"{folder}/tasks.parquet")
+            # A value that is stored once may fill every row, so the file's own figures do not tell.
+            sizes = (
+                f"SELECT sum(coalesce(strlen(COLUMNS(*)::TEXT), 0) + 8) FROM (FROM tasks LIMIT {MAX_FILE_BYTES // 8})"
+            )
+            table.create_view("tasks")
+            if sum(filter(None, db.execute(sizes).fetchall()[0])) > MAX_FILE_BYTES:
+                raise duckdb.OutOfMemoryException
             times = [str(kind).startswith(("TIME", "DATE")) for kind in table.types]
             quoted = ['"' + name.replace('"', '""') + '"' for name in table.columns]
             rows = table.select(", ".join(name + "::TEXT" * time for name, time in zip(quoted, times, strict=True)))
             for number, values in enumerate(rows.fetchall(), 1):
                 if any(value is not None for value in values):
                     yield f"{path}, row {number}", dict(zip(table.columns, values, strict=True))
+        except duckdb.OutOfMemoryException:
+            raise ConfigError(f"{path} unpacks to over {MAX_FILE_BYTES >> 20} MB. Take a sample.") from None
         except duckdb.Error:
             raise ConfigError(f"{path} is not a whole Parquet file. Write it again.") from None
 

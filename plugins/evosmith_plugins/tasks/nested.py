@@ -23,6 +23,10 @@ class Placed(dict[str, Any]):
     line = 0
 
 
+def too_nested(where: str) -> ConfigError:
+    return ConfigError(f"{where}: its lists and objects nest too deeply. Flatten them.")
+
+
 def json_documents(path: Path, text: str) -> Documents:
     """One or many, so it does not matter whether the name ends in .json or .jsonl."""
     decoder: Any = json.JSONDecoder(parse_float=Decimal, strict=False)
@@ -40,7 +44,9 @@ def json_documents(path: Path, text: str) -> Documents:
     while (start := space.match(text, at).end()) < len(text):  # type: ignore[union-attr]
         try:
             document, at = decoder.raw_decode(text, start)
-        except (ValueError, RecursionError) as error:
+        except RecursionError:
+            raise too_nested(f"{path}, line {bisect(starts, start)}") from None
+        except ValueError as error:
             line = getattr(error, "lineno", bisect(starts, start))
             raise ConfigError(f"{path}, line {line}: not valid JSON: {error}.") from None
         documents.append((bisect(starts, start), document))

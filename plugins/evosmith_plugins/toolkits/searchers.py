@@ -8,7 +8,7 @@ from typing import Protocol
 from attrs import field, frozen
 
 from evosmith import ConfigError, Context, EvosmithError, MaybeAsync, Mistake, Stopped, settle
-from evosmith_plugins.providers import Transient, with_retries
+from evosmith_plugins.providers import Retrier, Transient
 from evosmith_plugins.providers.faults import classify
 
 RETRIES = 3
@@ -30,6 +30,7 @@ class Serper:
 
     api_base: str = field(default="https://google.serper.dev")
     api_key_env: str = "SERPER_API_KEY"
+    _retrier: Retrier = field(factory=lambda: Retrier(RETRIES), init=False, repr=False)
 
     @api_base.validator
     def _is_a_url(self, _: object, url: str) -> None:
@@ -48,7 +49,7 @@ class Serper:
             )
 
     async def search(self, query: str) -> list[dict[str, str]]:
-        return await with_retries(RETRIES, self._send, query)
+        return await self._retrier(self._send, query)
 
     async def _send(self, query: str) -> list[dict[str, str]]:
         import aiohttp

@@ -1,0 +1,36 @@
+"""The third-party packages that the user allows sandboxed code."""
+
+from collections.abc import Sequence
+from importlib.metadata import PackageNotFoundError, distribution
+from pathlib import Path
+
+
+def availability(packages: Sequence[str]) -> str:
+    """What a model is told."""
+    if not packages:
+        return "Only the standard library is available."
+    return f"Only the standard library and these packages are available: {', '.join(packages)}."
+
+
+def installed_paths(packages: Sequence[str]) -> set[Path]:
+    """The top-level files and folders of `packages` in this environment, and of all that they require."""
+    from packaging.requirements import Requirement
+
+    paths: set[Path] = set()
+    wanted, seen = [Requirement(package) for package in packages], set[Requirement]()
+    for requirement in (each for each in wanted if each not in seen):
+        seen.add(requirement)
+        try:
+            found = distribution(requirement.name)
+        except PackageNotFoundError:
+            raise ValueError(
+                f"packages: {requirement.name} is not installed. Run `pip install {requirement}`."
+            ) from None
+        if not requirement.specifier.contains(found.version, prereleases=True):
+            raise ValueError(f"packages: {requirement} is wanted, but {found.version} is installed. Install that.")
+        tops = {file.parts[0] for file in found.files or ()} - {"..", "__pycache__"}
+        paths |= {Path(str(found.locate_file(top))) for top in tops}
+        for needed in map(Requirement, found.requires or ()):
+            if not needed.marker or any(needed.marker.evaluate({"extra": e}) for e in ("", *requirement.extras)):
+                wanted.append(needed)
+    return paths

@@ -1,0 +1,73 @@
+"""A container for each attempt."""
+
+import asyncio
+from collections import defaultdict, deque
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
+from typing import Any
+
+from attrs import define, field, validators
+
+from evosmith import ConfigError, HostFunctions, Limits, Outage
+from evosmith_plugins.extras import require_extra
+from evosmith_plugins.sandboxes.packages import availability
+from evosmith_plugins.sandboxes.podman.containers import Containers
+from evosmith_plugins.sandboxes.podman.images import prepare
+from evosmith_plugins.sandboxes.podman.service import service
+from evosmith_plugins.sandboxes.resident import Link, Resident
+
+
+@define
+class Podman:
+    """Python and a shell in a container with no network, a read-only root and no capabilities.
+
+    `image` must have `python3`, 3.9 or later. `packages` are installed on top of it with pip, once.
+    `socket` is a Podman service's. `spare` containers are kept started, and each is used once.
+    """
+
+    image: str = field(default="python:3.12-slim", validator=validators.matches_re(r"\w[\w./:@+-]*"))
+    packages: tuple[str, ...] = field(default=())
+    socket: str | None = None
+    spare: int = field(default=2, validator=validators.ge(0))
+    _containers: Containers | None = field(default=None, init=False, repr=False)
+    _pools: "dict[Limits, deque[asyncio.Task[Link]]]" = field(factory=lambda: defaultdict(deque), init=False)
+    _stack: AsyncExitStack = field(factory=AsyncExitStack, init=False, repr=False)
+
+    @packages.validator
+    def _are_requirements(self, _: Any, packages: tuple[str, ...]) -> None:
+        from packaging.requirements import Requirement
+
+        for package in packages:
+            Requirement(package)
+
+    @property
+    def description(self) -> str:
+        return f"{availability(self.packages)} shell(command) runs a shell command, and returns its output."
+
+    @staticmethod
+    def require() -> None:
+        require_extra("podman", ("podman", "psutil"), 'sandbox = "podman"')
+
+    async def start(self) -> str:
+        socket = await self._stack.enter_async_context(service(self.socket))
+        image = await asyncio.to_thread(prepare, socket, self.image, self.packages)
+        self._containers = await self._stack.enter_async_context(Containers(socket, image))
+        try:
+            await (await Resident.start(await self._containers.start(Limits()), {}, Limits(), {})).close()
+        except Outage as outage:
+            raise ConfigError(
+                f"sandbox: Podman cannot run python3 in {self.image} ({outage}). "
+                f"See what `podman run --rm {self.image} python3 -V` says."
+            ) from None
+        return f"Sandbox: Podman, with {self.image} ({image[:12]})."
+
+    async def close(self) -> None:
+        await asyncio.gather(*(spare for pool in self._pools.values() for spare in pool), return_exceptions=True)
+        self._pools.clear()
+        await self._stack.aclose()
+
+    async def open(self, files: Mapping[str, bytes], limits: Limits, functions: HostFunctions) -> Resident:
+        assert self._containers, "call start() first"
+        pool = self._pools[limits]
+        pool.extend(asyncio.create_task(self._containers.start(limits)) for _ in range(self.spare + 1 - len(pool)))
+        return await Resident.start(await pool.popleft(), files, limits, functions, shell=True)

@@ -1,0 +1,175 @@
+"""Starts containers, talks to them, and removes them, also those of a driver that was killed."""
+
+import asyncio
+import os
+import platform
+import secrets
+import struct
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any, Self
+
+from attrs import define, field
+
+from evosmith import Limits, Outage
+from evosmith_plugins.sandboxes.podman.service import connect
+from evosmith_plugins.sandboxes.resident import ENVIRONMENT, FLAGS, GUEST, Link, longest_line
+
+NOBODY = "65534:65534"
+_FRAME = struct.Struct(">BxxxI")  # Podman puts the stream's number and a length before each piece of output.
+
+
+def _machine() -> str:
+    """Process ids mean something only here. One Podman service may serve several such places."""
+    with suppress(OSError):
+        return f"{platform.node()}/{os.stat('/proc/self/ns/pid').st_ino}"
+    return platform.node()
+
+
+def _driver(pid: int) -> str | None:
+    """Names a living process, and no later one with the same id."""
+    import psutil
+
+    with suppress(psutil.NoSuchProcess):
+        if (process := psutil.Process(pid)).status() != psutil.STATUS_ZOMBIE:
+            return f"{pid}/{process.create_time() - psutil.boot_time():.1f}"
+    return None
+
+
+class Containers:
+    """Those of one sandbox component. None is left once its `async with` block ends."""
+
+    def __init__(self, socket: str, image: str) -> None:
+        self._socket, self._image = socket, image
+        self._labels = {
+            "evosmith.machine": _machine(),
+            "evosmith.driver": _driver(os.getpid()),
+            "evosmith.sandbox": secrets.token_hex(8),
+        }
+        self._attached: set[_Attached] = set()
+        self._threads = ThreadPoolExecutor(8)
+
+    async def __aenter__(self) -> Self:
+        await asyncio.to_thread(self._sweep)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await asyncio.gather(*(link.close() for link in list(self._attached)))
+        await asyncio.to_thread(self._threads.shutdown)  # A start that was cancelled may still be making one.
+        with suppress(OSError):
+            await asyncio.to_thread(self._sweep)
+
+    async def start(self, limits: Limits) -> Link:
+        in_thread = asyncio.get_running_loop().run_in_executor
+        link = None
+        try:
+            name = await in_thread(self._threads, self._create, limits)
+            link = _Attached(self, name, *await asyncio.open_unix_connection(self._socket), longest_line(limits))
+            self._attached.add(link)
+            await link.attach()  # First, so that nothing that the guest says is missed.
+            await in_thread(self._threads, self._launch, name)
+        except (OSError, EOFError) as error:  # podman-py's errors are OSErrors.
+            if link:
+                await link.close()
+            raise Outage(f"the container could not start: {error}") from None
+        return link
+
+    async def remove(self, link: "_Attached") -> None:
+        self._attached.discard(link)
+        await asyncio.get_running_loop().run_in_executor(self._threads, self._remove, link.name)
+
+    def _create(self, limits: Limits) -> str:
+        scratch = {"type": "tmpfs", "source": "tmpfs", "size": f"{limits.disk_mb}m", "mode": "1777"}
+        with connect(self._socket) as client:
+            container = client.containers.create(
+                self._image,
+                entrypoint=["python3"],
+                command=[*FLAGS, "-c", GUEST.read_text()],
+                environment=ENVIRONMENT | {"HOME": "/tmp"},
+                use_config_proxy=False,  # Or Podman passes on the host's proxy variables, which may hold passwords.
+                labels=self._labels,
+                hostname="sandbox",
+                user=NOBODY,
+                working_dir="/work",
+                stdin_open=True,
+                network_mode="none",
+                read_only=True,
+                image_volume_mode="ignore",
+                mounts=[scratch | {"target": target} for target in ("/work", "/tmp")],
+                shm_size=limits.disk_mb * 2**20,
+                cap_drop=["ALL"],
+                no_new_privileges=True,
+                # Files in a tmpfs count as memory.
+                mem_limit=(memory := (limits.memory_mb + 2 * limits.disk_mb) * 2**20),
+                memswap_limit=memory,
+                pids_limit=limits.processes,
+                log_config={"Type": "none"},
+                stop_timeout=0,
+            )
+            return str(container.id)
+
+    def _launch(self, name: str) -> None:
+        with connect(self._socket) as client:
+            client.api.post(f"/containers/{name}/start").raise_for_status()
+
+    def _remove(self, name: str) -> None:
+        with suppress(OSError), connect(self._socket) as client:  # The sweep tries again.
+            client.containers.remove(name, force=True)
+
+    def _sweep(self) -> None:
+        with connect(self._socket) as client:
+            here = {"label": f"evosmith.machine={self._labels['evosmith.machine']}"}
+            found: list[Any] = client.containers.list(all=True, filters=here, sparse=True)
+        for container in found:
+            driver = container.labels["evosmith.driver"]
+            orphaned = driver != _driver(int(driver.partition("/")[0]))
+            if orphaned or container.labels["evosmith.sandbox"] == self._labels["evosmith.sandbox"]:
+                self._remove(container.id)
+
+
+@define(eq=False)
+class _Attached:
+    """A container's standard streams. podman-py has no `attach`, so this speaks to that one endpoint itself."""
+
+    _owner: Containers
+    name: str
+    _reader: asyncio.StreamReader
+    _writer: asyncio.StreamWriter
+    _longest: int
+    _unread: bytearray = field(factory=bytearray)
+    _complaint: bytes = b""
+    _closed: bool = False
+
+    async def attach(self) -> None:
+        path = f"/v4.0.0/libpod/containers/{self.name}/attach?stream=1&stdin=1&stdout=1&stderr=1&detachKeys="
+        self._writer.write(
+            f"POST {path} HTTP/1.1\r\nHost: podman\r\nConnection: Upgrade\r\nUpgrade: tcp\r\n\r\n".encode()
+        )
+        head = (await self._reader.readuntil(b"\r\n\r\n")).decode(errors="replace")
+        if head.split()[1] not in ("101", "200"):
+            said = (await self._reader.read(1000)).decode(errors="replace")
+            raise ConnectionError(f"{head.splitlines()[0]} {said}")
+
+    async def exchange(self, line: bytes) -> bytes:
+        self._writer.write(line)
+        await self._writer.drain()
+        searched = 0
+        while (end := self._unread.find(b"\n", searched)) < 0:
+            if (searched := len(self._unread)) > self._longest:
+                raise ValueError("the line is too long")
+            stream, size = _FRAME.unpack(await self._reader.readexactly(_FRAME.size))
+            data = await self._reader.readexactly(size)
+            if stream == 1:
+                self._unread += data
+            else:
+                self._complaint = (self._complaint + data)[-2000:]
+        line = bytes(self._unread[:end])
+        del self._unread[: end + 1]
+        return line
+
+    async def close(self) -> str:
+        if not self._closed:
+            self._closed = True
+            self._writer.transport.abort()
+            await self._owner.remove(self)
+        return self._complaint.decode(errors="replace")

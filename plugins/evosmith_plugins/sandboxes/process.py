@@ -1,0 +1,52 @@
+"""A guest that is a child of this process."""
+
+import asyncio
+import os
+import signal
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Self
+
+from attrs import define
+
+from evosmith import Limits, Outage
+from evosmith_plugins.sandboxes.resident import ENVIRONMENT, FLAGS, GUEST, longest_line
+
+
+@define
+class Process:
+    _process: asyncio.subprocess.Process
+    _closed: bool = False
+
+    @classmethod
+    async def start(cls, python: Sequence[str], limits: Limits, folder: str | None = None) -> Self:
+        """`python` is the command that starts the interpreter, without its flags. It gets no site packages."""
+        pipe, environment = asyncio.subprocess.PIPE, ENVIRONMENT | {"PATH": "/usr/local/bin:/usr/bin:/bin"}
+        try:
+            process = await asyncio.create_subprocess_exec(
+                *python, "-S", *FLAGS, "-c", GUEST.read_text(),
+                stdin=pipe, stdout=pipe, stderr=pipe, cwd=folder, env=environment, start_new_session=True,
+                limit=longest_line(limits),
+            )  # fmt: skip
+        except OSError as error:
+            raise Outage(f"the sandbox could not start: {error}") from None
+        return cls(process)
+
+    async def exchange(self, line: bytes) -> bytes:
+        assert self._process.stdin
+        assert self._process.stdout
+        self._process.stdin.write(line)
+        await self._process.stdin.drain()
+        return await self._process.stdout.readline()
+
+    async def close(self) -> str:
+        if not self._closed:
+            self._closed = True
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+            assert self._process.stdin
+            self._process.stdin.close()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(5):
+                    return (await self._process.communicate())[1].decode(errors="replace")
+        return ""

@@ -1,0 +1,102 @@
+import asyncio
+
+import pytest
+from attrs import define
+
+import evosmith
+from evosmith import Reply, Usage, Verdict
+from evosmith.testing import Scripted
+from school import model, school
+from support import Doubling, ask_sql, config, final_library, pupil, rounds
+
+LONG = {"tasks": Doubling(40, 4, 10), "scheduler": {"use": "minibatches", "size": 2, "passes": 5}, "concurrency": 4}
+
+
+async def priced(request):
+    await asyncio.sleep(0.002)
+    return Reply(pupil(request) if len(request.messages) > 1 else "Yes", usage=Usage(1, 80, 20, 0.01))
+
+
+class Talkative:
+    """A learner and a judge that both call a model."""
+
+    async def learn(self, ctx, library, results, bundles):
+        await evosmith.together(ctx.fork(n).ask("Why?") for n in range(6))
+        return [evosmith.Bundle((library.put(evosmith.Asset("lesson", "l", text=str(ctx.round), pinned=True)),), "")]
+
+    async def judge(self, ctx, task, attempt, reference):
+        await ctx.ask("Is it right?")
+        return Verdict(1)
+
+
+@pytest.mark.parametrize(
+    ("limit", "amount", "a_call"), [("calls", 120, 0), ("tokens", 12_000, 100), ("usd", 1.2, 0.01)]
+)
+def test_a_budget_covers_every_role_and_leaves_enough_for_the_test(limit, amount, a_call):
+    keys = {"model": Scripted(priced), "learners": [Talkative()], "grader": Talkative(), "budget": {limit: amount}}
+    summary = evosmith.run(config(**LONG | keys))
+    assert (summary.status, summary.test.after, summary.test.unscored) == ("done", 1, 0)
+    assert 0.75 * amount < getattr(summary.usage, limit) <= amount + 4 * a_call
+    assert {row["role"] for row in ask_sql("SELECT DISTINCT role FROM calls")} == {"agent", "learner", "judge"}
+    assert f"budget.{limit}=MORE" in summary.remarks[0]
+
+
+@pytest.mark.parametrize(("limit", "amount", "most"), [("calls", 10, 10), ("tokens", 1000, 13), ("usd", 0.1, 14)])
+def test_a_budget_is_overshot_by_no_more_than_the_calls_in_flight(limit, amount, most):
+    scripted = Scripted(priced)
+    keys = {"tasks": Doubling(0, 0, 50), "scheduler": "none", "concurrency": 4, "budget": {limit: amount}}
+    summary = evosmith.run(config(model=scripted, **keys))
+    assert (summary.status, summary.test.after) == ("stopped", None)
+    assert summary.usage.calls == len(scripted.requests) <= most
+
+
+@define
+class Clock:
+    """Each call to the model takes ten seconds."""
+
+    now: float = 0.0
+
+    def monotonic(self):
+        return self.now
+
+    def reply(self, request):
+        self.now += 10
+        return pupil(request) if len(request.messages) > 1 else "Yes"
+
+
+def test_a_budget_of_time_leaves_enough_for_the_test_and_counts_across_resumes(monkeypatch):
+    monkeypatch.setattr("evosmith.meter.time", clock := Clock())
+    keys = {"model": Scripted(clock.reply), "learners": [Talkative()]}
+    summary = evosmith.run(config(**LONG | keys, budget={"seconds": 1000}))
+    assert (summary.status, 750 < summary.seconds <= 1000) == ("done", True)
+    resumed = evosmith.resume(set=keys | {"budget.seconds": 2000})
+    assert (resumed.rounds > summary.rounds, resumed.seconds == clock.now <= 2000) == (True, True)
+
+
+@pytest.mark.parametrize("protocol", ["frozen", "online"])
+def test_a_larger_budget_goes_on_to_the_library_and_scores_of_an_unbroken_run(protocol):
+    keys = LONG | {"learners": [Talkative()], "protocol": protocol, "tasks": Doubling(10, 4, 10)}
+    whole = evosmith.run(config(**keys, model=Scripted(priced)))
+    short = evosmith.run(config(**keys, model=(scripted := Scripted(priced)), budget={"calls": 60}))
+    again = {"model": scripted, "learners": [Talkative()]}
+    assert 0 < short.rounds < whole.rounds
+    assert evosmith.resume(set=again).usage == short.usage
+
+    resumed = evosmith.resume(set=again | {"budget.calls": 9999})
+    assert (resumed.test, rounds(), final_library().id) == (whole.test, rounds(whole.run), final_library(whole.run).id)
+    assert len(set(map(repr, scripted.requests))) == len(scripted.requests)
+    assert ask_sql("SELECT count(*) AS n FROM results WHERE stage = 'after'") == [{"n": 10}]
+
+
+def test_each_seed_gets_its_share():
+    evosmith.run(config(**LONG, model=Scripted(priced), learners=[Talkative()], seeds=[0, 1], budget={"calls": 200}))
+    first, second = (row["n"] for row in ask_sql("SELECT count(*) AS n FROM rounds GROUP BY seed"))
+    assert abs(first - second) <= 2
+
+
+def test_a_budget_with_no_room_to_learn_is_warned_of_before_anything_is_spent(caplog):
+    warned = []
+    scripted = model(("", lambda request: warned.append("Little or nothing will be learned" in caplog.text)))
+    summary = evosmith.run(school("default", model=scripted, budget={"calls": 10}))
+    assert warned[0]
+    assert (summary.status, summary.test.after, "no room" in summary.remarks[0]) == ("stopped", 0, True)

@@ -1,0 +1,172 @@
+"""Formats, a full disk, keys and deleting."""
+
+import json
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import duckdb
+import pytest
+
+import evosmith
+from evosmith import ConfigError
+from evosmith.migrations import migrate
+from support import ask_sql, config, final_library, write_tasks
+
+FIXTURE = Path(__file__).parents[1] / "fixtures" / "format-1.tar.xz"
+ADD_A_COLUMN = {2: "ALTER TABLE attempts ADD COLUMN note TEXT DEFAULT 'none'"}
+
+
+@pytest.fixture
+def format_1():
+    """A comparison of `baseline` and `default` with the scripted model, and what was read from it at the time."""
+    shutil.unpack_archive(FIXTURE, ".")
+    return Path(".evosmith/0002-default/run.duckdb")
+
+
+def stored_format(path):
+    with duckdb.connect(path, read_only=True) as db:
+        return db.execute("SELECT value::INT FROM facts WHERE key = 'format'").fetchall()[0][0]
+
+
+def test_a_store_of_format_1_opens_whole(format_1, cli):
+    """If this fails after a value has gained a field, its digest has changed: see docs/store.md."""
+    then = json.loads(Path("expected.json").read_text())
+    with evosmith.open_run("0002") as run:
+        assert evosmith.summarise(run).as_json()["test"]["after"] == then["after"]
+        assert (run.library().id, [asset.name for asset in run.library()]) == (then["library"], then["assets"])
+        assert {task.key for task in run.dataset().listed} == {row["key"] for row in run.sql("SELECT key FROM tasks")}
+        assert all(run.attempt(row["key"]).id == row["key"] for row in run.sql("SELECT key FROM attempts"))
+    assert evosmith.open_comparison().comparisons[0].difference == then["difference"]
+    for words in (["runs"], ["show"], ["diff"], ["report"], ["export", "--as", "skills", "-o", "out"]):
+        assert cli(*words).code == 0
+
+
+def test_a_migration_keeps_every_row(format_1):
+    before = ask_sql("FROM scores ORDER BY seq", "0002")
+    migrate(format_1, ADD_A_COLUMN)
+    with duckdb.connect(format_1, read_only=True) as db:
+        assert db.execute("SELECT DISTINCT note FROM attempts").fetchall() == [("none",)]
+        assert db.execute("FROM scores ORDER BY seq").fetchall() == [tuple(row.values()) for row in before]
+    assert stored_format(format_1) == 2
+
+
+def test_a_migration_that_fails_changes_nothing(format_1):
+    with pytest.raises(ConfigError, match="It is unchanged"):
+        migrate(format_1, ADD_A_COLUMN | {3: "ALTER TABLE absent ADD COLUMN x TEXT"})
+    assert (stored_format(format_1), [path.name for path in format_1.parent.iterdir()]) == (1, ["run.duckdb"])
+
+
+def test_a_store_opens_after_a_kill_right_after_its_migration(format_1):
+    code = "import os, pathlib; from evosmith.migrations import migrate\n"
+    code += f"migrate(pathlib.Path({str(format_1)!r}), {ADD_A_COLUMN!r}); os.kill(os.getpid(), 9)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == -signal.SIGKILL
+    assert stored_format(format_1) == 2
+
+
+@pytest.mark.parametrize("words", [["show", "0002"], ["resume", "0002"], ["report", "0002"]])
+def test_a_store_from_a_newer_version_is_refused_and_left_alone(format_1, cli, words):
+    migrate(format_1, ADD_A_COLUMN)
+    before, refused = format_1.read_bytes(), cli(*words)
+    assert (refused.code, "store format 2" in refused.err, "Upgrade" in refused.err) == (2, True, True)
+    assert format_1.read_bytes() == before
+
+
+def wordy_study():
+    write_tasks([{"question": f"Task {n}", "answer": n} for n in range(100)])
+    reply = " ".join(map(str, range(9000)))
+    Path("run.toml").write_text(
+        f'preset = "baseline"\nplanner = "direct"\nscheduler = "minibatches"\ntasks.files = ["tasks.jsonl"]\n'
+        f'sandbox = "unconfined"\nmodel = {{ use = "scripted", default = "{reply}\\nFinal answer: 7" }}'
+    )
+
+
+def run_with_room(size):
+    """No file can grow past `size`, which is what a full disk looks like to a writer."""
+    return subprocess.run(
+        [sys.executable, "-m", "evosmith", "run", "run.toml"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size)),
+        capture_output=True,
+        text=True,
+    )
+
+
+@pytest.mark.parametrize("size", [3_000_000, 6_500_000])
+def test_a_full_disk_stops_the_run_and_leaves_the_store_whole(size):
+    wordy_study()
+    full = run_with_room(size)
+    assert (full.returncode, "Free some disk space" in full.stderr, "Traceback" in full.stderr) == (3, True, False)
+    assert ask_sql("FROM calls")
+    resumed, whole = evosmith.resume(), evosmith.run("run.toml")
+    assert (resumed.test, resumed.usage, final_library("1").id) == (whole.test, whole.usage, final_library("2").id)
+
+
+def test_a_disk_with_no_room_for_a_store_leaves_no_broken_run():
+    wordy_study()
+    full = run_with_room(20_000)
+    assert (full.returncode, "Free some disk space" in full.stderr, list(Path(".evosmith").iterdir())) == (2, True, [])
+
+
+KEY = "sk-0123456789-very-secret"
+
+
+def test_a_key_reaches_no_store_log_report_or_export(server, cli, monkeypatch):
+    def echo(request):
+        said = f"Final answer: {request.headers['Authorization']}"
+        if len(server.requests) % 3 == 0:
+            return 500, {}, {"error": {"message": said}}
+        return 200, {}, {"choices": [{"message": {"role": "assistant", "content": said}, "finish_reason": "stop"}]}
+
+    server.answer = echo
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    Path("agent.py").write_text("import os\ndef solve(task):\n    return {}[os.environ['OPENAI_API_KEY']]")
+    Path("study.toml").write_text(f"""
+        preset = "baseline"
+        model = {{ use = "litellm", name = "openai/m", api_base = "{server.url}", retries = 0 }}
+        library = [{{ use = "python", files = ["tools.py"] }}]
+        variants.provider = {{}}
+        variants.function.planner = {{ use = "function", file = "agent.py" }}
+        variants.command.planner = {{ use = "command", command = ["sh", "-c", "env >&2; echo $OPENAI_API_KEY"] }}
+    """)
+    Path("tools.py").write_text("def double(n: int) -> int:\n    'Doubles.'\n    return 2 * n")
+    tasks = write_tasks([{"question": f"Task {n}", "answer": n} for n in range(10)])
+    ran = [cli("compare", "study.toml", "--tasks", tasks), cli("report", "-o", "report.html")]
+    ran += [cli("export", "1", "--as", form, "-o", form) for form in ("skills", "python")]
+    tables = ("facts", "effects", "attempts", "results")
+    stored = [str([ask_sql(f"FROM {table}", run) for table in tables]) for run in "123"]
+    assert [result.code for result in ran[1:]] == [0, 0, 0]
+    assert all("[key]" in text and KEY not in text for text in stored)
+    assert not any(KEY in result.out + result.err for result in ran)
+    assert not any(KEY.encode() in path.read_bytes() for path in Path().rglob("*") if path.is_file())
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"params": {"extra_headers": {"Authorization": "Bearer 0123456789"}}},
+        {"params": {"aws_secret_access_key": "0123456789abcdef"}},
+        {"params": {"user": KEY}},
+        {"api_base": "http://me:0123456789@127.0.0.1:9"},
+        {"api_base": "http://127.0.0.1:9/v1?key=0123456789"},
+    ],
+)
+def test_a_key_in_the_config_is_refused_without_being_shown(options, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    with pytest.raises(ConfigError, match="model\\..*looks like a key") as raised:
+        evosmith.run(config(model={"use": "litellm", "name": "openai/m", **options}))
+    assert ("0123456789" in str(raised.value), evosmith.list_runs()) == (False, [])
+
+
+def test_deleting_frees_a_runs_space_and_spares_what_a_comparison_needs(format_1, cli):
+    alone = evosmith.run(config()).run
+    assert "part of 0003-compare" in cli("delete", alone, "2").err
+    assert [cli("delete", name).code for name in ("base", "..", "")] == [2, 2, 2]
+    assert len(evosmith.list_runs()) == 3
+
+    (freed,) = cli("delete", alone, "--json").json()
+    assert (freed["bytes"] > 100_000, Path(".evosmith", alone).exists()) == (True, False)
+    assert cli("delete", "3").code == 0
+    assert list(Path(".evosmith").iterdir()) == []

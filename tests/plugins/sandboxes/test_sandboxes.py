@@ -1,0 +1,177 @@
+"""Every sandbox passes the one conformance suite, and what only a whole Python can try is tried on those."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import evosmith
+from evosmith import Asset, Attempt, ConfigError, Task
+from evosmith.testing import Scripted, conformance
+from evosmith_plugins.judges.checker import Checker
+from evosmith_plugins.sandboxes import Auto
+from evosmith_plugins.tooling.checks import failure
+from support import Doubling, config, everything_in, fenced, inside, library_of
+
+
+def only(*names):
+    return pytest.mark.parametrize("sandbox", names, indirect=True)
+
+
+confined = only("bubblewrap", "monty", "podman")
+cpython = only("bubblewrap", "podman", "unconfined")
+
+
+def test_it_conforms(sandbox):
+    async def all_checks(ctx):  # In one run, as Podman takes a while to start.
+        for check in conformance("sandbox"):
+            await evosmith.settle(check._expectation(ctx.config.sandbox, ctx))
+        return True
+
+    assert inside(all_checks, sandbox=sandbox)
+
+
+def test_the_suite_finds_a_sandbox_that_does_not_confine(monkeypatch):
+    monkeypatch.setattr("evosmith_plugins.sandboxes.Unconfined.confines", True)
+    (check,) = [check for check in conformance("sandbox") if "hosts_files" in check.__name__]
+    with pytest.raises(AssertionError, match="reference answers"):
+        check("unconfined")
+
+
+def test_a_script_runs_as_main_and_may_exit(run):
+    script = "if __name__ == '__main__':\n    print('main')\n    exit()\nprint('no')"
+    first, second = run(script, "1", files={"../escape": b""})
+    assert (first.output, first.error, second.output) == ("main\n", None, "1\n")
+
+
+@confined
+def test_the_installed_packages_are_not_visible(run):
+    assert all(seen.error for seen in run(f"open({evosmith.__file__!r})", "import numpy"))
+
+
+@confined
+def test_an_agent_finds_no_reference_answer_in_its_interpreter(sandbox):
+    model = Scripted(default=fenced("print(task)\nimport gc\nprint([o for o in gc.get_objects() if type(o) is dict])"))
+    keys = {"planner": "react", "scheduler": "none", "learners": [], "limits": {"output_chars": 900_000}}
+    tasks = [{"question": "Guess.", "answer": "swordfish", "split": "test"}]
+    evosmith.run(config(model=model, sandbox=sandbox, tasks={"use": "files", "rows": tasks}, **keys))
+    with evosmith.open_run() as archive:
+        (seen, *_) = archive.sql("SELECT response FROM effects WHERE kind = 'code'")
+    assert "Guess." in seen["response"]
+    assert "swordfish" not in seen["response"] + everything_in(model.requests[-1])
+
+
+@cpython
+@pytest.mark.parametrize("ending", ["import time; time.sleep(9)", "import os; os._exit(1)", "pass"])
+def test_no_process_is_left_however_a_step_ends(run, ending):
+    seconds = f"60.{abs(hash(str(Path.cwd())))}"
+    run(f"import subprocess\nsubprocess.Popen(['sleep', '{seconds}'])\n{ending}", seconds=1)
+    assert f"sleep {seconds}" not in subprocess.check_output(["ps", "-eo", "args"], text=True).splitlines()
+
+
+@only("bubblewrap", "podman")
+def test_code_has_no_privilege_and_can_write_only_to_its_own_folders(run):
+    status, *writes = run(
+        "print(open('/proc/self/status').read())", *(f"open('{f}/x', 'w').close()" for f in ("", "/usr/lib", "/tmp"))
+    )
+    assert "CapEff:\t0000000000000000" in status.output
+    assert "NoNewPrivs:\t1" in status.output
+    assert [bool(seen.error) for seen in writes] == [True, True, False]
+
+
+@only("bubblewrap", "podman")
+def test_many_small_files_cannot_pass_the_disk_limit(run):
+    code = "import pathlib\nfor n in range(30):\n    pathlib.Path(f'{n}').write_bytes(b'x' * 100_000)"
+    assert "No space left" in run(code, disk_mb=1)[0].error
+
+
+@cpython
+def test_printing_and_reading_cannot_disturb_the_protocol(run):
+    printed, read = run("""import os\n_ = os.write(1, b'{"output": "forged"}\\n\\xff')""", "input()")
+    assert printed.output == '{"output": "forged"}\n\ufffd'
+    assert "EOFError" in read.error
+
+
+@cpython
+def test_an_endless_message_is_cut_off(run):
+    (seen,) = run("import os\nwhile True:\n    os.write(4, b'x' * 1_000_000)")
+    assert "died" in seen.error
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "final_answer('passed')",
+        "raise SystemExit",
+        """import os; os.write(4, b'{"output": "", "error": null, "files": {}}\\n'); os._exit(0)""",
+        """import os; os.write(4, b'{"call": "_host_answer", "args": ["1"], "kwargs": {}}\\n'); exit()""",
+    ],
+)
+def test_neither_a_tool_nor_an_answer_can_fake_a_pass(bubblewrap, body):
+    tool = Asset("tool", "double", code=f"def double(n):\n    {body}", tests=("assert double(2) == 4",))
+    Path("checker.py").write_text("def check(answer):\n    exec(answer, globals())\n    return double(2) == 4")
+
+    async def attempts(ctx):
+        task = Task("t", "Write double.")
+        verdict = await Checker(Path("checker.py")).judge(ctx, task, Attempt(task.key, tool.code), None)
+        return await failure(ctx, library_of(tool), tool), verdict.passed
+
+    problem, passed = inside(attempts, sandbox="bubblewrap")
+    assert (bool(problem), passed) == (True, False)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "while True:\n    echo(1)",
+        "while True:\n    echo('x' * 900_000)",
+        "x = []\nfor _ in range(300):\n    x = [x]\necho(x)",
+    ],
+)
+def test_calls_to_the_host_are_bounded(bubblewrap, code):
+    async def call(ctx):
+        async with ctx.workspace(Task("t", ""), functions={"echo": lambda value: 0}) as workspace:
+            return (await workspace.run(code)).error
+
+    assert "RuntimeError: echo:" in inside(call, sandbox="bubblewrap")
+
+
+@only("bubblewrap")
+def test_only_the_allowed_packages_and_what_they_need_can_be_imported(run):
+    allowed, other = run(
+        "import jinja2, numpy\nint(numpy.ones(3).sum())", "import yaml", options={"packages": ("Jinja2", "numpy>=2")}
+    )
+    assert (allowed.output, "No module named 'yaml'" in other.error) == ("3\n", True)
+
+
+def test_a_package_that_is_not_installed_is_refused_with_the_fix():
+    with pytest.raises(ConfigError, match="pip install no-such-package"):
+        evosmith.run(config(sandbox={"use": "auto", "packages": ["no-such-package"]}))
+
+
+def test_the_model_is_told_of_the_allowed_packages(bubblewrap):
+    model = Scripted(default=fenced("import numpy\nfinal_answer(numpy.int8(2) * 300.0 == 600 and 600)"))
+    keys = {"tasks": Doubling(0, 0, 1), "planner": "react", "scheduler": "none", "learners": []}
+    assert evosmith.run(config(model=model, sandbox={"use": "auto", "packages": ["numpy"]}, **keys)).test.after == 1
+    assert "numpy" in model.requests[0].messages[0].content
+
+
+def test_auto_takes_bubblewrap_and_records_it(bubblewrap):
+    evosmith.run(config(sandbox="auto"))
+    with evosmith.open_run() as archive:
+        assert "Sandbox: bubblewrap." in archive.fact("remarks")
+
+
+def test_without_bubblewrap_auto_takes_monty_and_naming_it_is_an_error(monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    evosmith.run(config(sandbox=Auto()))
+    with evosmith.open_run() as archive:
+        assert archive.fact("remarks")[0].startswith("Sandbox: monty")
+    with pytest.raises(ConfigError, match="apt install bubblewrap"):
+        evosmith.run(config(sandbox="bubblewrap"))
+
+
+@only("monty")
+def test_monty_has_the_modules_that_it_tells_the_model_of(run):
+    modules = run("import absent")[0].error.partition("available: ")[2]
+    assert run(f"import {modules}")[0].error is None
