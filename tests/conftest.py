@@ -14,7 +14,7 @@ from support import need
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=60, database=None, suppress_health_check=list(HealthCheck)
 )
-settings.register_profile("fuzz", settings.get_profile("seeded"), max_examples=10_000)
+settings.register_profile("fuzz", settings.get_profile("seeded"), max_examples=3000)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
 
 

@@ -47,5 +47,12 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
+def test_each_promise_names_a_test_that_exists():
+    tests = "".join(path.read_text() for path in ROOT.glob("tests/**/test_*.py"))
+    named = re.findall(r"`([a-z0-9]+(?:_[a-z0-9]+)+)`", (ROOT / "docs/reliability.md").read_text())
+    assert len(named) > 40
+    assert [name for name in named if f"def test_{name}(" not in tests] == []
+
+
 def test_the_reference_page_is_current():
     assert (ROOT / "docs/components.md").read_text() == components_page(), "run `make docs`"

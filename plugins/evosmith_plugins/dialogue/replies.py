@@ -19,8 +19,11 @@ T = TypeVar("T")
 CODE_BLOCK = r"(?s)```[^\n`]*\n.*?\n```"
 """For `ask(enough=...)`: the first code block is complete."""
 
+MOST_BLOCKS = 100
+MOST_REPAIRED_CHARS = 20_000  # Repairing takes quadratic time at worst.
+
 _OPENING = re.compile(
-    r"(`{3,}|~{3,})[ \t]*(?:([\w+#-]+)(?:[ \t]+\w+=\S+|:\S+)*[ \t]*(?=\n)|(python3?|py)[ \t]+)?", re.I
+    r"(`{3,99}|~{3,99})[ \t]*(?:([\w+#-]+)(?:[ \t]+\w+=\S+|:\S+)*[ \t]*(?=\n)|(python3?|py)[ \t]+)?", re.I
 )
 _PYTHON = ("python", "python3", "py", "py3", "ipython", "tool_code")
 
@@ -46,13 +49,15 @@ def code_in(reply: Reply) -> str | None:
     Blocks marked as Python are joined. Failing those, the first unmarked block counts, and failing
     that, a reply that is a program from end to end. A block that the length limit cut does not count.
     """
-    blocks = [(tag, code) for tag, code, closed in _blocks(reply.text) if code and (closed or reply.finish == "stop")]
+    found = islice(_blocks(reply.text), MOST_BLOCKS)
+    blocks = [(tag, code) for tag, code, closed in found if code and (closed or reply.finish == "stop")]
     if marked := [code for tag, code in blocks if tag in _PYTHON]:
         return "\n\n".join(dict.fromkeys(marked))
     if unmarked := [code for tag, code in blocks if not tag]:
         return unmarked[0]
-    if tagged := re.search(r"<code>(.*?)</code>", reply.text, re.DOTALL):
-        return _tidy(tagged[1])
+    tagged, closing, _ = reply.text.partition("<code>")[2].partition("</code>")
+    if closing:
+        return _tidy(tagged)
     bare = _tidy(reply.text.strip("`\n"))
     return bare if reply.finish == "stop" and _is_program(bare) else None
 
@@ -93,7 +98,7 @@ async def ask_for(
         reply = await ctx.ask(messages, schema=schema, **options)
         text = text_of(reply)
         try:
-            data = json_repair.loads(text)
+            data = json_repair.loads(text) if len(text) <= MOST_REPAIRED_CHARS else json.loads(text)
             value = msgspec.convert(data[-1] if isinstance(data, list) and data else data, cls, strict=False)
             for key, choices in (among or {}).items():
                 if str(getattr(value, key)) not in choices:

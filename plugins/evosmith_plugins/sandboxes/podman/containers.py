@@ -5,6 +5,7 @@ import os
 import platform
 import secrets
 import struct
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, Self
@@ -113,8 +114,13 @@ class Containers:
             client.api.post(f"/containers/{name}/start").raise_for_status()
 
     def _remove(self, name: str) -> None:
-        with suppress(OSError), connect(self._socket) as client:  # The sweep tries again.
-            client.containers.remove(name, force=True)
+        """Podman's own clean-up after an exit can make a removal fail. If all tries do, a sweep is next."""
+        for pause in (0, 0.1, 0.5):
+            time.sleep(pause)
+            with suppress(OSError), connect(self._socket) as client:
+                if client.containers.exists(name):
+                    client.containers.remove(name, force=True)
+                return
 
     def _sweep(self) -> None:
         with connect(self._socket) as client:
