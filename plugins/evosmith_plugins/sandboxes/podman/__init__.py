@@ -70,4 +70,5 @@ class Podman:
         assert self._containers, "call start() first"
         pool = self._pools[limits]
         pool.extend(asyncio.create_task(self._containers.start(limits)) for _ in range(self.spare + 1 - len(pool)))
-        return await Resident.start(await pool.popleft(), files, limits, functions, shell=True)
+        link = await pool.popleft()
+        return await Resident.start(link, files, limits, functions, shell=True, counted=self._containers.is_rootless)

@@ -8,6 +8,7 @@ import struct
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import count
 from typing import Any, Self
 
 from attrs import define, field
@@ -16,7 +17,8 @@ from evosmith import Limits, Outage
 from evosmith_plugins.sandboxes.podman.service import connect
 from evosmith_plugins.sandboxes.resident import ENVIRONMENT, FLAGS, GUEST, Link, longest_line
 
-NOBODY = "65534:65534"
+NOBODY = 65534
+OWN_USERS = range(10_000, 60_000)
 _FRAME = struct.Struct(">BxxxI")  # Podman puts the stream's number and a length before each piece of output.
 
 
@@ -47,10 +49,15 @@ class Containers:
             "evosmith.driver": _driver(os.getpid()),
             "evosmith.sandbox": secrets.token_hex(8),
         }
+        # Rootless Podman may have no cgroups. The kernel can still limit processes, if each container has its own user.
+        self.is_rootless = False
+        self._users = count(secrets.randbelow(len(OWN_USERS)))
         self._attached: set[_Attached] = set()
         self._threads = ThreadPoolExecutor(8)
 
     async def __aenter__(self) -> Self:
+        with connect(self._socket) as client:
+            self.is_rootless = (await asyncio.to_thread(client.info))["host"]["security"]["rootless"]
         await asyncio.to_thread(self._sweep)
         return self
 
@@ -81,6 +88,7 @@ class Containers:
 
     def _create(self, limits: Limits) -> str:
         scratch = {"type": "tmpfs", "source": "tmpfs", "size": f"{limits.disk_mb}m", "mode": "1777"}
+        user = OWN_USERS[next(self._users) % len(OWN_USERS)] if self.is_rootless else NOBODY
         with connect(self._socket) as client:
             container = client.containers.create(
                 self._image,
@@ -90,7 +98,7 @@ class Containers:
                 use_config_proxy=False,  # Or Podman passes on the host's proxy variables, which may hold passwords.
                 labels=self._labels,
                 hostname="sandbox",
-                user=NOBODY,
+                user=f"{user}:{user}",
                 working_dir="/work",
                 stdin_open=True,
                 network_mode="none",
