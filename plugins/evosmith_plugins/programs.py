@@ -13,7 +13,7 @@ from attrs import evolve
 
 from evosmith import Asset
 
-_RESERVED = {*dir(builtins), *keyword.kwlist, *sys.stdlib_module_names, "task", "final_answer", "solve"}
+_RESERVED = {*dir(builtins), *keyword.kwlist, *sys.stdlib_module_names, "task", "final_answer", "shell", "solve"}
 _HINTS = {name for name in typing.__all__ if name.istitle()}
 
 

@@ -28,17 +28,24 @@ class Functions:
     objects: tuple[Callable[..., Any], ...] = ()
 
     def check(self, config: Config, dataset: Dataset) -> None:
-        tools = self.assets(None)
-        known = {*dir(builtins), "task", "final_answer", "read_file", "web_search", "fetch_page"}
+        tools = self._tools()
+        known = {*dir(builtins), "task", "final_answer", "read_file", "web_search", "fetch_page", "shell"}
+        may_import = getattr(config.sandbox, "packages", None) or hasattr(config.sandbox, "image")
         for tool in tools:
             unknown = free_names(ast.parse(tool.code)) - known - {other.name for other in tools}
-            if needs := sorted(unknown | imported_packages(tool.code)):
-                raise ConfigError(
-                    f"library: {tool.name} needs {needs[0]}, which the sandbox does not have. "
-                    'Define it in the same file, or run the function on the host, with use = "host".'
-                )
+            if needs := sorted(unknown if may_import else unknown | imported_packages(tool.code)):
+                raise _lacking(tool, needs[0])
 
-    def assets(self, ctx: Context | None) -> list[Asset]:
+    async def assets(self, ctx: Context) -> list[Asset]:
+        """A package's name need not be its module's, so only the sandbox can say what it has."""
+        tools = self._tools()
+        async with ctx.workspace(Task("imports", "")) as workspace:
+            for module, tool in {m: tool for tool in tools for m in sorted(imported_packages(tool.code))}.items():
+                if (await workspace.run(f"import {module}")).error:
+                    raise _lacking(tool, module)
+        return tools
+
+    def _tools(self) -> list[Asset]:
         sources = {str(path): read_text(path) for path in _files(self.files, self.objects)}
         return tools_in_sources(sources | {f"{each.__name__}()": _source(each) for each in self.objects})
 
@@ -84,6 +91,13 @@ class Hosted:
                 if value.__module__ == module.__name__ and not name.startswith("_"):
                     yield name, value
         yield from ((each.__name__, each) for each in self.objects)
+
+
+def _lacking(tool: Asset, name: str) -> ConfigError:
+    return ConfigError(
+        f"library: {tool.name} needs {name}, which the sandbox does not have. Define it in the same file, "
+        'add its package to sandbox.packages, or run the function on the host, with use = "host".'
+    )
 
 
 def _files(files: tuple[Path, ...], objects: tuple[object, ...]) -> tuple[Path, ...]:

@@ -144,6 +144,14 @@ def test_only_the_allowed_packages_and_what_they_need_can_be_imported(run):
     assert (allowed.output, "No module named 'yaml'" in other.error) == ("3\n", True)
 
 
+def test_a_users_tool_may_import_the_allowed_packages_only(bubblewrap):
+    Path("tools.py").write_text("def parse(text):\n    'Reads YAML.'\n    import yaml\n    return yaml.safe_load(text)")
+    library = [{"use": "python", "files": ["tools.py"]}]
+    assert evosmith.run(config(library=library, sandbox={"use": "auto", "packages": ["PyYAML"]})).status == "done"
+    with pytest.raises(ConfigError, match="parse needs yaml.*sandbox.packages"):
+        evosmith.run(config(library=library, sandbox={"use": "auto", "packages": ["numpy"]}))
+
+
 def test_a_package_that_is_not_installed_is_refused_with_the_fix():
     with pytest.raises(ConfigError, match="pip install no-such-package"):
         evosmith.run(config(sandbox={"use": "auto", "packages": ["no-such-package"]}))
