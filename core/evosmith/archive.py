@@ -137,15 +137,21 @@ class Archive:
             try:
                 cursor = self._db.execute(query, parameters)
             except duckdb.IOException:
-                if not self._live:
+                if not self._reopened():
                     raise
-                self._db, self._live = _for_reading(self._folder)  # The driver has ended, and taken its snapshot.
                 cursor = self._db.execute(query, parameters)
         except duckdb.Error as error:
             raise ConfigError(f"{error}\nList the tables with SHOW TABLES, and columns with DESCRIBE.") from None
         columns = [column[0] for column in cursor.description] if cursor else []
         columns = [name if name not in columns[:n] else f"{name}_{n + 1}" for n, name in enumerate(columns)]
         return [dict(zip(columns, row, strict=True)) for row in cursor.fetchall()] if columns else []
+
+    def _reopened(self) -> bool:
+        """A driver that ends takes its snapshot away, and leaves the store itself to be read."""
+        was_live = self._live
+        if was_live:
+            self._db, self._live = _for_reading(self._folder)
+        return was_live
 
     def fact(self, name: str) -> Any:
         rows = self.sql("SELECT value FROM facts WHERE key = ?", [name])

@@ -89,6 +89,9 @@ class Store(Archive):
         self.commit()
         return super().sql(query, parameters)
 
+    def _reopened(self) -> bool:
+        return False
+
     def _add_tasks(self, dataset: Dataset) -> None:
         for split, tasks in dataset.splits.items():
             for task in tasks:

@@ -179,6 +179,7 @@ def test_a_run_can_be_read_while_it_writes_and_resumed_after_it_is_ended(cli, en
                 time.sleep(0.05)
             assert cli("runs", "--json").json()[0]["status"] == "running"
             assert cli("sql", "SELECT count(*) AS n FROM scores", "--json").json() == [{"n": 4}]
+            reader = evosmith.open_run()
             assert cli("report", "-o", "report.html").code == 0
             assert served_tools() == ["search_skills"]
             assert [cli(*words).code for words in (["resume"], ["delete", "1"])] == [2, 2]
@@ -188,6 +189,8 @@ def test_a_run_can_be_read_while_it_writes_and_resumed_after_it_is_ended(cli, en
             process.send_signal(ending)
         printed = process.communicate()[0]
     assert process.returncode == code
+    with reader:
+        assert reader.sql("SELECT count(*) AS n FROM scores") == [{"n": 4}]
     assert ending == signal.SIGKILL or "evosmith resume 0001-default" in printed
     assert cli("runs", "--json").json()[0]["status"] == "stopped"
 
