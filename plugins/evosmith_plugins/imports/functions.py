@@ -39,8 +39,9 @@ class Functions:
     async def assets(self, ctx: Context) -> list[Asset]:
         """A package's name need not be its module's, so only the sandbox can say what it has."""
         tools = self._tools()
+        importers = {module: tool for tool in tools for module in sorted(imported_packages(tool.code))}
         async with ctx.workspace(Task("imports", "")) as workspace:
-            for module, tool in {m: tool for tool in tools for m in sorted(imported_packages(tool.code))}.items():
+            for module, tool in importers.items():
                 if (await workspace.run(f"import {module}")).error:
                     raise _lacking(tool, module)
         return tools
