@@ -91,9 +91,7 @@ def test_of_two_copies_that_each_look_useless_one_stays(cli):
 
 
 def test_an_unfinished_run_is_not_explained(cli):
-    learn("rule")
-    with evosmith.open_run() as run:
-        settings = run.fact("settings")
-    evosmith.run(settings | {"budget": {"calls": 1}})
+    tasks = write_tasks([{"question": n, "answer": n} for n in range(10)])
+    evosmith.run({"model": "scripted", "budget": {"calls": 1}}, tasks=tasks)
     result = cli("explain")
     assert (result.code, "Resume it first" in result.err) == (2, True)

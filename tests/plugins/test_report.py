@@ -127,7 +127,7 @@ def test_a_plugin_files_panel_is_drawn_and_a_broken_one_is_named(cli):
         "class Bad:\n    def draw(self, run, seed, figure):\n        1 / 0\n"
         "@hookimpl\ndef evosmith_panels():\n    return {'good': Good, 'bad': Bad}\n"
     )
-    evosmith.run(config(plugins=["mine.py"], budget={"calls": 6}))
+    evosmith.run(config(plugins=["mine.py"], budget={"calls": 2}))
     assert cli("report", "-o", "out/page.html").out.startswith("There is no score yet: the run is stopped.")
     text = Path("out/page.html").read_text()
     assert ("My caption." in text, "The panel bad could not be drawn" in text) == (True, True)

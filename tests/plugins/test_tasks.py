@@ -63,7 +63,7 @@ def test_columns_and_encoding_can_be_named():
         ("t.csv", "question\nZoë".encode("cp1252"), "line 2: the text is not utf-8.*tasks.encoding"),
         ("t.jsonl", '{"q": "x"}\n{"q": y}', "line 2: not valid JSON"),
         ("t.jsonl", '{"q": "x"}\n[1]', "line 2: a task must be an object"),
-        ("t.json", "[" * 100_000, "not valid JSON"),
+        ("t.json", "[" * 100_000, "nest too deeply"),
         ("t.docx", "x", "not a .csv"),
     ],
     ids=lambda value: str(value)[:30],

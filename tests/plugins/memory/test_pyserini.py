@@ -66,6 +66,7 @@ def test_a_run_prints_only_its_result_leaves_no_files_and_can_be_interrupted(jav
     (temporary := tmp_path / "temporary").mkdir()
     done = python(
         "import signal, sys\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"  # A background job starts with it ignored.
         "from evosmith.cli import main\n"
         "assert main(['run', 'run.toml', '--json']) == 0 and 'torch' not in sys.modules\n"
         "try:\n"
