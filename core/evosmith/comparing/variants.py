@@ -19,7 +19,7 @@ FULL = "full"
 def expand(variants: object, matrix: object) -> dict[str, Table]:
     """Every variant, at every point of the matrix."""
     if not isinstance(variants, dict) or not all(isinstance(table, dict) for table in variants.values()):
-        raise ConfigError('variants: each is a table with a name, such as [variants.smith] and preset = "smith".')
+        raise ConfigError('variants: each is a table with a name, such as [variants.plain] and preset = "baseline".')
     if not isinstance(matrix, dict):
         raise ConfigError('matrix: expected a table of lists, such as preset = ["baseline", "default"].')
     axes = dict(_axes(matrix))
