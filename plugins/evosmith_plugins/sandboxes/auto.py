@@ -34,7 +34,7 @@ class Auto:
         return f"{await self._monty.start()} For all of Python, install bubblewrap."
 
     async def close(self) -> None:
-        await self._monty.close()
+        await self._chosen.close()
 
     async def open(self, files: Mapping[str, bytes], limits: Limits, functions: HostFunctions) -> Session:
         return await self._chosen.open(files, limits, functions)

@@ -6,12 +6,13 @@ import shutil
 import sys
 import sysconfig
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 from attrs import define, field
 
 from evosmith import ConfigError, HostFunctions, Limits, Outage
+from evosmith_plugins.sandboxes.forked import Nursery
 from evosmith_plugins.sandboxes.packages import availability, installed_paths
 from evosmith_plugins.sandboxes.process import Process
 from evosmith_plugins.sandboxes.resident import Resident
@@ -32,6 +33,7 @@ class Bubblewrap:
     _paths: set[Path] = field(factory=set, init=False, repr=False)
     # The kernel exempts root from the limit on processes, so root's guests each become a user of their own.
     _as_stranger: bool = field(default=False, init=False, repr=False)
+    _nursery: Nursery | None = field(default=None, init=False, repr=False)
 
     def __attrs_post_init__(self) -> None:
         self._paths = installed_paths(self.packages) if self.packages else set()
@@ -47,42 +49,56 @@ class Bubblewrap:
 
     async def start(self) -> str:
         self.require()
-        if os.geteuid() == 0:
-            with suppress(Outage):
-                return await self._try(as_stranger=True)
-        try:
-            return await self._try(as_stranger=False)
-        except Outage as outage:
-            raise ConfigError(
-                f'sandbox: bubblewrap does not work here ({outage}). Allow user namespaces, or set sandbox = "monty".'
-            ) from None
+        # Some systems allow namespaces, but none within those. Each guest then gets a bubblewrap of its own.
+        for as_stranger, forking in product((True, False) if os.geteuid() == 0 else (False,), (True, False)):
+            await self.close()
+            self._as_stranger = as_stranger
+            self._nursery = Nursery(self._command(None), self._as_stranger) if forking else None
+            try:
+                await self._try()
+            except Outage as outage:
+                problem = outage
+            else:
+                return "Sandbox: bubblewrap." if forking else "Sandbox: bubblewrap, started anew for each attempt."
+        raise ConfigError(
+            f'sandbox: bubblewrap does not work here ({problem}). Allow user namespaces, or set sandbox = "monty".'
+        )
 
-    async def _try(self, *, as_stranger: bool) -> str:
-        self._as_stranger = as_stranger
+    async def close(self) -> None:
+        if self._nursery:
+            self._nursery.close()
+
+    async def open(self, files: Mapping[str, bytes], limits: Limits, functions: HostFunctions) -> Resident:
+        link = await (self._nursery.fork(limits) if self._nursery else Process.start(self._command(limits), limits))
+        user = secrets.choice(_UNUSED_IDS) if self._as_stranger else None
+        return await Resident.start(link, files, limits, functions, user=user, path=[_PACKAGES], counted=True)
+
+    async def _try(self) -> None:
         session = await self.open({}, Limits(), {})
         try:
             if error := (await session.run("import decimal")).error:
                 raise Outage(error)
         finally:
             await session.close()
-        return "Sandbox: bubblewrap."
 
-    async def open(self, files: Mapping[str, bytes], limits: Limits, functions: HostFunctions) -> Resident:
+    def _command(self, limits: Limits | None) -> list[str]:
+        """Starts Python for one guest or, with no `limits`, for a nursery, which does the rest for each of its own."""
         python = os.path.realpath(getattr(sys, "_base_executable", sys.executable))  # Not a virtual environment's copy.
-        scratch = ("--perms", "1777", "--size", str(limits.disk_mb * 2**20), "--tmpfs")
-        rights = ("--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID") if self._as_stranger else ("--unshare-user",)
-        command = [
-            shutil.which("bwrap") or "bwrap", "--die-with-parent", "--cap-drop", "ALL", *rights,
+        kept = ["SETUID", "SETGID", *(() if limits else ("SYS_ADMIN", "NET_ADMIN", "SETPCAP"))]
+        rights = [word for name in kept for word in ("--cap-add", f"CAP_{name}")]
+        if limits:
+            scratch = ("--perms", "1777", "--size", str(limits.disk_mb * 2**20), "--tmpfs")
+            own = [*scratch, "/tmp", *scratch, "/work", "--remount-ro", "/proc", "--die-with-parent"]
+        else:
+            own = ["--dir", "/tmp", "--dir", "/work"]
+        return [
+            shutil.which("bwrap") or "bwrap", "--cap-drop", "ALL", *(rights if self._as_stranger else ["--unshare-user"]),
             "--unshare-ipc", "--unshare-pid", "--unshare-net", "--unshare-uts", "--unshare-cgroup-try",
-            "--hostname", "sandbox", "--proc", "/proc", "--dev", "/dev",
-            *scratch, "/tmp", *scratch, "/work", "--chdir", "/work",
+            "--hostname", "sandbox", "--proc", "/proc", "--dev", "/dev", *own, "--chdir", "/work",
             *_python_mounts(python),
             *(word for path in sorted(self._paths) for word in _mount(str(path), f"{_PACKAGES}/{path.name}")),
-            "--remount-ro", "/proc", "--remount-ro", "/dev", "--remount-ro", "/", "--setenv", "HOME", "/tmp",
+            "--remount-ro", "/dev", "--remount-ro", "/", "--setenv", "HOME", "/tmp", python,
         ]  # fmt: skip
-        link = await Process.start([*command, python], limits)
-        user = secrets.choice(_UNUSED_IDS) if self._as_stranger else None
-        return await Resident.start(link, files, limits, functions, user=user, path=[_PACKAGES], counted=True)
 
 
 def _mount(source: str, target: str) -> Iterator[str]:

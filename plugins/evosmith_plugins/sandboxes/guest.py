@@ -28,10 +28,10 @@ import types
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
-# The protocol moves to private descriptors, so that nothing a program prints or reads touches it.
-inbox, outbox = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+inbox: BinaryIO
+outbox: BinaryIO
 
 
 def exchange(message: dict[str, Any]) -> Any:
@@ -97,8 +97,16 @@ def drain(limit: int) -> str:
     return data.decode(errors="replace")
 
 
+def is_empty(folder: Path) -> bool:
+    """It mostly is, and a first search of it would compile a pattern."""
+    try:
+        return not os.listdir(folder)
+    except OSError:
+        return True
+
+
 def changed(folder: Path, seen: dict[Path, tuple[int, int]], room: int) -> Iterator[tuple[str, str]]:
-    for path in sorted(folder.rglob("*")):
+    for path in [] if is_empty(folder) else sorted(folder.rglob("*")):
         if path.is_symlink() or not path.is_file() or not os.access(path, os.R_OK):
             continue
         status = path.stat()
@@ -109,6 +117,9 @@ def changed(folder: Path, seen: dict[Path, tuple[int, int]], room: int) -> Itera
 
 
 def main() -> None:
+    global inbox, outbox
+    # The protocol moves to private descriptors, so that nothing a program prints or reads touches it.
+    inbox, outbox = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     opening = json.loads(inbox.readline() or os._exit(0))
     limits, folder = opening["limits"], Path.cwd()
     if user := opening.get("user"):
@@ -125,7 +136,7 @@ def main() -> None:
     list(changed(folder, seen, 0))
 
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    with tempfile.TemporaryFile() as printed:
+    with tempfile.TemporaryFile(dir="/tmp", buffering=0) as printed:
         os.dup2(printed.fileno(), 1)
         os.dup2(printed.fileno(), 2)
     sys.stdout.reconfigure(line_buffering=True, errors="replace")  # type: ignore[union-attr]

@@ -12,6 +12,8 @@ from attrs import define
 from evosmith import Limits, Outage
 from evosmith_plugins.sandboxes.resident import ENVIRONMENT, FLAGS, GUEST, longest_line
 
+BARE_ENVIRONMENT = ENVIRONMENT | {"PATH": "/usr/local/bin:/usr/bin:/bin"}
+
 
 @define
 class Process:
@@ -21,11 +23,11 @@ class Process:
     @classmethod
     async def start(cls, python: Sequence[str], limits: Limits, folder: str | None = None) -> Self:
         """`python` is the command that starts the interpreter, without its flags. It gets no site packages."""
-        pipe, environment = asyncio.subprocess.PIPE, ENVIRONMENT | {"PATH": "/usr/local/bin:/usr/bin:/bin"}
+        pipe = asyncio.subprocess.PIPE
         try:
             process = await asyncio.create_subprocess_exec(
                 *python, "-S", *FLAGS, "-c", GUEST.read_text(),
-                stdin=pipe, stdout=pipe, stderr=pipe, cwd=folder, env=environment, start_new_session=True,
+                stdin=pipe, stdout=pipe, stderr=pipe, cwd=folder, env=BARE_ENVIRONMENT, start_new_session=True,
                 limit=longest_line(limits),
             )  # fmt: skip
         except OSError as error:
