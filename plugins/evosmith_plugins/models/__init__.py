@@ -1,11 +1,12 @@
-"""Models: any provider through LiteLLM, an embedded one, and a scripted one for tests."""
+"""Models: any provider through LiteLLM, an OpenAI-compatible server, an embedded one, and a scripted one for tests."""
 
 from evosmith import Offer, hookimpl
 from evosmith.testing import Scripted
+from evosmith_plugins.models.compatible import OpenAI
 from evosmith_plugins.models.local import Local
 from evosmith_plugins.models.provider import LiteLLM
 
 
 @hookimpl
 def evosmith_models() -> Offer:
-    return {"litellm": LiteLLM, "local": Local, "scripted": Scripted}
+    return {"litellm": LiteLLM, "local": Local, "openai": OpenAI, "scripted": Scripted}

@@ -1,7 +1,7 @@
-"""Reaching providers through LiteLLM, for models and embedders alike."""
+"""Reaching providers, for models and embedders alike."""
 
-from evosmith_plugins.providers.client import connection, import_litellm, refusal, without_key
-from evosmith_plugins.providers.faults import Transient
+from evosmith_plugins.providers.client import connection, given_key, import_litellm, refusal, require_url, retry_after, without_key
+from evosmith_plugins.providers.faults import Transient, classify
 from evosmith_plugins.providers.retries import BACKOFF, RETRIES, Retrier
 from evosmith_plugins.providers.transport import bounded_session
 
@@ -11,8 +11,12 @@ __all__ = [
     "Retrier",
     "Transient",
     "bounded_session",
+    "classify",
     "connection",
+    "given_key",
     "import_litellm",
     "refusal",
+    "require_url",
+    "retry_after",
     "without_key",
 ]

@@ -2,7 +2,9 @@
 
 import logging
 import os
+from contextlib import suppress
 from typing import Any
+from urllib.parse import urlsplit
 
 from evosmith import ConfigError, EvosmithError, redacted
 from evosmith_plugins.providers.faults import classify
@@ -28,11 +30,9 @@ def connection(name: str, api_base: str | None, api_key_env: str | None) -> dict
             f"model: {name!r} names no provider. Write PROVIDER/MODEL, as in anthropic/claude-sonnet-4-5. "
             f'For a server of your own, write "openai/{name}" and set api_base. For the embedded model, write "local".'
         ) from None
-    if api_base and not api_base.startswith(("http://", "https://")):
-        raise ConfigError(f"model.api_base: {api_base!r} is not a URL. Start it with http:// or https://.")
-    key = os.environ.get(api_key_env or "")
-    if api_key_env and not key:
-        raise ConfigError(f"model.api_key_env: the variable that it names is not set. Export the key for {name} in it.")
+    if api_base:
+        require_url(api_base)
+    key = given_key(name, api_key_env)
     own_server = api_base or any(os.environ.get(f"{provider.upper()}_{end}") for end in ("API_BASE", "BASE_URL"))
     missing = [v for v in litellm.validate_environment(name)["missing_keys"] if v.endswith("_API_KEY")]
     if missing and not key:
@@ -40,6 +40,20 @@ def connection(name: str, api_base: str | None, api_key_env: str | None) -> dict
             raise ConfigError(f"model: {name} needs a key. Set {' or '.join(missing)} in the environment.")
         key = "none"  # Clients insist on a key, though a server of one's own rarely does.
     return {"model": name, "api_base": api_base, "api_key": key}
+
+
+def require_url(api_base: str) -> None:
+    with suppress(ValueError):
+        if (url := urlsplit(api_base)).scheme in ("http", "https") and url.hostname and url.port != 0:
+            return
+    raise ConfigError(f"model.api_base: {api_base!r} is not a URL. Write one such as http://127.0.0.1:8000/v1.")
+
+
+def given_key(name: str, api_key_env: str | None) -> str | None:
+    key = os.environ.get(api_key_env or "")
+    if api_key_env and not key:
+        raise ConfigError(f"model.api_key_env: the variable that it names is not set. Export the key for {name} in it.")
+    return key
 
 
 def without_key(connection: dict[str, Any], text: str) -> str:
@@ -51,7 +65,8 @@ def without_key(connection: dict[str, Any], text: str) -> str:
 def refusal(connection: dict[str, Any], error: Exception) -> EvosmithError:
     """What one of LiteLLM's exceptions means for the run."""
     message = without_key(connection, str(error))
-    headers = getattr(error, "litellm_response_headers", None) or {}
-    return classify(
-        connection["model"], getattr(error, "status_code", None), message[:1000], headers.get("retry-after")
-    )
+    return classify(connection["model"], getattr(error, "status_code", None), message[:1000], retry_after(error))
+
+
+def retry_after(error: Exception) -> str | None:
+    return (getattr(error, "litellm_response_headers", None) or {}).get("retry-after")

@@ -1,4 +1,4 @@
-"""An HTTP session for LiteLLM that reads only so much of a reply."""
+"""An HTTP session that reads only so much of a reply."""
 
 from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING, Any
