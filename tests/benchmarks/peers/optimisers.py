@@ -1,0 +1,83 @@
+"""DSPy's optimisers, on the job that `learning.py` sends to standard input. The last line printed is the result."""
+
+import json
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import dspy
+import httpx
+
+job = json.load(sys.stdin)
+
+
+def post(path, **body):
+    return httpx.post(f"{job['url']}/{path}", json=body, timeout=None, trust_env=False).json()
+
+
+class Write(dspy.Signature):
+    """Write a Python program that prints the answer to the task, and nothing else."""
+
+    task: str = dspy.InputField()
+    program: dspy.Code["python"] = dspy.OutputField()  # noqa: F821
+
+
+class Program(dspy.Module):
+    """A small model cannot sort words or multiply in its head, so the peers get the same sandbox as Evosmith."""
+
+    def __init__(self):
+        self.write = dspy.Predict(Write)
+
+    def forward(self, task):
+        seen = post("run", code=self.write(task=task).program.code)
+        return dspy.Prediction(answer=seen["output"].strip(), error=seen["error"])
+
+
+def is_right(example, prediction, trace=None):
+    return post("grade", id=example.id, answer=str(prediction.answer))
+
+
+def with_feedback(example, prediction, trace=None, pred_name=None, pred_trace=None):
+    right = is_right(example, prediction)
+    given = f"The error was {prediction.error}." if prediction.get("error") else f"It gave {prediction.answer!r}."
+    told = "The answer is right." if right else f"{given} The right answer is {example.answer!r}."
+    return dspy.Prediction(score=float(right), feedback=told)
+
+
+def examples(family, split):
+    chosen = [task for task in job["tasks"] if (task["family"], task["split"]) == (family, split)]
+    return [dspy.Example(id=t["id"], task=t["task"], answer=t["answer"]).with_inputs("task") for t in chosen]
+
+
+def optimised(family):
+    student = Program() if job["module"] == "program" else dspy.ChainOfThought("task -> answer")
+    train, validation = examples(family, "train"), examples(family, "validation")
+    if job["method"] == "bootstrap":
+        # It has no use for a validation set, so it may learn from those tasks too. Bare answers would show no working.
+        optimiser = dspy.BootstrapFewShot(is_right, max_labeled_demos=0, max_errors=1000)
+        return optimiser.compile(student, trainset=train + validation)
+    optimiser = dspy.GEPA(
+        with_feedback,
+        max_metric_calls=10_000,
+        reflection_lm=model.copy(temperature=1.0),
+        add_format_failure_as_feedback=True,
+        num_threads=8,
+        gepa_kwargs={"stop_callbacks": lambda state: sum(post("spent")) >= job["budget"]},
+    )
+    return optimiser.compile(student, trainset=train, valset=validation)
+
+
+def tested(family):
+    evaluate = dspy.Evaluate(devset=examples(family, "test"), metric=is_right, num_threads=16 // len(families))
+    return {example.id: float(score) for example, _, score in evaluate(programs[family]).results}
+
+
+served = {"api_base": f"{job['url']}/v1", "api_key": "none", "timeout": 3600}
+model = dspy.LM("openai/served", model_type="chat", temperature=0.0, cache=False, **served)
+dspy.configure(lm=model, max_errors=1000)
+families = sorted({task["family"] for task in job["tasks"]})
+with ThreadPoolExecutor(len(families)) as threads:
+    programs = dict(zip(families, threads.map(optimised, families), strict=True))
+    learning = post("spent")
+    scores = {id: score for found in threads.map(tested, families) for id, score in found.items()}
+read, written = (total - before for total, before in zip(post("spent"), learning, strict=True))
+print("\n" + json.dumps({"scores": scores, "learning": sum(learning), "read": read, "written": written}))
