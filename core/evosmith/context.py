@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from random import Random
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -156,9 +156,7 @@ class Context:
         record = {"role": role, "model": self.identity(model), "request": evolve(request, messages=named)}
         place = self._next_place("model", record)
         seeded = evolve(request, seed=int(digest(place, record), 16) % 2**31)
-        meter = self._engine.meter
-        call, charge = partial(meter.call, model, role, seeded), partial(meter.charge, role)
-        return await self._engine.journal.once("model", place, record, Reply, call, charge)
+        return await self._engine.complete(model, role, seeded, place, record)
 
     def functions(self, task: Task) -> HostFunctions:
         """What the toolkits offer on this task, and the sources whose tools call the host."""

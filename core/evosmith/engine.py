@@ -6,6 +6,7 @@ import logging
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +20,12 @@ from evosmith.events import Event
 from evosmith.journal import Commons, Journal
 from evosmith.keys import key_in
 from evosmith.meter import Meter
+from evosmith.protocols import Model
 from evosmith.registry import Registry
 from evosmith.serialise import digest
 from evosmith.settings import Table, require_shallow, with_ablations, with_overrides, with_preset
 from evosmith.store import Store
-from evosmith.values import Dataset
+from evosmith.values import Dataset, Reply, Request
 
 log = logging.getLogger("evosmith")
 
@@ -150,6 +152,16 @@ class Engine:
         self.meter = Meter(self.config, store.usage(), store.fact("seconds") or 0.0, self.announce, slots)
         self.split_of = {task.key: split for split, tasks in dataset.splits.items() for task in tasks}
         self._identities = {id(part): digest(self.builder.describe(part)) for part in self.builder.components}
+
+    async def complete(self, model: Model, role: str, request: Request, place: str, record: object) -> Reply:
+        """A call keeps its slot until its reply is on the disk, so a kill loses at most `concurrency` of them."""
+        async with AsyncExitStack() as held:
+
+            async def call() -> Reply:
+                await held.enter_async_context(self.meter.slots)
+                return await self.meter.call(model, role, request)
+
+            return await self.journal.once("model", place, record, Reply, call, partial(self.meter.charge, role))
 
     def identity(self, component: object) -> str:
         return self._identities.get(id(component)) or digest(self.builder.describe(component))

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
+from functools import partial
 from itertools import count
 from typing import TYPE_CHECKING
 
 from attrs import evolve
 
 from evosmith.concurrency import settle
-from evosmith.errors import Mistake, Outage
-from evosmith.events import AttemptJudged
+from evosmith.errors import Mistake, Outage, Stopped
+from evosmith.events import AttemptJudged, StageStarted
 from evosmith.library import Library
 from evosmith.protocols import Judge
 from evosmith.trace import Trace
@@ -17,25 +18,49 @@ from evosmith.values import Attempt, Result, Task, Verdict
 
 if TYPE_CHECKING:
     from evosmith.context import Context
+    from evosmith.remote.driver import Remote
 
 
 async def evaluate(ctx: "Context", library: Library, tasks: Sequence[Task], sample: int, by: Judge) -> list[Result]:
-    engine, config = ctx._engine, ctx.config
     frozen = evolve(ctx, library=library, sample=sample, notes=deepcopy(ctx.notes))
+    work = partial(_result, frozen, by, [ctx.stage])
+    return list(await settle(ctx.config.executor.map(work, tasks, ctx.config.concurrency)))
 
-    async def work(task: Task) -> Result:
-        engine.meter.check_time()
-        tried, judging = await attempt(frozen, task), Trace()
-        result = Result(task, tried, await judge(frozen, by, task, tried, judging))
-        if engine.meter.reserve and not tried.fault:
-            engine.meter.reserve.observe(sum((part.step.usage for part in judging if part.step), tried.usage))
-        # The test belongs to no round, so that a resumed run grades into the same rows.
-        round_number = 0 if ctx.stage in ("before", "after") else ctx.round
-        engine.store.add_result(ctx.seed, round_number, ctx.stage, library.id, result)
-        engine.announce(AttemptJudged(ctx.stage, result))
-        return result
 
-    return list(await settle(config.executor.map(work, tasks, config.concurrency)))
+async def grade(after: "Context", unseen: Sequence[Task], before: "Context", tasks: Sequence[Task]) -> None:
+    """Both tests are one queue, so that the last tasks of the first leave no slot idle. No trajectory is held."""
+    engine, config = after._engine, after.config
+    sides = [(after, unseen, ["after"]), (before, tasks, ["before"])]
+    if (after.library.id, after.notes, len(unseen)) == (before.library.id, before.notes, len(tasks)):
+        sides = [(after, tasks, ["after", "before"])]
+
+    async def work(job: int, on: "Remote | None" = None) -> str | None:
+        (ctx, due, stages), index = (sides[0], job) if job < len(unseen) else (sides[1], job - len(unseen))
+        if ctx.stage not in begun:
+            begun.add(ctx.stage)
+            engine.announce(StageStarted(ctx.seed, 0, ctx.stage, len(due)))
+        verdict = (await _result(ctx, config.grader, stages, due[index], on)).verdict
+        return verdict.critique if verdict.score is None else None
+
+    begun: set[str] = set()
+    faults = await settle(config.executor.map(work, range(sum(len(side[1]) for side in sides)), config.concurrency))
+    for side in (faults[: len(unseen)], faults[len(unseen) :]):
+        if len(side) == len(tasks) and None not in side:
+            raise Stopped(f"No test task could be scored: {side[0]}")
+
+
+async def _result(ctx: "Context", by: Judge, stages: Sequence[str], task: Task, on: "Remote | None" = None) -> Result:
+    engine, judging = ctx._engine, Trace()
+    engine.meter.check_time()
+    tried = await (on._attempt if on else attempt)(ctx, task)
+    result = Result(task, tried, await judge(ctx, by, task, tried, judging))
+    if engine.meter.reserve and not tried.fault:
+        engine.meter.reserve.observe(sum((part.step.usage for part in judging if part.step), tried.usage))
+    # The test belongs to no round, so that a resumed run grades into the same rows.
+    round_number = 0 if ctx.stage in ("before", "after") else ctx.round
+    engine.store.add_result(ctx.seed, round_number, stages, ctx.library.id, result)
+    engine.announce(AttemptJudged(ctx.stage, result))
+    return result
 
 
 async def attempt(ctx: "Context", task: Task) -> Attempt:

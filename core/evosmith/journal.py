@@ -57,6 +57,7 @@ class Journal:
                     seconds = time.monotonic() - started
                 self._store.put("effects", key, kind, place, to_json(request), response, seconds)
                 if kind not in _FREE:
+                    await asyncio.sleep(0)  # Replies that arrive together share a commit, which costs more than its rows.
                     self._store.commit()
                 self._store.publish(only_if_due=True)
         # The first caller also gets the stored form, so that a replay cannot differ from it.
@@ -74,7 +75,7 @@ class Journal:
     ) -> list[T]:
         """As `once`, for pure work that is cheaper in batches: `do` gets the requests not yet seen."""
         keys = [digest(kind, request) for request in requests]
-        responses = {key: response for key in keys if (response := self._store.response(key))}
+        responses = self._store.responses(keys)
         async with AsyncExitStack() as locks:
             # Always in one order, so that two overlapping batches cannot wait for each other.
             for key in sorted(set(keys) - responses.keys()):

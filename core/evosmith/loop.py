@@ -72,15 +72,10 @@ async def run_seed(engine: Engine, seed: int) -> None:
         best = await settle(config.lineage.best(_at(ctx, "best")))
         store.record(**{f"final/{seed}": {"library": best.id, "notes": ctx.notes, "cut_by": cut_by}})
 
-    tasks, start_notes = config.graded(engine.dataset), store.fact(f"notes/{seed}") or {}
-    for stage, library, notes, due in (
-        ("after", store.library(seed), ctx.notes, _unseen(ctx, tasks)),
-        ("before", ctx.history.start, start_notes, tasks),
-    ):
-        engine.announce(StageStarted(seed, 0, stage, len(due)))
-        results = await evaluation.evaluate(evolve(ctx, stage=stage, notes=notes), library, due, 0, config.grader)
-        if len(results) == len(tasks) and all(result.verdict.score is None for result in results):
-            raise Stopped(f"No test task could be scored: {results[0].verdict.critique}")
+    after = evolve(ctx, stage="after", library=store.library(seed))
+    before = evolve(ctx, stage="before", library=ctx.history.start, notes=store.fact(f"notes/{seed}") or {})
+    tasks = config.graded(engine.dataset)
+    await evaluation.grade(after, _unseen(ctx, tasks), before, tasks)
 
 
 def _stored(engine: Engine, seed: int) -> Context:

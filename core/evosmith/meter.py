@@ -34,7 +34,7 @@ class Meter:
         self._budget, self._announce = config.budget, announce
         self._started = time.monotonic() - seconds
         self._first_reply: tuple[float, int] | None = None
-        self._slots = slots or asyncio.Semaphore(config.concurrency)
+        self.slots = slots or asyncio.Semaphore(config.concurrency)
         self._in_flight = self._outages = 0
         self._idle = asyncio.Event()
 
@@ -43,22 +43,22 @@ class Meter:
         return time.monotonic() - self._started
 
     async def call(self, model: Model, role: str, request: Request) -> Reply:
-        async with self._slots:
-            await self.check_budget()
-            self._in_flight += 1
-            self._idle.clear()
-            try:
-                reply = await settle(model.complete(request))
-                self._outages = 0
-            except Outage as outage:
-                self._outages += 1
-                if self._outages >= MOST_OUTAGES:
-                    raise Stopped(f"{self._outages} calls in a row have failed: {outage}") from None
-                raise
-            finally:
-                self._in_flight -= 1
-                if not self._in_flight:
-                    self._idle.set()
+        """The caller holds one of the `slots`."""
+        await self.check_budget()
+        self._in_flight += 1
+        self._idle.clear()
+        try:
+            reply = await settle(model.complete(request))
+            self._outages = 0
+        except Outage as outage:
+            self._outages += 1
+            if self._outages >= MOST_OUTAGES:
+                raise Stopped(f"{self._outages} calls in a row have failed: {outage}") from None
+            raise
+        finally:
+            self._in_flight -= 1
+            if not self._in_flight:
+                self._idle.set()
         self._count(role, reply)
         if len(reply.text) > MOST_REPLY_CHARS:
             reply = evolve(reply, text=reply.text[:MOST_REPLY_CHARS], finish="length")

@@ -12,9 +12,11 @@ from evosmith.errors import ConfigError, Stopped
 from evosmith.history import Round
 from evosmith.migrations import FORMAT
 from evosmith.serialise import digest, to_json
+from evosmith.sieve import Sieve
 from evosmith.values import Dataset, Result
 
 PUBLISH_SECONDS = 5.0
+ROWS_AT_ONCE = 2048
 
 
 def new_folder(store: Path, label: str) -> Path:
@@ -57,6 +59,12 @@ class Store(Archive):
         super().__init__(folder or Path(), db, live=True)
         newest = " UNION ALL ".join(f"SELECT max(seq) AS seq FROM {table}" for table in TABLES)
         self._seq: int = self.sql(f"SELECT coalesce(max(seq), 0) AS seq FROM ({newest})")[0]["seq"]
+        self._written = Sieve()
+        for table in TABLES:
+            keys = db.execute(f"SELECT key FROM {table}")
+            while rows := keys.fetchmany(ROWS_AT_ONCE):
+                for (key,) in rows:
+                    self._written.add(table + key)
         self._snapshot = folder / SNAPSHOT if folder else None
         self._published = 0
         self._publish_at = time.monotonic() + PUBLISH_SECONDS
@@ -97,18 +105,21 @@ class Store(Archive):
             for task in tasks:
                 reference = dataset.references.get(task.key)
                 self.put("tasks", task.key, split, task.id, task.category, task.prompt, reference, to_json(task))
+                if self._seq % ROWS_AT_ONCE == 0:
+                    self.commit()
 
     def record(self, **facts: object) -> None:
         for name, value in facts.items():
             self.put("facts", name, to_json(value))
         self.commit()
 
-    def add_result(self, seed: int, round_number: int, stage: str, library: str, result: Result) -> None:
+    def add_result(self, seed: int, round_number: int, stages: Sequence[str], library: str, result: Result) -> None:
         attempt, verdict = result.attempt, result.verdict
-        use = (seed, round_number, stage, library, attempt.task)
         self.put("attempts", attempt.id, attempt.task, attempt.answer, attempt.error, to_json(attempt))
-        key = digest(use, attempt.sample) if round_number else digest(seed, stage, attempt.task)  # A test is retaken.
-        self.put("results", key, *use, attempt.id, verdict.score, verdict.critique)
+        for stage in stages:
+            use = (seed, round_number, stage, library, attempt.task)
+            key = digest(use, attempt.sample) if round_number else digest(seed, stage, attempt.task)  # Tests are retaken.
+            self.put("results", key, *use, attempt.id, verdict.score, verdict.critique)
         self.publish(only_if_due=True)
 
     def close_round(self, seed: int, closed: Round, notes: dict[str, Any], seconds: float) -> None:
@@ -131,12 +142,21 @@ class Store(Archive):
     def effect(self, key: str) -> tuple[str, float | None] | None:
         """The response, and how long it took."""
         self._require_whole()
-        waiting = self._waiting.get("effects", {}).get(key)
-        row: Any = waiting or self._db.execute("SELECT response, seconds FROM effects WHERE key = ?", [key]).fetchone()
+        row: Any = self._waiting.get("effects", {}).get(key)
+        if not row and self._written.may_have(f"effects{key}"):
+            row = self._db.execute("SELECT response, seconds FROM effects WHERE key = ?", [key]).fetchone()
         return (row[-2], row[-1]) if row else None
 
     def response(self, key: str) -> str | None:
         return (self.effect(key) or (None,))[0]
+
+    def responses(self, keys: Sequence[str]) -> dict[str, str]:
+        """Those that there are. One search of the table costs as much as looking up dozens of keys."""
+        if len(old := [key for key in keys if self._written.may_have(f"effects{key}")]) < 64:
+            return {key: response for key in keys if (response := self.response(key))}
+        self.commit()
+        found = self._db.execute("SELECT key, response FROM effects WHERE key IN (SELECT unnest(?))", [old])
+        return dict(found.fetchall())
 
     def put(self, table: str, key: str, *columns: object) -> None:
         self._seq += 1
@@ -151,8 +171,11 @@ class Store(Archive):
                 self._db.begin()
                 for table, rows in waiting.items():
                     columns = [list(column) for column in zip(*rows.values(), strict=True)]
-                    verb = "INSERT" if table == "effects" else "INSERT OR REPLACE"  # The plain one is much quicker.
+                    are_new = table == "effects" or not any(self._written.may_have(table + key) for key in rows)
+                    verb = "INSERT" if are_new else "INSERT OR REPLACE"  # The plain one is much quicker.
                     self._db.execute(f"{verb} INTO {table} SELECT {', '.join(['unnest(?)'] * len(columns))}", columns)
+                    for key in rows:
+                        self._written.add(table + key)
                 self._db.commit()
 
     def publish(self, *, only_if_due: bool = False) -> None:

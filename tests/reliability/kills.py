@@ -19,6 +19,7 @@ import evosmith
 from support import Doubling
 
 PRESETS = ("baseline", "default", "smith", "skillsmith", "recreate", "mem2evolve")
+CONCURRENCY = 4
 STUDIES = (*PRESETS, "compare")
 HERE = Path(__file__).parent
 
@@ -34,7 +35,7 @@ def prepare(folder, study):
     methods = (
         [f'variants.{name}.preset = "{name}"' for name in PRESETS] if study == "compare" else [f'preset = "{study}"']
     )
-    common = ['model = "witness"', 'memory = "keyword"', "concurrency = 4", 'tasks.files = ["tasks.json"]']
+    common = ['model = "witness"', 'memory = "keyword"', f"concurrency = {CONCURRENCY}", 'tasks.files = ["tasks.json"]']
     (folder / "study.toml").write_text("\n".join([f'plugins = ["{HERE / "witness.py"}"]', *common, *methods]))
     (folder / "calls.log").touch()
     return ["compare" if study == "compare" else "run", "study.toml"]
@@ -93,14 +94,12 @@ def kill_and_resume(seed):
         assert process.wait() == -signal.SIGKILL
 
         outcome(folder)  # Every store opens.
-        in_flight = calls(folder, "start") - calls(folder, "end")
         listing = evosmith.list_comparisons if study == "compare" else evosmith.list_runs
         finish(folder, ["resume"] if listing(folder / ".evosmith") else words)
         made = calls(folder, "start")
         assert outcome(folder) == expected, f"seed {seed}: {study} ended differently"
     assert made.keys() == needed.keys(), f"seed {seed}: {study} made other calls"
-    # One reply may have arrived, and be on its way to the disk.
-    assert (made - needed - in_flight).total() <= 1, f"seed {seed}: {study} repeated finished calls"
+    assert (made - needed).total() <= CONCURRENCY, f"seed {seed}: {study} repeated finished calls"
     return (made - needed).total()
 
 

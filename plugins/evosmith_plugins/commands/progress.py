@@ -7,18 +7,18 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
+from attrs import define, field
+
 from evosmith import (
     AttemptJudged,
     Event,
     InVariant,
     ModelCalled,
     ProposalDecided,
-    Result,
     RunStarted,
     StageStarted,
     Usage,
     hookimpl,
-    mean_score,
 )
 from evosmith_plugins.commands.output import cost, duration, one_line, percent, safe
 
@@ -36,6 +36,16 @@ _STAGES = {
 }
 
 
+@define
+class _Tally:
+    stage: StageStarted
+    started: float = field(factory=time.monotonic)
+    done: int = 0
+    scored: int = 0
+    points: float = 0.0
+    side_attempts: int = 0
+
+
 class Progress(logging.Handler):
     """A plugin that watches a run, and a handler for what the run logs."""
 
@@ -44,12 +54,10 @@ class Progress(logging.Handler):
         self.run: str | None = None
         self.variants: dict[tuple[str, int], Progress] = {}
         self._console, self._prefix = console, prefix
-        self._stage: StageStarted | None = None
-        self._results: list[Result] = []
-        self._side_attempts = 0
+        self._tallies: dict[str, _Tally] = {}  # The two tests overlap.
         self._usage, self._learns = Usage(), True
         self._first_seed: int | None = None
-        self._started = self._stage_started = self._printed = time.monotonic()
+        self._started = self._printed = time.monotonic()
 
     def emit(self, record: logging.LogRecord) -> None:
         self._print(record.getMessage(), "yellow" if record.levelno > logging.INFO else "dim")
@@ -65,20 +73,20 @@ class Progress(logging.Handler):
                 self.run, self._usage, self._learns = event.run, event.usage, event.learns
                 sizes = f"{event.train} training, {event.validation} validation and {event.test} test tasks"
                 self._print(f"Run {event.run}: {sizes}.")
-            case StageStarted(stage="before") if not self._learns:
-                self._stage = None  # It is the same library, so the journal has every answer.
             case StageStarted():
                 self._first_seed = event.seed if self._first_seed is None else self._first_seed
-                self._stage, self._results, self._side_attempts = event, [], 0
-                self._stage_started = time.monotonic()
+                self._tallies = (self._tallies if event.stage == "before" else {}) | {event.stage: _Tally(event)}
             case ModelCalled():
                 self._usage = event.total
-            case AttemptJudged() if self._stage and self._stage.tasks and self._stage.stage == event.stage:
-                self._results.append(event.result)
-                if len(self._results) == self._stage.tasks:
-                    self._print(self._status())
+            case AttemptJudged(stage, result) if (tally := self._tallies.get(stage)) and tally.stage.tasks:
+                tally.done += 1
+                tally.scored += result.verdict.score is not None
+                tally.points += result.verdict.score or 0
+                if tally.done == tally.stage.tasks:
+                    self._print(self._status(tally))
             case AttemptJudged():
-                self._side_attempts += 1
+                for tally in self._tallies.values():
+                    tally.side_attempts += 1
             case ProposalDecided(proposal):
                 verb, style = ("kept    ", "green") if proposal.accepted else ("rejected", "dim")
                 self._print(f"  {verb} {one_line(proposal.bundle.title, 60)}: {one_line(proposal.reason, 160)}", style)
@@ -91,23 +99,23 @@ class Progress(logging.Handler):
         lines = [part._prefix + part._status() for part in list(self.variants.values())] or [self._status()]
         return Text(safe("\n".join(lines)) + f"\n  {duration(time.monotonic() - self._started)} so far", "cyan")
 
-    def _status(self) -> str:
-        stage, results = self._stage, list(self._results)
-        if stage is None:
+    def _status(self, tally: _Tally | None = None) -> str:
+        if not (tally := tally or next(reversed(self._tallies.values()), None)):
             return cost(self._usage)
+        stage = tally.stage
         title = f"Round {stage.round}, {_STAGES[stage.stage]}" if stage.round else _STAGES[stage.stage]
         title = title if self._learns else "Test"
-        parts = [f"{len(results)}/{stage.tasks} tasks"] if stage.tasks else []
-        if results:
-            parts.append(f"score {percent(mean_score(results))}")
-        if unscored := sum(result.verdict.score is None for result in results):
+        parts = [f"{tally.done}/{stage.tasks} tasks"] if stage.tasks else []
+        if tally.done:
+            parts.append(f"score {percent(tally.points / tally.scored if tally.scored else None)}")
+        if unscored := tally.done - tally.scored:
             parts.append(f"{unscored} unscored")
-        if self._side_attempts:
-            parts.append(f"{self._side_attempts} trial attempts")
+        if tally.side_attempts:
+            parts.append(f"{tally.side_attempts} trial attempts")
         parts.append(cost(self._usage))
-        if 0 < len(results) < stage.tasks:
-            pace = (time.monotonic() - self._stage_started) / len(results)
-            parts.append(f"about {duration(pace * (stage.tasks - len(results)))} left in this stage")
+        if 0 < tally.done < stage.tasks:
+            pace = (time.monotonic() - tally.started) / tally.done
+            parts.append(f"about {duration(pace * (stage.tasks - tally.done))} left in this stage")
         return f"{title}{'' if stage.seed == self._first_seed else f' (seed {stage.seed})'}: {' | '.join(parts)}"
 
     def _print(self, line: str, style: str = "") -> None:
