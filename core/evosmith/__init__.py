@@ -52,6 +52,8 @@ from evosmith.protocols import (
     Toolkit,
 )
 from evosmith.registry import Offered, Registry
+from evosmith.remote.driver import Remote
+from evosmith.remote.worker import Worker
 from evosmith.serialise import digest, to_data
 from evosmith.settings import parse_assignment
 from evosmith.summary import Scores, Summary, summarise
@@ -127,6 +129,7 @@ __all__ = [
     "Proposal",
     "ProposalDecided",
     "Registry",
+    "Remote",
     "Reply",
     "Request",
     "Result",
@@ -149,6 +152,7 @@ __all__ = [
     "Usage",
     "Variant",
     "Verdict",
+    "Worker",
     "Workspace",
     "ablate",
     "check_up",

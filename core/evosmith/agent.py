@@ -98,7 +98,7 @@ def for_solving(stored: Table, overrides: Mapping[str, Any], registry: Registry)
     given = {key: value for key, value in with_ablations(stored, registry).items() if key not in _LEARNING}
     hosts = [offer.name for offer in registry if offer.kind == "source" and hasattr(offer.value, "functions")]
     given["library"] = [s for s in given.get("library", ()) if (s["use"] if isinstance(s, dict) else s) in hosts]
-    given["lineage"] = DEFAULTS["lineage"]
+    given |= {key: DEFAULTS[key] for key in ("lineage", "executor")}
     if "model" in overrides:
         given["models"] = {}
     given["models"] = {role: spec for role, spec in given.get("models", {}).items() if role not in ("learner", "judge")}

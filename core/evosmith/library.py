@@ -1,12 +1,13 @@
 """What the agent knows, and the one way it changes: assets, libraries and bundles."""
 
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 from attrs import field, frozen
-from rpds import HashTrieMap
+from rpds import HashTrieMap, HashTrieSet
 
 from evosmith.errors import Mistake
 from evosmith.serialise import digest
@@ -88,6 +89,10 @@ class Library:
     id: str = digest("the empty library")
     parents: tuple[str, ...] = ()
     _assets: "HashTrieMap[str, Asset]" = field(factory=HashTrieMap, repr=False)
+    # These are kept up with each change, so that no change costs more in a larger library.
+    _kinds: dict[str, int] = field(factory=dict, repr=False)
+    _pinned: "HashTrieSet[str]" = field(factory=HashTrieSet, repr=False)
+    _users: "HashTrieMap[str, HashTrieSet[str]]" = field(factory=HashTrieMap, repr=False)
 
     def __iter__(self) -> Iterator[Asset]:
         return (self._assets[name] for name in sorted(self._assets))
@@ -103,11 +108,11 @@ class Library:
 
     @cached_property
     def kinds(self) -> tuple[str, ...]:
-        return tuple(sorted({asset.kind for asset in self._assets.values()}))
+        return tuple(sorted(self._kinds))
 
     @cached_property
     def pinned(self) -> tuple[Asset, ...]:
-        return tuple(sorted((a for a in self._assets.values() if a.pinned), key=lambda a: (a.kind, a.name)))
+        return tuple(sorted((self[name] for name in self._pinned), key=lambda a: (a.kind, a.name)))
 
     def get(self, name: str) -> Asset | None:
         return self._assets.get(name)
@@ -132,7 +137,7 @@ class Library:
         Raises:
             Mistake: The bundle is stale, changes nothing, or breaks what an asset uses.
         """
-        assets, changed = self._assets, False
+        changed = False
         if len({edit.name for edit in bundle.edits}) < len(bundle.edits):
             raise Mistake("it edits one name twice")
         for edit in bundle.edits:
@@ -140,15 +145,13 @@ class Library:
             if before not in (edit.replaces, after):
                 raise Mistake(f"stale: {edit.name} has changed since this was proposed")
             changed |= before != after
-            assets = assets.insert(edit.name, edit.asset) if edit.asset else assets.discard(edit.name)
         if not changed:
             raise Mistake("unchanged: the library already is what this proposes")
         parents = (self.id, bundle.merges) if bundle.merges else (self.id,)
         changes = sorted((edit.name, edit.asset and edit.asset.digest) for edit in bundle.edits)
-        child = Library(digest(parents, changes), parents, assets)
-        # Only a removal can break an asset that the bundle does not touch.
-        added = [edit.asset for edit in bundle.edits if edit.asset]
-        child.with_dependencies(added if len(added) == len(bundle.edits) else child)
+        child = self._changed(digest(parents, changes), parents, {edit.name: edit.asset for edit in bundle.edits})
+        bereft = [user for edit in bundle.edits if not edit.asset for user in sorted(child._users.get(edit.name, ()))]
+        child.with_dependencies([*(edit.asset for edit in bundle.edits if edit.asset), *map(child.__getitem__, bereft)])
         return child
 
     def with_dependencies(self, assets: Iterable[Asset]) -> list[Asset]:
@@ -167,6 +170,27 @@ class Library:
             return [found[name] for name in order.static_order()]
         except CycleError as error:
             raise Mistake(f"assets use each other in a cycle: {' -> '.join(error.args[1])}") from None
+
+    def _changed(self, id: str, parents: tuple[str, ...], changes: Mapping[str, Asset | None]) -> "Library":
+        assets, kinds, pinned, users = self._assets, Counter(self._kinds), self._pinned, self._users
+        for name, new in changes.items():
+            if old := assets.get(name):
+                kinds[old.kind] -= 1
+                assets, pinned = assets.discard(name), pinned.discard(name)
+                for used in old.uses:
+                    users = users.insert(used, users[used].discard(name))
+            if new:
+                kinds[new.kind] += 1
+                assets, pinned = assets.insert(name, new), pinned.insert(name) if new.pinned else pinned
+                for used in new.uses:
+                    users = users.insert(used, users.get(used, HashTrieSet()).insert(name))
+        return Library(id, parents, assets, +kinds, pinned, users)
+
+    def _changes_from(self, base: "Library") -> dict[str, Asset | None]:
+        if base.id == self.id:
+            return {}
+        changed = {name: new for name, new in self._assets.items() if (old := base.get(name)) is not new and old != new}
+        return dict.fromkeys(name for name in base._assets if name not in self) | changed
 
     def _digest_of(self, name: str) -> str | None:
         return self[name].digest if name in self else None

@@ -154,10 +154,13 @@ class Loader(Protocol):
 
 
 class Executor(Protocol):
-    """Runs attempts, no more than `concurrency` at once over all calls, and keeps their order."""
+    """Runs attempts, no more than `concurrency` at once over all calls, and keeps their order.
+
+    `work(job)` makes an attempt in this process, and `work(job, on=remote)` in that of a `Remote`'s worker.
+    """
 
     def map(
-        self, work: Callable[[T], Awaitable[R]], jobs: Sequence[T], concurrency: int
+        self, work: Callable[..., Awaitable[R]], jobs: Sequence[T], concurrency: int
     ) -> MaybeAsync[Sequence[R]]: ...
 
 

@@ -37,6 +37,7 @@ class Registry:
     def __init__(self, plugins: Iterable[object] = ()) -> None:
         self.versions: dict[str, str] = {}
         self.broken: dict[str, str] = {}
+        self.files: dict[str, Path] = {}  # By the name of their module.
         self._manager = pluggy.PluginManager("evosmith")
         self._manager.add_hookspecs(hooks)
         for entry in sorted(entry_points(group="evosmith"), key=lambda entry: entry.name):
@@ -46,7 +47,8 @@ class Registry:
                 self.broken[entry.name] = f"{type(error).__name__}: {error}"
         for plugin in plugins:
             if isinstance(plugin, Path):
-                self._register(_import_file(plugin), plugin.name, digest(plugin.read_bytes()))
+                self._register(module := _import_file(plugin), plugin.name, digest(plugin.read_bytes()))
+                self.files[module.__name__] = plugin.absolute()
             else:
                 self._register(plugin, getattr(plugin, "__name__", type(plugin).__name__), "")
 

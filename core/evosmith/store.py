@@ -118,7 +118,9 @@ class Store(Archive):
         self.put("attempts", attempt.id, attempt.task, attempt.answer, attempt.error, to_json(attempt))
         for stage in stages:
             use = (seed, round_number, stage, library, attempt.task)
-            key = digest(use, attempt.sample) if round_number else digest(seed, stage, attempt.task)  # Tests are retaken.
+            key = (
+                digest(use, attempt.sample) if round_number else digest(seed, stage, attempt.task)
+            )  # Tests are retaken.
             self.put("results", key, *use, attempt.id, verdict.score, verdict.critique)
         self.publish(only_if_due=True)
 

@@ -15,7 +15,8 @@ from support import config, need, write_tasks
 OFFERED = [
     offered
     for offered in Registry()
-    if offered.kind not in ("preset", "sandbox")  # Those have a file of their own.
+    if offered.kind not in ("preset", "sandbox")  # Those have a file of their own, as has the cluster.
+    and offered.plugin != "cluster"
     and offered.value.__module__.split(".")[0] in ("evosmith", "evosmith_plugins")
 ]
 WORLD = "class Environment:\n def __init__(self, task): pass\n def go(self): 'Goes.'\n def score(self): return 0"
@@ -35,6 +36,7 @@ def setting(name, server):
     world = {"use": "environment", "file": "world.py"}
     options = {
         "model/litellm": {"name": "openai/m", "api_base": server.url},
+        "model/openai": {"name": "m", "api_base": server.url},
         "model/local": {"name": "HuggingFaceTB/SmolLM2-135M-Instruct"},
         "embedder/litellm": {"name": "openai/m", "api_base": server.url},
         "searcher/serper": {"api_base": server.url, "api_key_env": "PATH"},

@@ -56,8 +56,8 @@ def finish(folder, words):
     assert start(folder, words).wait() == 0, (folder / "stderr").read_text()
 
 
-def calls(folder, mark):
-    return Counter(line.split()[1] for line in (folder / "calls.log").read_text().splitlines() if line.startswith(mark))
+def calls(folder):
+    return Counter((folder / "calls.log").read_text().split())
 
 
 def outcome(folder):
@@ -74,7 +74,7 @@ def outcome(folder):
 def unbroken(study):
     with TemporaryDirectory() as temporary:
         finish(folder := Path(temporary), prepare(folder, study))
-        return outcome(folder), calls(folder, "start")
+        return outcome(folder), calls(folder)
 
 
 def kill_and_resume(seed):
@@ -86,7 +86,7 @@ def kill_and_resume(seed):
     with TemporaryDirectory() as temporary:
         folder = Path(temporary)
         process = start(folder, words := prepare(folder, study))
-        while not (folder / ".evosmith").exists() or calls(folder, "start").total() < after_calls:
+        while not (folder / ".evosmith").exists() or calls(folder).total() < after_calls:
             assert process.poll() is None, (folder / "stderr").read_text()
             time.sleep(0.002)
         time.sleep(rng.uniform(0, 0.02 if after_calls else 0.15))
@@ -96,7 +96,7 @@ def kill_and_resume(seed):
         outcome(folder)  # Every store opens.
         listing = evosmith.list_comparisons if study == "compare" else evosmith.list_runs
         finish(folder, ["resume"] if listing(folder / ".evosmith") else words)
-        made = calls(folder, "start")
+        made = calls(folder)
         assert outcome(folder) == expected, f"seed {seed}: {study} ended differently"
     assert made.keys() == needed.keys(), f"seed {seed}: {study} made other calls"
     assert (made - needed).total() <= CONCURRENCY, f"seed {seed}: {study} repeated finished calls"

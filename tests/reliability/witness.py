@@ -1,4 +1,4 @@
-"""A plugin: the school's model, which writes down each call as it starts and as it ends."""
+"""A plugin: the school's model, which writes down each call as it starts."""
 
 import asyncio
 
@@ -13,10 +13,9 @@ class Witness:
     context_tokens: int = 8192
 
     async def complete(self, request):
-        with open("calls.log", "a", buffering=1) as log:
-            log.write(f"start {digest(request)}\n")
-            await asyncio.sleep(request.seed % 30 / 1000)
-            log.write(f"end {digest(request)}\n")
+        with open("calls.log", "a") as log:
+            print(digest(request), file=log)
+        await asyncio.sleep(request.seed % 30 / 1000)
         return Reply(teacher(request))
 
 

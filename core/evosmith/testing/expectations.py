@@ -211,7 +211,7 @@ async def gives_the_same_distinct_tasks_each_time(loader: Any, ctx: Context) -> 
 async def keeps_the_order_and_the_limit(executor: Any, ctx: Context) -> None:
     running = [0]
 
-    async def work(job: int) -> int:
+    async def work(job: int, on: object = None) -> int:
         running.append(running[-1] + 1)
         await asyncio.sleep(0.002 * (5 - job))
         running.append(running[-1] - 1)

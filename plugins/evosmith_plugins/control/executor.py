@@ -18,7 +18,7 @@ class InProcess:
 
     _slots: asyncio.Semaphore | None = field(default=None, init=False, repr=False)
 
-    async def map(self, work: Callable[[T], Awaitable[R]], jobs: Sequence[T], concurrency: int) -> list[R]:
+    async def map(self, work: Callable[..., Awaitable[R]], jobs: Sequence[T], concurrency: int) -> list[R]:
         slots = self._slots = self._slots or asyncio.Semaphore(concurrency)
         queue, results = iter(enumerate(jobs)), dict[int, R]()
 

@@ -53,7 +53,9 @@ class OpenAI(Served):
             async with self._session.post(
                 url, json={"model": self.name, **arguments}, headers=headers, proxy=proxy, timeout=None
             ) as response:
-                text = b"".join([chunk async for chunk in response.content.iter_chunked(2**16)]).decode(errors="replace")
+                text = b"".join([chunk async for chunk in response.content.iter_chunked(2**16)]).decode(
+                    errors="replace"
+                )
             if response.status == 200:
                 return json.loads(text), None
         except (ClientError, OSError, ValueError, RecursionError) as error:

@@ -143,7 +143,9 @@ class Served(ABC):
                 self._longest_reply = int(stated[1]) // 4
                 return True
         elif refusal.status in (400, 422):
-            for name in (name for name in _OPTIONAL if name in arguments and re.search(rf"\b{name}\b", refusal.message)):
+            for name in (
+                name for name in _OPTIONAL if name in arguments and re.search(rf"\b{name}\b", refusal.message)
+            ):
                 if name not in self._refused:
                     log.warning("%s refuses the parameter %s, so it is left out from now on.", self.name, name)
                     self._refused.add(name)

@@ -1,6 +1,14 @@
 """Reaching providers, for models and embedders alike."""
 
-from evosmith_plugins.providers.client import connection, given_key, import_litellm, refusal, require_url, retry_after, without_key
+from evosmith_plugins.providers.client import (
+    connection,
+    given_key,
+    import_litellm,
+    refusal,
+    require_url,
+    retry_after,
+    without_key,
+)
 from evosmith_plugins.providers.faults import Transient, classify
 from evosmith_plugins.providers.retries import BACKOFF, RETRIES, Retrier
 from evosmith_plugins.providers.transport import bounded_session

@@ -92,7 +92,8 @@ class Bubblewrap:
         else:
             own = ["--dir", "/tmp", "--dir", "/work"]
         return [
-            shutil.which("bwrap") or "bwrap", "--cap-drop", "ALL", *(rights if self._as_stranger else ["--unshare-user"]),
+            shutil.which("bwrap") or "bwrap",
+            "--cap-drop", "ALL", *(rights if self._as_stranger else ["--unshare-user"]),
             "--unshare-ipc", "--unshare-pid", "--unshare-net", "--unshare-uts", "--unshare-cgroup-try",
             "--hostname", "sandbox", "--proc", "/proc", "--dev", "/dev", *own, "--chdir", "/work",
             *_python_mounts(python),

@@ -77,7 +77,7 @@ class Nursery:
             with theirs:
                 process = subprocess.Popen(
                     [*self._python, "-S", *FLAGS, *program],
-                    stdin=theirs, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
+                    stdin=theirs.fileno(), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
                     env=BARE_ENVIRONMENT, start_new_session=True,
                 )  # fmt: skip
             self._running = process, control

@@ -1,0 +1,1 @@
+"""Attempts in another process, for an executor that can carry bytes there and back."""

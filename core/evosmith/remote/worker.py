@@ -1,0 +1,133 @@
+"""The worker's end. Planners, toolkits and sandboxes run here, on an engine that asks the driver for all else."""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AsyncExitStack
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, TypeVar, cast
+
+from attrs import frozen
+
+from evosmith import evaluation
+from evosmith.builder import Builder
+from evosmith.config import Config
+from evosmith.context import Context
+from evosmith.engine import Engine, started
+from evosmith.errors import ConfigError
+from evosmith.history import History
+from evosmith.library import Library
+from evosmith.registry import Registry
+from evosmith.remote.channel import Channel
+from evosmith.remote.parcel import Absent, Parcel
+from evosmith.serialise import digest, from_json, to_json
+from evosmith.values import Attempt, Reply, Request, Task
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+class Worker(Channel):
+    """Makes the attempts that its `Remote` sends. It starts components when it first needs them."""
+
+    def __init__(self) -> None:
+        super().__init__({"open": self._open, "attempt": self._attempt, "do": self._do})
+        self._stack = AsyncExitStack()
+        self._folder = Path(self._stack.enter_context(TemporaryDirectory(prefix="evosmith-")))
+        self._registries: dict[tuple[Path, ...], Registry] = {}
+        self._runs: dict[int, tuple[Config, Builder]] = {}
+        self._components: dict[int, object] = {}
+        self._identities: dict[int, str] = {}
+        self._libraries: dict[str, Library] = {}
+        self._deeds: dict[int, Callable[..., Awaitable[object]]] = {}
+        self._deed_numbers = count()
+
+    async def close(self) -> None:
+        for answer in (answers := list(self._answering.values())):
+            answer.cancel()
+        await asyncio.gather(*answers, return_exceptions=True)
+        await self._stack.aclose()
+
+    async def _open(self, run: int, parcel: Parcel) -> None:
+        paths = parcel.paths(self._folder)
+        if (files := tuple(paths[path] for path in parcel.plugin_files.values())) not in self._registries:
+            self._registries[files] = Registry(files)
+        config, new = parcel.unpack(self._registries[files], paths, self._components)
+        for number, component, identity in new:
+            self._components[number], self._identities[id(component)] = component, identity
+        await self._stack.enter_async_context(started(component for _, component, _ in new))
+        if config.sandbox.description != parcel.sandbox:
+            raise ConfigError(
+                f"sandbox: a worker's differs from the driver's, and so would its results. Set up every node alike.\n"
+                f"Here: {parcel.sandbox}\nThere: {config.sandbox.description}"
+            )
+        self._runs[run] = config, Builder(self._registries[files], ())
+
+    def _attempt(self, job: int, run: int, news: Any, setting: Any, task: Task) -> Awaitable[Attempt]:
+        """The library is taken before anything is awaited: the next message may say to forget it."""
+        base, id, parents, changes, forgotten = news
+        library = self._libraries.get(id) or self._libraries.get(base, Library())._changed(id, parents, changes)
+        self._libraries[id] = library
+        for old in forgotten:
+            del self._libraries[old]
+        (seed, notes, stage, sample), engine = setting, cast(Engine, _Relay(self, job, *self._runs[run]))
+        return evaluation.attempt(Context(engine, seed, library, notes, History(), stage=stage, sample=sample), task)
+
+    async def _do(self, deed: int, *arguments: object) -> object:
+        return json.loads(to_json(await self._deeds[deed](*arguments)))
+
+    async def _journalled(self, name: str, job: int, do: Callable[..., Awaitable[object]], *arguments: object) -> Any:
+        """The driver calls back for what its journal lacks. An error of `do` is raised as itself, not as a copy."""
+        errors: list[Exception] = []
+
+        async def deed(*given: object) -> object:
+            try:
+                return await do(*given)
+            except Exception as error:
+                errors.append(error)
+                raise
+
+        self._deeds[number := next(self._deed_numbers)] = deed
+        try:
+            return await self._call(name, job, number, *json.loads(to_json(arguments)))
+        except Exception as error:
+            raise (errors[0] if errors else error) from None
+        finally:
+            del self._deeds[number]
+
+
+@frozen
+class _Relay:
+    """As much of an engine, and of its journal, as one attempt uses."""
+
+    worker: Worker
+    job: int
+    config: Config
+    builder: Builder
+
+    @property
+    def journal(self) -> "_Relay":
+        return self
+
+    def identity(self, component: object) -> str:
+        if isinstance(component, Absent):
+            return component.identity
+        return self.worker._identities.get(id(component)) or digest(self.builder.describe(component))
+
+    async def complete(self, model: Absent, role: str, request: Request, place: str, record: object) -> Reply:
+        reply: Reply = await self.worker._call("complete", self.job, model.name, role, request, place, record)
+        return reply
+
+    async def once(self, kind: str, place: str, request: object, returns: type[T], do: Callable[[], Awaitable[T]]) -> T:
+        return from_json(to_json(await self.worker._journalled("once", self.job, do, kind, place, request)), returns)
+
+    async def once_each(
+        self, kind: str, requests: Sequence[R], returns: type[T], do: Callable[[list[R]], Awaitable[Sequence[T]]]
+    ) -> list[T]:
+        async def those_at(places: list[int]) -> object:
+            return list(await do([requests[place] for place in places]))
+
+        found = await self.worker._journalled("once_each", self.job, those_at, kind, list(requests))
+        return [from_json(to_json(value), returns) for value in found]

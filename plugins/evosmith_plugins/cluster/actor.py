@@ -1,0 +1,56 @@
+"""One worker as a Ray actor, and the two loops that carry its messages."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+from evosmith import Remote, Worker, together
+
+CLOSING_SECONDS = 20
+
+
+class Actor:
+    async def start(self) -> None:
+        self._worker = Worker()
+
+    async def deliver(self, batch: list[bytes]) -> None:
+        self._worker.incoming(batch)
+
+    async def collect(self) -> list[bytes]:
+        return await self._worker.outgoing()
+
+    async def close(self) -> None:
+        await self._worker.close()
+
+
+@asynccontextmanager
+async def hired() -> AsyncIterator[Any]:
+    """An actor, once the cluster has a CPU for it. Ray ends it if this process dies."""
+    import ray
+
+    actor = ray.remote(num_cpus=1, scheduling_strategy="SPREAD")(Actor).remote()
+    try:
+        await actor.start.remote()
+        try:
+            yield actor
+        except asyncio.CancelledError:  # Its sandboxes may hold containers, which would outlive it.
+            with suppress(ray.exceptions.RayError, TimeoutError):
+                await asyncio.wait_for(actor.close.remote(), CLOSING_SECONDS)
+            raise
+    finally:
+        ray.kill(actor)
+
+
+async def carry(remote: Remote, actor: Any) -> None:
+    """Until the actor is gone. What is said while one batch is on its way makes up the next."""
+
+    async def there() -> None:
+        while True:
+            await actor.deliver.remote(await remote.outgoing())
+
+    async def back() -> None:
+        while True:
+            remote.incoming(await actor.collect.remote())
+
+    await together([there(), back()])
