@@ -14,7 +14,7 @@ _SHORTEST = 12
 
 def redacted(text: str) -> str:
     """Servers and programs may quote the key that they were given."""
-    for name in filter(_VARIABLE.search, os.environ):
+    for name in filter(_VARIABLE.search, os.environ if len(text) >= _SHORTEST else ()):
         if len(key := os.environ[name]) >= _SHORTEST:
             text = text.replace(key, "[key]")
     return text

@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -35,6 +37,17 @@ def test_a_bundle_that_changes_nothing_is_reported_as_unchanged():
     base = library_of(tool("a"))
     with pytest.raises(Mistake, match="unchanged"):
         base.apply(Bundle((base.put(tool("a")), base.remove("absent")), "nothing"))
+
+
+@given(st.lists(st.tuples(st.sampled_from("abcd"), st.sampled_from(["tool", "lesson", None]), st.booleans())))
+def test_kinds_and_pinned_assets_follow_every_change(changes):
+    library = Library()
+    for name, kind, pinned in changes:
+        with suppress(Mistake):
+            edit = library.put(Asset(kind, name, pinned=pinned)) if kind else library.remove(name)
+            library = library.apply(Bundle((edit,), ""))
+        assert set(library.kinds) == {asset.kind for asset in library}
+        assert {asset.name for asset in library.pinned} == {asset.name for asset in library if asset.pinned}
 
 
 def test_a_merge_has_two_parents():

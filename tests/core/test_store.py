@@ -10,10 +10,13 @@ from pathlib import Path
 
 import duckdb
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import evosmith
 from evosmith import ConfigError
 from evosmith.migrations import migrate
+from evosmith.sieve import Sieve
 from support import ask_sql, config, final_library, write_tasks
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "format-1.tar.xz"
@@ -170,3 +173,12 @@ def test_deleting_frees_a_runs_space_and_spares_what_a_comparison_needs(format_1
     assert (freed["bytes"] > 100_000, Path(".evosmith", alone).exists()) == (True, False)
     assert cli("delete", "3").code == 0
     assert list(Path(".evosmith").iterdir()) == []
+
+
+@given(st.lists(st.text()), st.lists(st.text()))
+def test_a_sieve_never_misses_a_key(added, others):
+    sieve = Sieve()
+    for key in added:
+        sieve.add(key)
+    assert all(map(sieve.may_have, added))
+    assert sum(map(sieve.may_have, set(others) - set(added))) <= 1

@@ -7,15 +7,17 @@ from reliability.weather import FAULTS, Provider, serving
 from school import school, teacher
 from support import Doubling, ask_sql, config, final_library, inside, pupil, rounds
 
+clients = pytest.mark.parametrize("use", ["litellm", "openai"])
+
 
 def only_a_test(tasks, **keys):
     return config(tasks=Doubling(0, 0, tasks), scheduler="none", **keys)
 
 
-@pytest.mark.parametrize("preset", ["default", "mem2evolve"])
-def test_with_three_calls_in_ten_failing_the_result_is_that_of_a_clean_run(preset):
+@pytest.mark.parametrize(("preset", "use"), [("default", "litellm"), ("mem2evolve", "openai")])
+def test_with_three_calls_in_ten_failing_the_result_is_that_of_a_clean_run(preset, use):
     with serving(Provider(teacher)) as provider:
-        settings = school(preset, model=provider.model(), tasks=Doubling(6, 4, 12))
+        settings = school(preset, model=provider.model(use=use), tasks=Doubling(6, 4, 12))
         clean = evosmith.run(settings)
         provider.share = 0.3
         faulty = evosmith.run(settings)
@@ -25,16 +27,17 @@ def test_with_three_calls_in_ten_failing_the_result_is_that_of_a_clean_run(prese
     assert sum(provider.counts[fault] for fault in FAULTS) > clean.usage.calls / 5
 
 
+@clients
 @pytest.mark.parametrize("fault", FAULTS)
-def test_each_fault_is_retried_once_by_one_layer(fault):
+def test_each_fault_is_retried_once_by_one_layer(fault, use):
     class Once(Provider):
         async def handle(self, http):
             return await (super().handle(http) if self.counts else self.fail(fault, http))
 
     with serving(Once(pupil)) as provider:
-        assert evosmith.run(only_a_test(1, model=provider.model(retries=1))).test.unscored == 0
+        assert evosmith.run(only_a_test(1, model=provider.model(use=use, retries=1))).test.unscored == 0
         provider.counts.clear()
-        assert evosmith.run(only_a_test(1, model=provider.model(retries=0))).status == "stopped"
+        assert evosmith.run(only_a_test(1, model=provider.model(use=use, retries=0))).status == "stopped"
     assert provider.counts == {fault: 1}
 
 
@@ -57,23 +60,25 @@ def test_a_prompt_that_overflows_is_trimmed_keeping_its_ends():
     assert (reply.text[:15], reply.text[-19:], reply.finish) == ("Be brief.Start ", "ValueError: the end", "stop")
 
 
-def test_a_servers_smaller_context_is_met_by_a_shorter_reply_and_prompt(server):
+@clients
+def test_a_servers_smaller_context_is_met_by_a_shorter_reply_and_prompt(server, use):
     def small(request):
         if len(str(request.body["messages"])) // 4 + request.body["max_tokens"] > 2048:
             return 400, {}, {"error": {"message": "This model's maximum context length is 2048 tokens."}}
         return 200, {}, {"choices": [{"message": {"role": "assistant", "content": "Yes"}, "finish_reason": "stop"}]}
 
     server.answer = small
-    model = {"use": "litellm", "name": "openai/m", "api_base": server.url}
+    model = {"use": use, "name": "openai/m", "api_base": server.url}
     assert inside(lambda ctx: ctx.ask("word " * 4000), model=model).text == "Yes"
 
 
-def test_an_endless_reply_is_refused_and_a_long_one_is_cut(server):
+@clients
+def test_an_endless_reply_is_refused_and_a_long_one_is_cut(server, use):
     def reply(size):
         message = {"role": "assistant", "content": "x" * size}
         return lambda _: (200, {}, {"choices": [{"message": message, "finish_reason": "stop"}]})
 
-    model = {"use": "litellm", "name": "openai/m", "api_base": server.url, "retries": 0}
+    model = {"use": use, "name": "openai/m", "api_base": server.url, "retries": 0}
     server.answer = reply(2_000_000)
     evosmith.run(only_a_test(1, model=model))
     assert ask_sql("SELECT length(reply) AS n, finish FROM calls") == [{"n": 1_000_000, "finish": "length"}]

@@ -18,6 +18,7 @@ def template(module_file: str, name: str) -> Any:
     default = Path(module_file).parent / "prompts" / f"{name}.jinja"
 
     def fits(_: object, option: Any, path: Path) -> None:
+        _template_at.cache_clear()  # A new run sees an edited file, and one under way does not read it at every step.
         if path != default and (unknown := _variables(path) - _variables(default)):
             raise ValueError(
                 f"{option.name}: {path.name} uses {', '.join(sorted(unknown))}, which this prompt is not given. "
@@ -31,7 +32,7 @@ def render(path: Path, **variables: object) -> str:
     import jinja2
 
     try:
-        return _compile(path.read_text(encoding="utf-8")).render(variables).strip()
+        return _template_at(path).render(variables).strip()
     except jinja2.TemplateError as error:
         raise ConfigError(f"The prompt {path} cannot be filled in: {error}") from None
 
@@ -44,6 +45,11 @@ def _variables(path: Path) -> set[str]:
         return jinja2.meta.find_undeclared_variables(_compile(source).environment.parse(source))
     except (jinja2.TemplateError, OSError, UnicodeDecodeError) as error:
         raise ValueError(f"{path} is not a Jinja template: {error}") from None
+
+
+@lru_cache(maxsize=128)
+def _template_at(path: Path) -> "Template":
+    return _compile(path.read_text(encoding="utf-8"))
 
 
 @lru_cache(maxsize=128)

@@ -34,6 +34,10 @@ class LiteLLM(Served):
             self._connection = connection(self.name, self.api_base, self.api_key_env)
             prices = import_litellm().model_cost
             self._known = prices.get(self.name) or prices.get(self.name.partition("/")[2]) or {}
+            if self.api_base and self.name.startswith("openai/") and not self._known:
+                # Or LiteLLM searches for its price after every call, which is a fifth of its work.
+                unpriced = {"litellm_provider": "openai", "input_cost_per_token": 0, "output_cost_per_token": 0}
+                import_litellm().register_model({self.name: unpriced | {"mode": "chat"}})
 
     async def _post(self, arguments: dict[str, Any]) -> tuple[Any, float | None]:
         litellm, usd = import_litellm(), None

@@ -1,4 +1,4 @@
-"""The `litellm` model, against a loopback server that speaks OpenAI's protocol, and against a real Ollama."""
+"""The `litellm` and `openai` models, against a loopback server and against a real Ollama."""
 
 import os
 import time
@@ -8,7 +8,7 @@ import pytest
 from attrs import frozen
 
 import evosmith
-from evosmith import ConfigError, EvosmithError
+from evosmith import ConfigError, EvosmithError, Message
 from evosmith_plugins.dialogue import ask_for
 from support import Doubling, config, inside, need, number_in
 
@@ -31,8 +31,17 @@ def doubled(request):
     return completion(str(2 * number_in(request.body["messages"][-1]["content"])))
 
 
+@pytest.fixture(params=["litellm", "openai"])
+def server(server, request):
+    server.use = request.param
+    return server
+
+
+through_litellm = pytest.mark.parametrize("server", ["litellm"], indirect=True)
+
+
 def model(server, **options):
-    return {"use": "litellm", "name": "openai/my-model", "api_base": server.url, **options}
+    return {"use": server.use, "name": "openai/my-model", "api_base": server.url, **options}
 
 
 def run(server, budget=None, **options):
@@ -47,9 +56,40 @@ def test_an_unknown_price_is_unknown_and_a_given_one_is_counted(server):
     assert run(server, price={"input": 1, "output": 2}).usage.usd == pytest.approx(60e-6)
 
 
+@through_litellm
 def test_a_known_model_is_priced(server):
     server.answer = doubled
     assert run(server, name="openai/gpt-4o-mini").usage.usd == pytest.approx(3 * (10 * 0.15 + 5 * 0.6) / 1e6)
+
+
+def test_cached_input_has_its_own_price(server):
+    status, headers, body = completion("1")
+    body["usage"]["prompt_tokens_details"] = {"cached_tokens": 8}
+    server.answer = lambda _: (status, headers, body)
+    price = {"input": 10, "output": 0, "cached": 1}
+    assert run(server, price=price).usage.usd == pytest.approx(3 * (2 * 10 + 8 * 1) / 1e6)
+
+
+@through_litellm
+def test_claude_is_asked_to_cache_what_tasks_share_and_the_conversation_so_far(server):
+    usage = {"input_tokens": 10, "output_tokens": 1, "cache_read_input_tokens": 1000}
+    said = {"type": "message", "role": "assistant", "content": [{"type": "text", "text": "Hi"}], "usage": usage}
+    server.answer = lambda _: (200, {}, said | {"id": "1", "model": "claude-sonnet-4-5", "stop_reason": "end_turn"})
+    turns = [Message("system", "Rules"), Message("user", "Example"), Message("assistant", "Code"), Message("user", "?")]
+
+    def ask(**options):
+        reply = inside(lambda ctx: ctx.ask(turns), model=model(server, name="anthropic/claude-sonnet-4-5", **options))
+        return reply, str(server.requests[-1].body).count("cache_control")
+
+    reply, marks = ask()
+    assert (marks, ask(cache_prompts=False)[1]) == (2, 0)
+    assert reply.usage.usd == pytest.approx((10 * 3 + 1000 * 0.3 + 15) / 1e6)
+
+
+@through_litellm
+def test_a_providers_name_for_a_model_always_goes_to_litellm(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    assert inside(lambda ctx: ctx.name_of(ctx.model()), model="openai/gpt-4o-mini") == "litellm"
 
 
 def test_a_dollar_budget_asks_for_the_price(server):
@@ -135,8 +175,10 @@ class Colour:
     is_warm: bool
 
 
-@pytest.mark.parametrize(("provider", "path"), [("openai", "/v1"), ("ollama_chat", "")])
-def test_a_real_ollama_gets_the_length_limit_and_the_schema(provider, path):
+@pytest.mark.parametrize(
+    ("use", "prefix", "path"), [("litellm", "openai/", "/v1"), ("litellm", "ollama_chat/", ""), ("openai", "", "/v1")]
+)
+def test_a_real_ollama_gets_the_length_limit_and_the_schema(use, prefix, path):
     url, name = os.environ.get("EVOSMITH_TEST_OLLAMA"), os.environ.get("EVOSMITH_TEST_OLLAMA_MODEL")
     need(
         url and name,
@@ -146,6 +188,6 @@ def test_a_real_ollama_gets_the_length_limit_and_the_schema(provider, path):
     async def ask(ctx):
         return await ctx.ask("Tell a long story.", max_tokens=7), await ask_for(ctx, Colour, "Is red warm?")
 
-    story, colour = inside(ask, model={"use": "litellm", "name": f"{provider}/{name}", "api_base": url + path})
+    story, colour = inside(ask, model={"use": use, "name": prefix + name, "api_base": url + path})
     assert (story.finish, story.usage.output_tokens) == ("length", 7)
     assert isinstance(colour.is_warm, bool)
