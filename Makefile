@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: install demo test kills soak fuzz docs
+.PHONY: install demo test bench kills soak fuzz docs
 
 install: .venv/has-all
 
@@ -15,6 +15,13 @@ test: .venv/has-all
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n 2
+
+# The peers get an environment of their own. Finished learning runs are kept in .bench, and not run again.
+bench: .venv/has-all .peers/has-all
+	$(BIN)/python tests/benchmarks/overhead.py
+	$(BIN)/python tests/benchmarks/library.py
+	$(BIN)/python tests/benchmarks/learning.py .bench
+	$(BIN)/python tests/benchmarks/embedded.py .bench/bbh/0001-default $(OLLAMA)
 
 kills: .venv/has-all
 	PYTHONPATH=tests $(BIN)/python -m reliability.kills
@@ -32,6 +39,11 @@ docs: .venv/has-all
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
+
+.peers/has-all: tests/benchmarks/peers/requirements.txt
+	$(PYTHON) -m venv .peers
+	.peers/bin/pip install --quiet --requirement $<
+	touch $@
 
 .venv/has-local: pyproject.toml constraints.txt | $(BIN)/pip
 	$(PIP) --editable '.[local]'

@@ -24,7 +24,6 @@ def schema_files():
     draft = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     found = {cls.__name__.lower(): draft | msgspec.json.schema(cls) for cls in (Task, Asset, Bundle, Attempt)}
     texts = {f"{name}.json": json.dumps(schema, indent=1) + "\n" for name, schema in found.items()}
-    texts = {name: text.replace('"base64"', '"base85"') for name, text in texts.items()}  # As the store writes bytes.
     texts["config.json"] = json.dumps(config_schema(BuiltIn()), indent=1) + "\n"
     return texts | {"store.sql": Path(evosmith.__file__).with_name("schema.sql").read_text()}
 

@@ -17,6 +17,7 @@ R = TypeVar("R")
 
 # These cost no money, so they reach the disk with the next effect that does.
 _FREE = ("code", "verdict")
+_QUICK = 0.02  # Seconds. So does pure work that is quicker than this, as no provider is.
 
 
 @define
@@ -86,11 +87,13 @@ class Journal:
                     responses[key] = response
             missing = {key: request for key, request in zip(keys, requests, strict=True) if key not in responses}
             fresh = {key: copied[0] for key in missing if (copied := self._copy(key))}
+            started = time.monotonic()
             if new := [key for key in missing if key not in fresh]:
                 fresh |= zip(new, map(to_json, await do([missing[key] for key in new])), strict=True)
             for key, request in missing.items():
                 responses[key] = fresh[key]
                 self._store.put("effects", key, kind, "", to_json(request), fresh[key], None)
-            if missing:
+            if time.monotonic() - started > _QUICK:
                 self._store.commit()
+            self._store.publish(only_if_due=True)
         return [from_json(responses[key], returns) for key in keys]

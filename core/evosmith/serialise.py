@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from base64 import b64decode, b64encode
 from typing import Any, TypeVar
 
 from cattrs.preconf.json import make_converter
@@ -9,6 +10,9 @@ from cattrs.preconf.json import make_converter
 T = TypeVar("T")
 
 _converter = make_converter()
+# cattrs would use base 85, which Python takes fifty times as long to write and read.
+_converter.register_unstructure_hook(bytes, lambda data: b64encode(data).decode())
+_converter.register_structure_hook(bytes, lambda text, _: b64decode(text))
 
 
 def to_data(value: object) -> Any:

@@ -13,8 +13,8 @@ from collections import Counter
 from pathlib import Path
 
 from aiohttp import web
-from attrs import evolve, frozen
-from bench import DATA, HERE, PEERS, heading, row
+from attrs import evolve
+from bench import DATA, HERE, PEERS, Given, heading, row
 
 import evosmith
 from evosmith import Limits, Message, Request
@@ -48,19 +48,6 @@ SETS = {
         "module": "reasoning",
     },
 }
-
-
-@frozen
-class Given:
-    """A loader of tasks, or a source of assets, that are already at hand."""
-
-    _held: object
-
-    def load(self):
-        return self._held
-
-    def assets(self, ctx):
-        return self._held
 
 
 def ours(preset, dataset, setting, folder):

@@ -19,7 +19,9 @@ def reply(harness, step, number):
         call = {"name": "python", "arguments": json.dumps({"code": code})}
         return {"content": None, "tool_calls": [{"id": f"call{step}", "type": "function", "function": call}]}
     if harness == "mini":
-        command = f"echo $(({number} + {step}))" if step < 2 else f"echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT; echo {number}"
+        command = (
+            f"echo $(({number} + {step}))" if step < 2 else f"echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT; echo {number}"
+        )
         return {"content": f"```mswea_bash_command\n{command}\n```"}
     if harness == "smolagents":
         return {"content": f"<code>\n{code if step < 2 else f'final_answer({number})'}\n</code>"}

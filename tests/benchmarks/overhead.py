@@ -21,7 +21,9 @@ THEIRS = ("smolagents", "mini-swe-agent", "Inspect AI")
 
 @contextmanager
 def mock(latency):
-    with subprocess.Popen([sys.executable, HERE / "mock.py", str(latency)], stdout=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen(
+        [sys.executable, HERE / "mock.py", str(latency)], stdout=subprocess.PIPE, text=True
+    ) as server:
         try:
             yield server.stdout.readline().strip()
         finally:
@@ -84,6 +86,7 @@ def ray():
     """The driver is one thread, so its CPU time for an attempt sets the ceiling. Two sizes cancel the start-up."""
     sys.path.append(str(HERE.parent))
     import psutil
+
     from nodes import cluster
 
     def busy():

@@ -17,17 +17,31 @@ class Dense:
 
     embedder: Embedder = field(factory=SentenceTransformers)
     _indexes: Indexes[Any] = field(factory=Indexes, init=False, repr=False)
+    _last: tuple[dict[str, int], Any] = field(factory=lambda: ({}, None), init=False, repr=False)
     _size: int = field(default=0, init=False, repr=False)
 
     async def search(self, ctx: Context, query: str, kinds: Sequence[str], k: int) -> list[Hit]:
         async def build(assets: list[Asset]) -> Any:
-            return await self._unit_vectors(ctx, [asset.search_text for asset in assets]) if assets else None
+            return await self._matrix(ctx, [asset.search_text for asset in assets]) if assets else None
 
         assets, vectors = await self._indexes.of(ctx.library, kinds, build)
         if not assets:
             return []
         cosines = vectors @ (await self._unit_vectors(ctx, [query]))[0]
         return [Hit(assets[place], min(max(float(cosines[place]), 0.0), 1.0)) for place in best(cosines, k)]
+
+    async def _matrix(self, ctx: Context, texts: list[str]) -> Any:
+        """A new library is mostly the last one, whose rows are copied rather than read from the store again."""
+        rows, last = self._last
+        places = [rows.get(text, -1) for text in texts]
+        if len(new := [n for n, place in enumerate(places) if place < 0]) == len(texts):
+            matrix = await self._unit_vectors(ctx, texts)
+        else:
+            matrix = last[places]
+            if new:
+                matrix[new] = await self._unit_vectors(ctx, [texts[n] for n in new])
+        self._last = {text: n for n, text in enumerate(texts)}, matrix
+        return matrix
 
     async def _unit_vectors(self, ctx: Context, texts: list[str]) -> Any:
         import numpy as np

@@ -56,5 +56,10 @@ def best(scores: "NDArray[floating]", k: int) -> list[int]:
 
     if k <= 0:
         return []
-    places = np.flatnonzero(scores >= np.partition(scores, -k)[-k]) if k < len(scores) else np.arange(len(scores))
+    # At least k scores reach the k-th best of a sample, and few pass it, so only those need sorting.
+    sample = scores[::32]
+    floor = np.sort(sample)[-k] if k <= len(sample) else -np.inf
+    places = np.flatnonzero(scores > floor)
+    if len(places) < k:
+        places = np.concatenate([places, np.flatnonzero(scores == floor)[:k]])
     return [int(place) for place in places[np.argsort(-scores[places], kind="stable")[:k]]]

@@ -1,8 +1,12 @@
+import numpy as np
 import pytest
 from attrs import frozen
+from hypothesis import given
+from hypothesis import strategies as st
 
 import evosmith
 from evosmith import Asset, ConfigError, EvosmithError, Hit
+from evosmith_plugins.memory.indexes import best
 from support import config, inside, library_of
 
 LIBRARY = library_of(
@@ -18,6 +22,12 @@ def search(memory, query, k=3, library=LIBRARY):
 
 def names(hits):
     return [hit.asset.name for hit in hits]
+
+
+@given(st.integers(0, 400), st.integers(1, 50), st.integers(0, 12))
+def test_the_best_scores_are_those_that_a_full_sort_gives(size, levels, k):
+    scores = np.random.default_rng(size).integers(levels, size=size).astype(float)
+    assert best(scores, k) == sorted(range(size), key=lambda place: -scores[place])[:k]
 
 
 def test_dense_search_needs_no_shared_word(models):
