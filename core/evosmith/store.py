@@ -17,6 +17,7 @@ from evosmith.values import Dataset, Result
 
 PUBLISH_SECONDS = 5.0
 ROWS_AT_ONCE = 2048
+KEPT_BLOCK_BYTES = 8 * 2**20
 
 
 def new_folder(store: Path, label: str) -> Path:
@@ -55,6 +56,7 @@ class Store(Archive):
         if not db.execute("SHOW TABLES").fetchall():
             with self._writing():
                 db.execute(f"BEGIN; {SCHEMA.read_text()} COMMIT")
+        db.execute("SET max_vacuum_tasks = 0")  # Merging row groups would unpack 120,000 rows at once.
         self._waiting: dict[str, dict[str, list[object]]] = {}
         super().__init__(folder or Path(), db, live=True)
         newest = " UNION ALL ".join(f"SELECT max(seq) AS seq FROM {table}" for table in TABLES)
@@ -194,7 +196,18 @@ class Store(Archive):
                 # Readers take no part that is newer than this, so they see all the tables at one moment.
                 (self._snapshot / "next").write_text(str(self._seq))
                 (self._snapshot / "next").replace(self._snapshot / PUBLISHED)
+            self._shed_blocks()
         self._published, self._publish_at = self._seq, time.monotonic() + PUBLISH_SECONDS
+
+    def _shed_blocks(self) -> None:
+        """DuckDB keeps all that it has written in memory, up to its limit. A lasting limit could refuse a large row."""
+        import duckdb
+
+        used = dict(self._db.execute("SELECT tag, memory_usage_bytes FROM duckdb_memory()").fetchall())
+        if (spare := used.get("BASE_TABLE", 0) - KEPT_BLOCK_BYTES) > 0:
+            with suppress(duckdb.OutOfMemoryException):
+                self._db.execute(f"SET memory_limit = '{sum(used.values()) - spare}B'")
+            self._db.execute("RESET memory_limit")
 
     def _drop_snapshot(self) -> None:
         if self._snapshot:

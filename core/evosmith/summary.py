@@ -1,6 +1,6 @@
 """A run's result: the held-out score before and after, what was learned, and what it cost."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from math import sqrt
 from statistics import NormalDist, fmean
@@ -11,6 +11,18 @@ from attrs import frozen
 from evosmith.archive import Archive
 from evosmith.serialise import to_data
 from evosmith.values import Usage
+
+# The task is the unit: its seeds are averaged, as they are not independent samples of tasks.
+_BY_TASK = """
+WITH pairs AS (
+    SELECT task, b.score AS before, a.score AS after, a.score + b.score IS NOT NULL AS scored
+    FROM results a JOIN results b USING (seed, task) WHERE a.stage = 'after' AND b.stage = 'before' AND ?
+)
+SELECT
+    category, count(*) FILTER (NOT scored) AS unscored,
+    favg(before) FILTER (scored) AS before, favg(after) FILTER (scored) AS after
+FROM tasks LEFT JOIN pairs ON task = key WHERE split = ? GROUP BY seq, category ORDER BY seq
+"""
 
 
 @frozen
@@ -64,23 +76,17 @@ def gain_interval(differences: Sequence[float]) -> tuple[float, float]:
 
 
 def summarise(archive: Archive) -> Summary:
-    tests = archive.sql("SELECT key, category FROM tasks WHERE split = ? ORDER BY seq", [archive.graded_split])
-    pairs = archive.sql(
-        "SELECT a.task, b.score AS before, a.score AS after FROM results a JOIN results b USING (seed, task) "
-        "WHERE a.stage = 'after' AND b.stage = 'before' ORDER BY a.seed"
-    )
+    # Half a test is biased, as the quick tasks end first, so it counts as none.
+    tests = archive.sql(_BY_TASK, [bool(archive.fact("tested")), archive.graded_split])
     status, history = archive.status, archive.history()
-    by_task: dict[str, list[dict[str, Any]]] = defaultdict(list)
-    for pair in pairs if archive.fact("tested") else ():  # Half a test is biased: the quick tasks end first.
-        by_task[pair["task"]].append(pair)
     learned = [asset for asset in archive.library() if asset != history.start.get(asset.name)]
     categories = sorted({task["category"] for task in tests})
     return Summary(
         run=archive.name,
         status=status,
         preset=archive.fact("settings")["preset"],
-        test=_scores([by_task[task["key"]] for task in tests]),
-        categories={c: _scores([by_task[t["key"]] for t in tests if t["category"] == c]) for c in categories if c},
+        test=_scores(tests),
+        categories={c: _scores([task for task in tests if task["category"] == c]) for c in categories if c},
         usage=archive.usage(),
         seconds=archive.fact("seconds") or 0.0,
         rounds=len(history.rounds),
@@ -90,12 +96,9 @@ def summarise(archive: Archive) -> Summary:
     )
 
 
-def _scores(tasks: Sequence[Sequence[dict[str, Any]]]) -> Scores:
-    scored = [[pair for pair in pairs if None not in pair.values()] for pairs in tasks]
-    unscored = sum(map(len, tasks)) - sum(map(len, scored))
-    # The task is the unit: its seeds are averaged, as they are not independent samples of tasks.
-    before = [fmean(pair["before"] for pair in pairs) for pairs in scored if pairs]
-    after = [fmean(pair["after"] for pair in pairs) for pairs in scored if pairs]
+def _scores(tasks: Sequence[dict[str, Any]]) -> Scores:
+    unscored = sum(task["unscored"] for task in tasks)
+    before, after = ([task[side] for task in tasks if task[side] is not None] for side in ("before", "after"))
     if not after:
         return Scores(len(tasks), unscored)
     differences = [a - b for a, b in zip(after, before, strict=True)]

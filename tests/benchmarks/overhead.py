@@ -75,10 +75,11 @@ def help():
 
 
 def growth():
+    """A tenth as many tasks as attempts."""
     heading("Attempts", "Milliseconds an attempt", "Peak MB")
     with mock(0) as url:
         for tasks in (10_000, 100_000):
-            found = measured(OURS[0], url, tasks, 64)
+            found = measured("Evosmith, ten seeds", url, tasks, 64)
             row(f"{tasks:,}", 1000 * found["seconds"] / tasks, found["mb"])
 
 

@@ -78,7 +78,7 @@ def inspect():
     return run
 
 
-def ours(use, name, **keys):
+def ours(use, name, seeds=1, **keys):
     import aiohttp  # noqa: F401
     import duckdb  # noqa: F401
 
@@ -91,10 +91,10 @@ def ours(use, name, **keys):
         import openai.resources.chat  # noqa: F401
 
     def run():
-        rows = ({"question": PROMPT.format(n), "answer": n, "split": "test"} for n in range(tasks))
+        rows = ({"question": PROMPT.format(n), "answer": n, "split": "test"} for n in range(tasks // seeds))
         model = {"use": use, "name": name, "api_base": url}
-        config = {"preset": "baseline", "sandbox": "bubblewrap", "concurrency": at_once, **keys}
-        summary = evosmith.run(config, tasks=rows, model=model)
+        config = {"preset": "baseline", "sandbox": "bubblewrap", "concurrency": at_once, "seeds": [*range(seeds)]}
+        summary = evosmith.run(config | keys, tasks=rows, model=model)
         assert summary.usage.calls == 3 * tasks
         return summary.test.after
 
@@ -107,6 +107,7 @@ run = {
     "Inspect AI": inspect,
     "Evosmith, openai": lambda: ours("openai", "evosmith"),
     "Evosmith, litellm": lambda: ours("litellm", "openai/evosmith"),
+    "Evosmith, ten seeds": lambda: ours("openai", "evosmith", seeds=10),
     "Evosmith, ray": lambda: ours("openai", "evosmith", executor="ray"),
 }[harness]()
 started, cpu = time.perf_counter(), time.process_time()
