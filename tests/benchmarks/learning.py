@@ -60,6 +60,8 @@ def ours(preset, dataset, setting, folder):
         config = common | {"preset": preset, "tasks": tasks, "budget": {"tokens": setting["budget"]}}
         with evosmith.open_run(evosmith.run(config, store=folder).run, folder) as archive:
             assets, learning = list(archive.library()), archive.usage().tokens
+        if not assets and (untaught := folder / "baseline.json").exists():
+            return json.loads(untaught.read_text()) | {"learning": learning}
     config = common | {"preset": "baseline", "tasks": Given(dataset), "library": [Given(assets)]}
     with evosmith.open_run(evosmith.run(config, store=folder).run, folder) as archive:
         scores = {r["id"]: r["score"] for r in archive.sql("SELECT id, score FROM scores WHERE stage = 'after'")}

@@ -13,7 +13,18 @@ from evosmith.testing import Scripted
 from evosmith_plugins.default.families import families
 from evosmith_plugins.default.helps import evidence
 from evosmith_plugins.default.wording import wordings
-from support import Doubling, Teach, everything_in, fenced, final_library, inside, number_in, proposals, write_tasks
+from support import (
+    Doubling,
+    Teach,
+    ask_sql,
+    everything_in,
+    fenced,
+    final_library,
+    inside,
+    number_in,
+    proposals,
+    write_tasks,
+)
 
 LABEL = json.dumps({"function_name": "Double It", "docstring": "Doubles."})
 
@@ -261,6 +272,22 @@ def test_more_losses_need_a_wider_margin(won, lost, kept):
 )
 def test_the_shared_wording_is_found(prompts, expected):
     assert [(str(way), way.arguments(prompts[0])) for way in wordings(prompts)] == expected
+
+
+def test_tasks_in_free_prose_have_no_form_and_cost_one_sample():
+    prompts = [
+        "A farmer sold the 3 hens that he had raised, and how many are left of his flock of 9?",
+        "Snow fell on the hill for 2 days, and how many inches lay there if 5 came on each of those?",
+        "Her class read the 4 plays twice over during spring, and how many readings of them did that make?",
+    ]
+    assert list(map(str, wordings(prompts))) == ["<text>"]
+    rows = [{"question": prompt, "answer": 6, "split": "train"} for prompt in prompts]
+    rows += [{"question": split, "answer": 1, "split": split} for split in ("validation", "test")]
+    summary = learn(
+        writes("def solve(text):\n    return 0"), learners=["solvers"], tasks={"use": "files", "rows": rows}
+    )
+    assert "free wording" in proposals()[0].reason
+    assert ask_sql("SELECT count(*) AS n FROM calls WHERE role = 'learner'") == [{"n": summary.rounds}]
 
 
 PROMPTS = st.lists(

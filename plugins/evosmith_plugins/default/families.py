@@ -13,6 +13,7 @@ from evosmith_plugins.terms import cosine, terms
 ALIKE = 0.55
 SMALLEST = 3
 MIN_OVERLAP = 0.6
+FORMULAIC = 0.7
 
 
 @frozen
@@ -26,6 +27,17 @@ class Family:
     def key(self) -> str:
         return digest([task.key for task in self.tasks])[:6]
 
+    @property
+    def common_terms(self) -> list[str]:
+        counts = Counter(term for task in self.tasks for term in dict.fromkeys(terms(task.prompt)))
+        return [term for term, count in counts.items() if 2 * count > len(self.tasks)]
+
+    @property
+    def is_formulaic(self) -> bool:
+        """Whether its tasks are mostly made of the terms that most of them have, as prose is not."""
+        common = set(self.common_terms)
+        return fmean([term in common for task in self.tasks for term in terms(task.prompt)] or [0]) >= FORMULAIC
+
     def aim(self, asset: Asset) -> Asset:
         """`asset`, cued to be shown on tasks like these.
 
@@ -34,9 +46,7 @@ class Family:
         """
         if len(self.tasks) < SMALLEST or not self.alike:
             return evolve(asset, cue="\n".join(clip(task.prompt, 1000) for task in self.tasks[:8]))
-        counts = Counter(term for task in self.tasks for term in dict.fromkeys(terms(task.prompt)))
-        cue = " ".join(term for term, count in counts.items() if 2 * count > len(self.tasks))
-        return evolve(asset, cue=cue, data=asset.data | {"min_overlap": MIN_OVERLAP})
+        return evolve(asset, cue=" ".join(self.common_terms), data=asset.data | {"min_overlap": MIN_OVERLAP})
 
 
 def families(tasks: Sequence[Task]) -> list[Family]:

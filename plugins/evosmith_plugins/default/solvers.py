@@ -117,6 +117,8 @@ class Solvers:
                 bases[new.wording] = max([base, *(c for c in found if c.can_be_extended)], key=merit)
             if len(best.right) == len(tasks):
                 break
+            if not (best.right or ways[0].is_form or case.family.is_formulaic):
+                raise Mistake("these tasks are in free wording, and a first function passed none of them")
         if len(problems) == self.samples:
             raise Mistake(min(map(str, problems)))
         return best

@@ -31,6 +31,11 @@ class Wording:
         return list("abcdef"[: len(self.types)])
 
     @property
+    def is_form(self) -> bool:
+        """Whether the tasks share more than their punctuation."""
+        return any(map(str.isalpha, "".join(self.fixed)))
+
+    @property
     def pattern(self) -> str:
         return "(.*?)".join(re.sub(r"[\\.^$*+?{}\[\]|()]", r"\\\g<0>", text) for text in self.fixed)
 
@@ -53,7 +58,7 @@ def wordings(prompts: Sequence[str]) -> list[Wording]:
     """
     prompts = list(dict.fromkeys(prompts))
     coarse = _fixed(prompts) if len(prompts) >= 3 else []
-    if not 2 <= len(coarse) <= MOST_PARTS + 1:
+    if not 2 <= len(coarse) <= MOST_PARTS + 1 or _is_chance(coarse, prompts):
         return [Wording()]
     fine = coarse[:1]
     for values, after in zip(_parts(coarse, prompts), coarse[1:], strict=True):
@@ -61,6 +66,11 @@ def wordings(prompts: Sequence[str]) -> list[Wording]:
         fine += [" "] * (gaps.pop() if len(gaps) == 1 else 0) + [after]
     ways = [coarse, fine] if len(coarse) < len(fine) <= MOST_PARTS + 1 else [coarse]
     return [Wording(tuple(fixed), tuple(map(_type, _parts(fixed, prompts)))) for fixed in ways]
+
+
+def _is_chance(fixed: Sequence[str], prompts: Sequence[str]) -> bool:
+    """Any few texts in prose share a word or two. A form opens with its own words, or makes up much of the text."""
+    return len(fixed) > 2 and not fixed[0] and len("".join(fixed)) < min(map(len, prompts)) / 4
 
 
 def _parts(fixed: Sequence[str], prompts: Sequence[str]) -> list[tuple[str, ...]]:
