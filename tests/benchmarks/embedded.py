@@ -22,7 +22,7 @@ import evosmith
 from evosmith import Message, Request, together
 from evosmith_plugins.models.local import Local
 
-STRETCHES, LENGTH, MOST_TOKENS = 3, 12, 400
+STRETCHES, LENGTH, MOST_TOKENS = 3, 8, 400
 WARM = Request((Message("user", "Hello."),), max_tokens=4)
 
 

@@ -3,6 +3,7 @@
     python tests/benchmarks/mock.py SECONDS_A_REPLY
 
 It prints its URL. The model's name says whose format to answer in, and the task's number is the answer.
+The model `brief` takes 1 call and 1 execution.
 """
 
 import asyncio
@@ -23,6 +24,8 @@ def reply(harness, step, number):
             f"echo $(({number} + {step}))" if step < 2 else f"echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT; echo {number}"
         )
         return {"content": f"```mswea_bash_command\n{command}\n```"}
+    if harness == "brief":
+        return {"content": f"```python\nfinal_answer({number})\n```"}
     if harness == "smolagents":
         return {"content": f"<code>\n{code if step < 2 else f'final_answer({number})'}\n</code>"}
     return {"content": f"```python\n{code}\n```" if step < 2 else f"Final answer: {number}"}

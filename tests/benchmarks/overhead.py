@@ -75,7 +75,7 @@ def help():
 
 
 def growth():
-    """A tenth as many tasks as attempts."""
+    """Attempts of one call and one execution, at a tenth as many tasks."""
     heading("Attempts", "Milliseconds an attempt", "Peak MB")
     with mock(0) as url:
         for tasks in (10_000, 100_000):
