@@ -148,7 +148,9 @@ class Store(Archive):
         self._require_whole()
         row: Any = self._waiting.get("effects", {}).get(key)
         if not row and self._written.may_have(f"effects{key}"):
-            row = self._db.execute("SELECT response, seconds FROM effects WHERE key = ?", [key]).fetchone()
+            # A result that is not read to its end stays open, and DuckDB then refuses some other queries.
+            rows = self._db.execute("SELECT response, seconds FROM effects WHERE key = ?", [key]).fetchall()
+            row = rows[0] if rows else None
         return (row[-2], row[-1]) if row else None
 
     def response(self, key: str) -> str | None:

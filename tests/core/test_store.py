@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import duckdb
@@ -17,7 +18,7 @@ import evosmith
 from evosmith import ConfigError
 from evosmith.migrations import migrate
 from evosmith.sieve import Sieve
-from support import ask_sql, config, final_library, write_tasks
+from support import ask_sql, config, final_library, inside, write_tasks
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "format-1.tar.xz"
 ADD_A_COLUMN = {2: "ALTER TABLE attempts ADD COLUMN note TEXT DEFAULT 'none'"}
@@ -182,3 +183,18 @@ def test_a_sieve_never_misses_a_key(added, others):
         sieve.add(key)
     assert all(map(sieve.may_have, added))
     assert sum(map(sieve.may_have, set(others) - set(added))) <= 1
+
+
+def test_a_snapshot_can_follow_a_replayed_effect(monkeypatch):
+    monkeypatch.setattr("evosmith.store.PUBLISH_SECONDS", 0.2)
+
+    async def replay(ctx):
+        async def slowly(requests):
+            time.sleep(0.03)
+            return requests
+
+        await ctx.cached("echo", ["a"], str, slowly)
+        time.sleep(0.2)
+        return await ctx.cached("echo", ["a"], str, slowly)
+
+    assert inside(replay) == ["a"]

@@ -54,7 +54,7 @@ class LiteLLM(Served):
             raise Unanswered(str(error), getattr(error, "status_code", None), retry_after(error)) from None
         if not self.price and self._known.get("output_cost_per_token"):
             with suppress(Exception):  # LiteLLM raises a bare Exception for a model that it cannot price.
-                usd = litellm.completion_cost(response, model=self.name)
+                usd = litellm.completion_cost(response, model=self.name, base_model=self.name)
         return response.model_dump(warnings=False), usd
 
 

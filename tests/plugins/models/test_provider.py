@@ -59,6 +59,7 @@ def test_an_unknown_price_is_unknown_and_a_given_one_is_counted(server):
 @through_litellm
 def test_a_known_model_is_priced(server):
     server.answer = doubled
+    assert run(server, name="openai/m").usage.usd is None  # The name that the server gives in every reply.
     assert run(server, name="openai/gpt-4o-mini").usage.usd == pytest.approx(3 * (10 * 0.15 + 5 * 0.6) / 1e6)
 
 
