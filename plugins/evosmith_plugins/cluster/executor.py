@@ -56,7 +56,7 @@ class Ray:
                     f"or set executor.address.\n{error}"
                 ) from None
             self._connected = True
-        return f"Executor: Ray, on {sum(node['Alive'] for node in ray.nodes())} nodes."
+        return f"Executor: Ray. Nodes: {sum(node['Alive'] for node in ray.nodes())}."
 
     async def close(self) -> None:
         import ray
