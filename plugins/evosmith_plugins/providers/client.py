@@ -1,8 +1,10 @@
 """LiteLLM, imported only when it is used and set up to stay off the network by itself."""
 
+import gc
 import logging
 import os
 from contextlib import suppress
+from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -10,6 +12,7 @@ from evosmith import ConfigError, EvosmithError, redacted
 from evosmith_plugins.providers.faults import classify
 
 
+@cache
 def import_litellm() -> Any:
     os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
     import litellm
@@ -17,6 +20,7 @@ def import_litellm() -> Any:
     litellm.suppress_debug_info = True
     litellm.disable_hf_tokenizer_download = True
     logging.getLogger("LiteLLM").setLevel(logging.CRITICAL)
+    gc.freeze()  # Its objects are never freed, and searching them for garbage would take a tenth of a busy run.
     return litellm
 
 
