@@ -58,6 +58,7 @@ class Store(Archive):
                 db.execute(f"BEGIN; {SCHEMA.read_text()} COMMIT")
         db.execute("SET max_vacuum_tasks = 0")  # Merging row groups would unpack 120,000 rows at once.
         self._waiting: dict[str, dict[str, list[object]]] = {}
+        self._snapshot = folder / SNAPSHOT if folder else None
         super().__init__(folder or Path(), db, live=True)
         newest = " UNION ALL ".join(f"SELECT max(seq) AS seq FROM {table}" for table in TABLES)
         self._seq: int = self.sql(f"SELECT coalesce(max(seq), 0) AS seq FROM ({newest})")[0]["seq"]
@@ -67,7 +68,6 @@ class Store(Archive):
             while rows := keys.fetchmany(ROWS_AT_ONCE):
                 for (key,) in rows:
                     self._written.add(table + key)
-        self._snapshot = folder / SNAPSHOT if folder else None
         self._published = 0
         self._publish_at = time.monotonic() + PUBLISH_SECONDS
         self._drop_snapshot()
@@ -97,7 +97,9 @@ class Store(Archive):
 
     def sql(self, query: str, parameters: Sequence[object] = ()) -> list[dict[str, Any]]:
         self.commit()
-        return super().sql(query, parameters)
+        rows = super().sql(query, parameters)
+        self._shed_blocks()
+        return rows
 
     def _reopened(self) -> bool:
         return False
@@ -202,11 +204,11 @@ class Store(Archive):
         self._published, self._publish_at = self._seq, time.monotonic() + PUBLISH_SECONDS
 
     def _shed_blocks(self) -> None:
-        """DuckDB keeps all that it has written in memory, up to its limit. A lasting limit could refuse a large row."""
+        """DuckDB keeps what it reads and writes in memory, up to its limit. A lasting limit could refuse a large row."""
         import duckdb
 
         used = dict(self._db.execute("SELECT tag, memory_usage_bytes FROM duckdb_memory()").fetchall())
-        if (spare := used.get("BASE_TABLE", 0) - KEPT_BLOCK_BYTES) > 0:
+        if self._snapshot and (spare := used.get("BASE_TABLE", 0) - KEPT_BLOCK_BYTES) > 0:
             with suppress(duckdb.OutOfMemoryException):
                 self._db.execute(f"SET memory_limit = '{sum(used.values()) - spare}B'")
             self._db.execute("RESET memory_limit")

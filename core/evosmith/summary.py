@@ -137,7 +137,8 @@ def _remarks(archive: Archive) -> list[str]:
         where, fix = ("in the test", " Resume the run to retry them.") if row["test"] else ("while learning", "")
         remarks.append(f"Unscored attempts {where}: {row['n']} ({row['cause'].rstrip('.')}).{fix}")
     (row,) = archive.sql(
-        "SELECT avg((error IS NOT NULL AND score = 0)::INT) AS share, mode(error) AS cause FROM scores "
+        "SELECT avg((error IS NOT NULL AND score = 0)::INT) AS share, mode(error) AS cause FROM results "
+        "LEFT JOIN (SELECT key AS attempt, error FROM attempts WHERE error IS NOT NULL) USING (attempt) "
         "WHERE stage = 'after' AND score IS NOT NULL"
     )
     if (row["share"] or 0) >= 0.5:
