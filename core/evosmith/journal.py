@@ -58,9 +58,8 @@ class Journal:
                     seconds = time.monotonic() - started
                 self._store.put("effects", key, kind, place, to_json(request), response, seconds)
                 if kind not in _FREE:
-                    await asyncio.sleep(
-                        0
-                    )  # Replies that arrive together share a commit, which costs more than its rows.
+                    # Replies that arrive together share a commit, which costs more than its rows.
+                    await asyncio.sleep(0)
                     self._store.commit()
                 self._store.publish(only_if_due=True)
         # The first caller also gets the stored form, so that a replay cannot differ from it.
