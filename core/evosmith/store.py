@@ -204,7 +204,7 @@ class Store(Archive):
         self._published, self._publish_at = self._seq, time.monotonic() + PUBLISH_SECONDS
 
     def _shed_blocks(self) -> None:
-        """DuckDB keeps what it reads and writes in memory, up to its limit. A lasting limit could refuse a large row."""
+        """DuckDB holds on to what it reads and writes, up to its limit. A lasting limit could refuse a large row."""
         import duckdb
 
         used = dict(self._db.execute("SELECT tag, memory_usage_bytes FROM duckdb_memory()").fetchall())
