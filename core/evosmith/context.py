@@ -250,7 +250,9 @@ class Context:
         """Puts a draft to the gates without committing it. A rejection is kept in the history."""
         self._refuse_agents("review")
         proposal = await review.review(self, bundle)
-        if not proposal.accepted:
+        if proposal.accepted:
+            self._history.open_drafts.append(bundle)
+        else:
             review.record(self, proposal)
         return proposal
 

@@ -79,6 +79,7 @@ class History:
     seen: set[str] = field(factory=set)  # The keys of the training tasks that have been in a batch.
     open_proposals: list[Proposal] = field(factory=list)
     open_measures: dict[str, float] = field(factory=dict)
+    open_drafts: list[Bundle] = field(factory=list)  # Those that passed `ctx.review` in the round under way.
 
     @property
     def start(self) -> Library:

@@ -58,14 +58,15 @@ async def run_seed(engine: Engine, seed: int) -> None:
     if store.fact(f"start/{seed}") is None:
         fresh = Context(engine, seed, Library(), {}, History())
         store.record(**{f"start/{seed}": list(await starting_library(fresh)), f"notes/{seed}": fresh.notes})
-    ctx, cut_by = _stored(engine, seed), None
+    ctx, cut_by = _stored(engine, seed), store.fact(f"cut/{seed}")
 
     if not store.fact(f"final/{seed}"):
         try:
             engine.meter.reserve = _reserve(engine, seed)
-            while config.scheduler and (batch := await settle(config.scheduler.next(_at(ctx, "schedule")))):
+            schedule = None if cut_by else config.scheduler
+            while schedule and (batch := await settle(schedule.next(_at(ctx, "schedule")))):
                 await _round(ctx, batch)
-        except Reserved as limit:  # The open round is dropped. It is in the journal, should the budget grow.
+        except Reserved as limit:  # The rest of the round is in the journal, should the budget grow.
             ctx, cut_by = _stored(engine, seed), str(limit)
         finally:
             engine.meter.reserve = None
@@ -126,7 +127,8 @@ async def revise(engine: Engine, seed: int, bundles: Sequence[Bundle]) -> None:
         review.record(ctx, Proposal(bundle, parent.id, (Decision(True, "it was asked for", "user"),), head.id))
     _close_round(ctx, ctx.library, ())
     engine.store.sql("DELETE FROM results WHERE seed = ? AND stage = 'after'", [seed])
-    engine.store.record(**{f"final/{seed}": {"library": head.id, "notes": ctx.notes, "cut_by": None}}, revised=True)
+    final = {"library": head.id, "notes": ctx.notes, "cut_by": None}
+    engine.store.record(**{f"final/{seed}": final, f"cut/{seed}": None}, revised=True)
 
 
 def _finished(engine: Engine, seed: int) -> Context:
@@ -148,25 +150,36 @@ async def _round(ctx: Context, batch: Sequence[Task]) -> None:
     history.seen.update(task.key for task in batch)
 
     engine.announce(StageStarted(ctx.seed, ctx.round, "learn"))
-    bundles = await _learn(ctx, library, [result for result in results if result.verdict.score is not None])
+    cut: Reserved | None = None
+    try:
+        bundles = await _learn(ctx, library, [result for result in results if result.verdict.score is not None])
+    except Reserved as limit:  # Drafts that the gates have already accepted are paid for, and worth keeping.
+        bundles, cut = sorted(history.open_drafts, key=digest), limit
 
     engine.announce(StageStarted(ctx.seed, ctx.round, "gate"))
     head = library
     for bundle in bundles:
-        head = await review.commit(_at(ctx, "gate", head), bundle)
+        try:
+            head = await review.commit(_at(ctx, "gate", head), bundle)
+        except Reserved as limit:  # The journal may yet hold all that the next bundle needs.
+            cut = limit
 
-    _close_round(ctx, library, results)
+    if not cut or head is not library:
+        _close_round(ctx, library, results, str(cut) if cut else None)
+    if cut:
+        raise cut
 
 
-def _close_round(ctx: Context, library: Library, results: Sequence[Result]) -> None:
+def _close_round(ctx: Context, library: Library, results: Sequence[Result], cut_by: str | None = None) -> None:
     history = ctx.history
     # Rejections arrive in any order from concurrent learners. Commits keep theirs.
     proposals = sorted(history.open_proposals, key=lambda p: (p.accepted, "" if p.accepted else digest(p)))
     measures = dict(sorted(history.open_measures.items()))
     closed = Round(ctx.round, library.id, tuple(map(Outcome.of, results)), tuple(proposals), measures)
-    ctx._engine.store.close_round(ctx.seed, closed, ctx.notes, ctx._engine.meter.seconds)
+    ctx._engine.store.close_round(ctx.seed, closed, ctx.notes, ctx._engine.meter.seconds, cut_by)
     history.rounds.append(closed)
     history.open_proposals.clear()
+    history.open_drafts.clear()
     history.open_measures.clear()
     ctx._engine.announce(RoundClosed(closed))
 

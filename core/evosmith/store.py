@@ -128,21 +128,26 @@ class Store(Archive):
             self.put("results", key, *use, attempt.id, verdict.score, verdict.critique)
         self.publish(only_if_due=True)
 
-    def close_round(self, seed: int, closed: Round, notes: dict[str, Any], seconds: float) -> None:
+    def close_round(self, seed: int, closed: Round, notes: dict[str, Any], seconds: float, cut_by: str | None) -> None:
+        """`cut_by` names the limit of the budget, if one ended the round early."""
         self.put("facts", "seconds", to_json(seconds))
+        if cut_by:
+            self.put("facts", f"cut/{seed}", to_json(cut_by))
         self.put("rounds", f"{seed}/{closed.number}", seed, closed.number, to_json(closed), to_json(notes))
         self.publish()
 
     def reopen_learning(self) -> None:
-        """Forgets each final library that the budget cut short, and its test."""
-        cut = [seed for seed in self.seeds if (self.fact(f"final/{seed}") or {}).get("cut_by")]
+        """Forgets each final library that the budget cut short, with its test and its unfinished round."""
+        rounds = {seed: f"{seed}/{len(self.history(seed).rounds)}" for seed in self.seeds if self.fact(f"cut/{seed}")}
+        cut = [seed for seed in self.seeds if seed in rounds or (self.fact(f"final/{seed}") or {}).get("cut_by")]
         if cut:
+            facts = [f"{name}/{seed}" for seed in cut for name in ("final", "cut")]
             tested = "stage = 'after' AND task IN (SELECT key FROM tasks WHERE split = 'test')"
             with self._writing():
                 self._db.begin()
-                self._db.execute("DELETE FROM facts WHERE key IN ?", [[f"final/{seed}" for seed in cut]])
+                self._db.execute("DELETE FROM facts WHERE key IN ?", [[*facts, "status", "tested"]])
+                self._db.execute("DELETE FROM rounds WHERE key IN ?", [list(rounds.values())])
                 self._db.execute(f"DELETE FROM results WHERE seed IN ? AND {tested}", [cut])
-                self._db.execute("DELETE FROM facts WHERE key IN ('status', 'tested')")
                 self._db.commit()
 
     def effect(self, key: str) -> tuple[str, float | None] | None:

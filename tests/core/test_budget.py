@@ -7,7 +7,7 @@ import evosmith
 from evosmith import Reply, Usage, Verdict
 from evosmith.testing import Scripted
 from school import model, school
-from support import Doubling, ask_sql, config, final_library, pupil, rounds
+from support import Doubling, Teach, ask_sql, config, final_library, pupil, rounds
 
 LONG = {"tasks": Doubling(40, 4, 10), "scheduler": {"use": "minibatches", "size": 2, "passes": 5}, "concurrency": 4}
 
@@ -86,6 +86,59 @@ def test_a_larger_budget_goes_on_to_the_library_and_scores_of_an_unbroken_run(pr
     assert (resumed.test, rounds(), final_library().id) == (whole.test, rounds(whole.run), final_library(whole.run).id)
     assert len(set(map(repr, scripted.requests))) == len(scripted.requests)
     assert ask_sql("SELECT count(*) AS n FROM results WHERE stage = 'after'") == [{"n": 10}]
+
+
+class Spendthrift:
+    """Has a lesson reviewed, and then talks at length. As a gate it talks about the asset called `dear`."""
+
+    async def learn(self, ctx, library, results, bundles):
+        (bundle,) = Teach().learn(ctx, library, results, ())
+        await ctx.review(bundle)
+        await self.talk(ctx)
+        return [bundle, evosmith.Bundle((library.put(evosmith.Asset("lesson", "late", text="Check.")),), "")]
+
+    async def review(self, ctx, bundle, candidate):
+        if bundle.edits[0].name == "dear":
+            await self.talk(ctx)
+        return evosmith.Decision(True, "Fine.")
+
+    async def talk(self, ctx):
+        for _ in range(100):
+            await ctx.ask("Why?")
+
+
+CUT_SHORT = {
+    "learning": {"learners": [Spendthrift()]},
+    "gates": {
+        "learners": [Teach((evosmith.Asset("lesson", "dear", text="Check."), *Teach().assets))],
+        "gates": [Spendthrift()],
+    },
+}
+
+
+@pytest.mark.parametrize("stage", CUT_SHORT)
+def test_what_passed_the_gates_outlives_a_round_that_the_budget_cuts(stage):
+    keys = CUT_SHORT[stage] | {"model": Scripted(priced)}
+    whole = evosmith.run(config(**keys))
+    short = evosmith.run(config(**keys, budget={"calls": 50}))
+    assert (short.status, short.test.after, [asset.name for asset in final_library()]) == ("done", 1, ["rule"])
+    assert (short.usage.calls <= 50, "budget.calls=MORE" in short.remarks[0]) == (True, True)
+
+    resumed = evosmith.resume(set=keys | {"budget.calls": 9999})
+    assert (resumed.test, rounds(), final_library().id) == (whole.test, rounds(whole.run), final_library(whole.run).id)
+    assert (len(final_library()), resumed.remarks) == (2, whole.remarks)
+
+
+@pytest.mark.parametrize("more", [{}, {"budget.calls": 9999}])
+def test_a_run_that_ends_just_after_a_cut_round_still_knows_that_it_was_cut(monkeypatch, more):
+    keys = CUT_SHORT["learning"] | {"model": Scripted(priced)}
+    with monkeypatch.context() as patch:
+        patch.setattr("evosmith_plugins.control.latest.Latest.best", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            evosmith.run(config(**keys, budget={"calls": 50}))
+    resumed = evosmith.resume(set=keys | more)
+    assert (resumed.rounds, len(final_library())) == (1, 2 if more else 1)
+    assert any("ended early" in remark for remark in resumed.remarks) == (not more)
 
 
 def test_each_seed_gets_its_share():
