@@ -76,7 +76,9 @@ class Meter:
         spent, seconds, share = self.spent + Usage(self._in_flight), self.seconds, 1.0
         if self.reserve:
             kept = self.reserve.amount
-            spent, seconds, share = spent + kept, seconds + kept.calls * self._seconds_a_call(), self.reserve.share
+            owed = evolve(self.spent.times(self._in_flight / max(self.spent.calls, 1)), calls=0)
+            spent, share = spent + owed + kept, self.reserve.share
+            seconds += kept.calls * self._seconds_a_call()
         if limit := self._budget.exhausted_by(spent.times(1 / share), seconds / share):
             if self._in_flight:  # Those calls are already paid for: let them reach the journal.
                 await self._idle.wait()

@@ -50,6 +50,12 @@ def test_a_budget_is_overshot_by_no_more_than_the_calls_in_flight(limit, amount,
     assert summary.usage.calls == len(scripted.requests) <= most
 
 
+def test_many_calls_in_flight_do_not_spend_what_is_kept_for_the_test():
+    keys = {"tasks": Doubling(100, 4, 4), "scheduler": {"use": "minibatches", "size": 40}, "concurrency": 32}
+    summary = evosmith.run(config(**keys, model=Scripted(priced), learners=[Teach()], budget={"tokens": 6000}))
+    assert (summary.status, summary.test.after, summary.usage.tokens <= 6000) == ("done", 1, True)
+
+
 @define
 class Clock:
     """Each call to the model takes ten seconds."""
