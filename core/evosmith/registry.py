@@ -4,6 +4,7 @@ import inspect
 import logging
 import sys
 from collections.abc import Iterable, Iterator
+from functools import cache
 from importlib.metadata import entry_points
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
@@ -40,9 +41,10 @@ class Registry:
         self.files: dict[str, Path] = {}  # By the name of their module.
         self._manager = pluggy.PluginManager("evosmith")
         self._manager.add_hookspecs(hooks)
+        version_of = cache(lambda package: package.version if package else "")  # Each reading parses its README too.
         for entry in sorted(entry_points(group="evosmith"), key=lambda entry: entry.name):
             try:
-                self._register(entry.load(), entry.name, entry.dist.version if entry.dist else "")
+                self._register(entry.load(), entry.name, version_of(entry.dist))
             except Exception as error:  # A broken plugin stops only the runs that name it.
                 self.broken[entry.name] = f"{type(error).__name__}: {error}"
         for plugin in plugins:
