@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import HealthCheck, settings
 
-from evosmith.cli import main
+from evosmith.api.cli import main
 from support import need
 
 settings.register_profile(

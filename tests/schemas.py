@@ -8,7 +8,7 @@ import msgspec
 
 import evosmith
 from evosmith import Asset, Attempt, Bundle, Registry, Task
-from evosmith_plugins.commands.catalogue import config_schema
+from evosmith_plugins.cli.catalogue import config_schema
 
 
 class BuiltIn(Registry):
@@ -25,7 +25,7 @@ def schema_files():
     found = {cls.__name__.lower(): draft | msgspec.json.schema(cls) for cls in (Task, Asset, Bundle, Attempt)}
     texts = {f"{name}.json": json.dumps(schema, indent=1) + "\n" for name, schema in found.items()}
     texts["config.json"] = json.dumps(config_schema(BuiltIn()), indent=1) + "\n"
-    return texts | {"store.sql": Path(evosmith.__file__).with_name("schema.sql").read_text()}
+    return texts | {"store.sql": Path(evosmith.__file__).with_name("store").joinpath("schema.sql").read_text()}
 
 
 if __name__ == "__main__":

@@ -3,20 +3,24 @@
 The names here and in `evosmith.testing` are the public surface. The modules behind them are not.
 """
 
-from evosmith.agent import Agent
-from evosmith.api import load_agent, load_tasks, resume, revisit, run, solve
-from evosmith.archive import Archive, list_runs, open_run
-from evosmith.bounds import too_deep
-from evosmith.checkup import Checkup, check_up
-from evosmith.comparing.api import ablate, compare, resume_comparison
-from evosmith.comparing.comparison import Comparison, Difference, Variant, open_comparison
-from evosmith.comparing.manifest import list_comparisons, open_variants
-from evosmith.concurrency import MaybeAsync, settle, together
-from evosmith.config import Budget, Config
-from evosmith.context import Context
-from evosmith.deleting import delete
-from evosmith.errors import ConfigError, EvosmithError, Mistake, Outage, Stopped, nearest
-from evosmith.events import (
+from evosmith.api.agent import Agent
+from evosmith.api.comparing.api import ablate, compare, resume_comparison
+from evosmith.api.comparing.comparison import Comparison, Difference, Variant, open_comparison
+from evosmith.api.comparing.manifest import list_comparisons, open_variants
+from evosmith.api.deleting import delete
+from evosmith.api.preflight import Checkup, check_up
+from evosmith.api.runs import load_agent, load_tasks, resume, revisit, run, solve
+from evosmith.config.registry import Offered, Registry
+from evosmith.config.schema import Budget, Config
+from evosmith.config.settings import parse_assignment
+from evosmith.engine.context import Context
+from evosmith.engine.workspace import Workspace
+from evosmith.remote.driver import Remote
+from evosmith.remote.worker import Worker
+from evosmith.spec.bounds import too_deep
+from evosmith.spec.concurrency import MaybeAsync, settle, together
+from evosmith.spec.errors import ConfigError, EvosmithError, Mistake, Outage, Stopped, nearest
+from evosmith.spec.events import (
     AttemptJudged,
     Event,
     InVariant,
@@ -26,11 +30,10 @@ from evosmith.events import (
     RunStarted,
     StageStarted,
 )
-from evosmith.history import Decision, Epitaph, History, Outcome, Proposal, Round
-from evosmith.hooks import Kind, Offer, hookimpl, hookspec
-from evosmith.keys import redacted
-from evosmith.library import Asset, Bundle, Edit, Example, Hit, Library
-from evosmith.protocols import (
+from evosmith.spec.history import Decision, Epitaph, History, Outcome, Proposal, Round
+from evosmith.spec.hooks import Kind, Offer, hookimpl, hookspec
+from evosmith.spec.library import Asset, Bundle, Edit, Example, Hit, Library
+from evosmith.spec.protocols import (
     Command,
     Executor,
     Gate,
@@ -51,13 +54,9 @@ from evosmith.protocols import (
     Statistics,
     Toolkit,
 )
-from evosmith.registry import Offered, Registry
-from evosmith.remote.driver import Remote
-from evosmith.remote.worker import Worker
-from evosmith.serialise import digest, to_data
-from evosmith.settings import parse_assignment
-from evosmith.summary import Scores, Summary, summarise
-from evosmith.values import (
+from evosmith.spec.redaction import redacted
+from evosmith.spec.serialise import digest, to_data
+from evosmith.spec.values import (
     Attempt,
     Dataset,
     Estimate,
@@ -74,7 +73,8 @@ from evosmith.values import (
     Verdict,
     mean_score,
 )
-from evosmith.workspace import Workspace
+from evosmith.store.reading import Archive, list_runs, open_run
+from evosmith.store.summary import Scores, Summary, summarise
 
 __all__ = [
     "Agent",

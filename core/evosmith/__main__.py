@@ -1,5 +1,5 @@
 import sys
 
-from evosmith.cli import main
+from evosmith.api.cli import main
 
 sys.exit(main())

@@ -18,10 +18,10 @@ from bench import DATA, HERE, PEERS, Given, heading, row
 
 import evosmith
 from evosmith import Limits, Message, Request
-from evosmith_plugins.compare.paired import Paired
 from evosmith_plugins.judges.reference import Exact, Numeric
 from evosmith_plugins.models.local import Local
 from evosmith_plugins.sandboxes.bubblewrap import Bubblewrap
+from evosmith_plugins.statistics.paired import Paired
 
 MODEL = {"precision": "int8", "max_tokens": 400}
 METHODS = ("baseline", "default", "bootstrap", "gepa")

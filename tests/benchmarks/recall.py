@@ -18,7 +18,7 @@ from attrs import frozen
 
 import evosmith
 from evosmith import Asset, Dataset, Library, Memory, Task, settle
-from evosmith_plugins.lucene.java import java_home
+from evosmith_plugins.memory.lucene.java import java_home
 
 K = 5
 RESAMPLES = 10_000

@@ -139,7 +139,7 @@ def test_what_passed_the_gates_outlives_a_round_that_the_budget_cuts(stage):
 def test_a_run_that_ends_just_after_a_cut_round_still_knows_that_it_was_cut(monkeypatch, more):
     keys = CUT_SHORT["learning"] | {"model": Scripted(priced)}
     with monkeypatch.context() as patch:
-        patch.setattr("evosmith_plugins.control.latest.Latest.best", lambda *_: 1 / 0)
+        patch.setattr("evosmith_plugins.lineages.latest.Latest.best", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             evosmith.run(config(**keys, budget={"calls": 50}))
     resumed = evosmith.resume(set=keys | more)

@@ -16,8 +16,8 @@ from hypothesis import strategies as st
 
 import evosmith
 from evosmith import ConfigError
-from evosmith.migrations import migrate
-from evosmith.sieve import Sieve
+from evosmith.store.bloom import BloomFilter
+from evosmith.store.migrations import migrate
 from support import ask_sql, config, final_library, inside, write_tasks
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "format-1.tar.xz"
@@ -65,7 +65,7 @@ def test_a_migration_that_fails_changes_nothing(format_1):
 
 
 def test_a_store_opens_after_a_kill_right_after_its_migration(format_1):
-    code = "import os, pathlib; from evosmith.migrations import migrate\n"
+    code = "import os, pathlib; from evosmith.store.migrations import migrate\n"
     code += f"migrate(pathlib.Path({str(format_1)!r}), {ADD_A_COLUMN!r}); os.kill(os.getpid(), 9)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == -signal.SIGKILL
     assert stored_format(format_1) == 2
@@ -178,7 +178,7 @@ def test_deleting_frees_a_runs_space_and_spares_what_a_comparison_needs(format_1
 
 @given(st.lists(st.text()), st.lists(st.text()))
 def test_a_sieve_never_misses_a_key(added, others):
-    sieve = Sieve()
+    sieve = BloomFilter()
     for key in added:
         sieve.add(key)
     assert all(map(sieve.may_have, added))

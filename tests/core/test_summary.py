@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evosmith.summary import gain_interval
+from evosmith.store.summary import gain_interval
 
 
 def test_the_interval_is_agresti_and_mins():

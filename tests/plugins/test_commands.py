@@ -7,7 +7,7 @@ import pytest
 
 import evosmith
 from evosmith_plugins import extras
-from evosmith_plugins.commands.running import DEMO
+from evosmith_plugins.cli.running import DEMO
 from support import write_tasks
 
 CONFIG = r"""

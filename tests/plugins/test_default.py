@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 import evosmith
 from evosmith import Asset, Bundle, Dataset, Example, Reply, Task
 from evosmith.testing import Scripted
-from evosmith_plugins.default.families import families
-from evosmith_plugins.default.helps import evidence
-from evosmith_plugins.default.wording import wordings
+from evosmith_plugins.methods.default.families import families
+from evosmith_plugins.methods.default.helps import evidence
+from evosmith_plugins.methods.default.wording import wordings
 from support import (
     Doubling,
     Teach,

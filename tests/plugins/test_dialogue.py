@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from evosmith import Message, Mistake, Reply
 from evosmith.testing import Scripted
-from evosmith_plugins.dialogue import ask_for, clip, code_in, fit, text_of, tokens
+from evosmith_kit.dialogue import ask_for, clip, code_in, fit, text_of, tokens
 from support import inside
 
 

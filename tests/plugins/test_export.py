@@ -18,9 +18,9 @@ from mcp import Client, StdioServerParameters, stdio_client
 import evosmith
 from evosmith import Asset, Example, Library
 from evosmith.testing import Scripted
-from evosmith_plugins.commands.folders import write_files
-from evosmith_plugins.imports.skills import Skills
+from evosmith_plugins.cli.folders import write_files
 from evosmith_plugins.interchange.skills import skill_files
+from evosmith_plugins.sources.skills import Skills
 from support import Given, Teach, config, final_library, pupil
 
 HALF = Asset("tool", "half", "Halves", code="def half(n: int):\n    return n // 2", tests=("assert half(4) == 2",))

@@ -3,7 +3,7 @@ import pytest
 import evosmith
 from evosmith import Asset, Example, Reply, Task
 from evosmith.testing import Scripted
-from evosmith_plugins.dialogue import tokens
+from evosmith_kit.dialogue import tokens
 from support import Teach, config, everything_in, fenced, inside, library_of, number_in
 
 CUE = "Double the number 1."

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import evosmith
 from evosmith import Asset, Bundle, ConfigError, Step
-from evosmith_plugins.recreate import events
+from evosmith_plugins.methods.recreate import events
 from school import ADVICE, TOOL, asked, is_agent, model, prompts, school
 from support import Doubling, Given, everything_in, fenced, final_library, proposals, refusals
 

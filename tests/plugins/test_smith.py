@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import evosmith
 from evosmith import Asset, ConfigError, Example, Verdict
-from evosmith_plugins.smith.curriculum import Estimate, difficulty, distribution
+from evosmith_plugins.methods.smith.curriculum import Estimate, difficulty, distribution
 from school import asked, is_agent, model, prompts, school
 from support import Doubling, Given, Idle, Teach, everything_in, fenced, final_library, inside, refusals, rounds
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from evosmith_plugins.compare.paired import Paired
+from evosmith_plugins.statistics.paired import Paired
 
 TRIALS = 1000
 

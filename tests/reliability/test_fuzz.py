@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 
 import evosmith
 from evosmith import ConfigError, Limits, Mistake, Reply, digest
-from evosmith.config import Config
-from evosmith.engine import Setup, new_builder
-from evosmith_plugins.dialogue import ask_for, code_in
-from evosmith_plugins.planners.briefing import stated_answer
+from evosmith.config.schema import Config
+from evosmith.engine.engine import Setup, new_builder
+from evosmith_kit.agent.briefing import stated_answer
+from evosmith_kit.dialogue import ask_for, code_in
 from evosmith_plugins.sandboxes.bridge import is_inside
 from evosmith_plugins.sandboxes.resident import Resident
 

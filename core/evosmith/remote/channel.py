@@ -8,7 +8,7 @@ from functools import partial
 from itertools import count
 from typing import Any
 
-from evosmith.errors import EvosmithError, Outage
+from evosmith.spec.errors import EvosmithError, Outage
 
 Handler = Callable[..., Awaitable[Any]]
 

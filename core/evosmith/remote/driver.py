@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 from attrs import define, field
 
-from evosmith.engine import Engine
-from evosmith.library import Library
+from evosmith.engine.engine import Engine
 from evosmith.remote.channel import Channel
-from evosmith.remote.parcel import Parcel
-from evosmith.values import Attempt, Reply, Request, Task
+from evosmith.remote.payload import Payload
+from evosmith.spec.library import Library
+from evosmith.spec.values import Attempt, Reply, Request, Task
 
 if TYPE_CHECKING:
-    from evosmith.context import Context
+    from evosmith.engine.context import Context
 
 LIBRARIES_KEPT = 8
 _JSON: Any = Any  # The driver keeps a worker's responses without knowing their types.
@@ -64,7 +64,7 @@ class Remote(Channel):
                 raise self._refusal
             if engine not in self._engines:
                 try:
-                    await self._call("open", len(self._engines), Parcel.of(engine, self._components))
+                    await self._call("open", len(self._engines), Payload.of(engine, self._components))
                 except Exception as error:
                     self._refusal = error
                     raise

@@ -11,19 +11,19 @@ from typing import Any, TypeVar, cast
 
 from attrs import frozen
 
-from evosmith import evaluation
-from evosmith.builder import Builder
-from evosmith.config import Config
-from evosmith.context import Context
-from evosmith.engine import Engine, started
-from evosmith.errors import ConfigError
-from evosmith.history import History
-from evosmith.library import Library
-from evosmith.registry import Registry
+from evosmith.config.builder import Builder
+from evosmith.config.registry import Registry
+from evosmith.config.schema import Config
+from evosmith.engine import evaluation
+from evosmith.engine.context import Context
+from evosmith.engine.engine import Engine, started
 from evosmith.remote.channel import Channel
-from evosmith.remote.parcel import Absent, Parcel
-from evosmith.serialise import digest, from_json, to_json
-from evosmith.values import Attempt, Reply, Request, Task
+from evosmith.remote.payload import Absent, Payload
+from evosmith.spec.errors import ConfigError
+from evosmith.spec.history import History
+from evosmith.spec.library import Library
+from evosmith.spec.serialise import digest, from_json, to_json
+from evosmith.spec.values import Attempt, Reply, Request, Task
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -50,18 +50,18 @@ class Worker(Channel):
         await asyncio.gather(*answers, return_exceptions=True)
         await self._stack.aclose()
 
-    async def _open(self, run: int, parcel: Parcel) -> None:
-        paths = parcel.paths(self._folder)
-        if (files := tuple(paths[path] for path in parcel.plugin_files.values())) not in self._registries:
+    async def _open(self, run: int, payload: Payload) -> None:
+        paths = payload.paths(self._folder)
+        if (files := tuple(paths[path] for path in payload.plugin_files.values())) not in self._registries:
             self._registries[files] = Registry(files)
-        config, new = parcel.unpack(self._registries[files], paths, self._components)
+        config, new = payload.unpack(self._registries[files], paths, self._components)
         for number, component, identity in new:
             self._components[number], self._identities[id(component)] = component, identity
         await self._stack.enter_async_context(started(component for _, component, _ in new))
-        if config.sandbox.description != parcel.sandbox:
+        if config.sandbox.description != payload.sandbox:
             raise ConfigError(
                 f"sandbox: a worker's differs from the driver's, and so would its results. Set up every node alike.\n"
-                f"Here: {parcel.sandbox}\nThere: {config.sandbox.description}"
+                f"Here: {payload.sandbox}\nThere: {config.sandbox.description}"
             )
         self._runs[run] = config, Builder(self._registries[files], ())
 

@@ -10,10 +10,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from evosmith.concurrency import settle
-from evosmith.context import Context
-from evosmith.errors import Outage
-from evosmith.values import Limits
+from evosmith.engine.context import Context
+from evosmith.spec.concurrency import settle
+from evosmith.spec.errors import Outage
+from evosmith.spec.values import Limits
 
 _FORGERY = """\
 import os

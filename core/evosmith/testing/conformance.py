@@ -8,18 +8,18 @@ from typing import Any
 
 from attrs import frozen
 
-from evosmith import api
-from evosmith.archive import open_run
-from evosmith.concurrency import settle
-from evosmith.context import Context
-from evosmith.engine import started
-from evosmith.errors import nearest
-from evosmith.library import Bundle, Library
-from evosmith.registry import Registry
+from evosmith.api.runs import run as start_run
+from evosmith.config.registry import Registry
+from evosmith.engine.context import Context
+from evosmith.engine.engine import started
+from evosmith.spec.concurrency import settle
+from evosmith.spec.errors import nearest
+from evosmith.spec.library import Bundle, Library
+from evosmith.spec.values import Result
+from evosmith.store.reading import open_run
 from evosmith.testing import confinement
 from evosmith.testing.expectations import EXPECTED, Sample
 from evosmith.testing.scripted import Scripted, improvise
-from evosmith.values import Result
 
 
 @frozen
@@ -54,7 +54,7 @@ class Check:
         keys = {"preset": "baseline", "model": Scripted(improvise), "sandbox": "monty", "tasks": Sample()}
         keys |= {"library": [Sample()], "scheduler": _Once(), "learners": [Inspector()], **config}
         with TemporaryDirectory() as store:
-            api.run(keys, store=store, plugins=self._plugins)
+            start_run(keys, store=store, plugins=self._plugins)
             if failures:
                 raise failures[0]
             with open_run(store=store) as run:

@@ -12,14 +12,14 @@ from typing import Any, get_args
 
 import attrs
 
-from evosmith import evaluation
-from evosmith.concurrency import settle
-from evosmith.context import Context
-from evosmith.errors import Mistake
-from evosmith.history import Decision, History, Outcome, Round
-from evosmith.library import Asset, Bundle, Library
-from evosmith.serialise import to_json
-from evosmith.values import Attempt, Dataset, Message, Reply, Request, Task, Verdict
+from evosmith.engine import evaluation
+from evosmith.engine.context import Context
+from evosmith.spec.concurrency import settle
+from evosmith.spec.errors import Mistake
+from evosmith.spec.history import Decision, History, Outcome, Round
+from evosmith.spec.library import Asset, Bundle, Library
+from evosmith.spec.serialise import to_json
+from evosmith.spec.values import Attempt, Dataset, Message, Reply, Request, Task, Verdict
 
 Expectation = Callable[[Any, Context], Any]
 EXPECTED: dict[str, list[Expectation]] = defaultdict(list)

@@ -7,8 +7,8 @@ from typing import Any
 
 from attrs import define, field, frozen
 
-from evosmith.concurrency import MaybeAsync, settle
-from evosmith.values import Reply, Request, Usage
+from evosmith.spec.concurrency import MaybeAsync, settle
+from evosmith.spec.values import Reply, Request, Usage
 
 
 @frozen

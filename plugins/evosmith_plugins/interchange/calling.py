@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from evosmith import Asset, Mistake, Workspace
-from evosmith_plugins.dialogue import clip
-from evosmith_plugins.tooling.tools import function_of
+from evosmith_kit.dialogue import clip
+from evosmith_kit.tooling.tools import function_of
 
 # What JSON cannot hold comes back as text. The name is no identifier, so the workspace does not count its calls.
 HAND_BACK = Asset(

@@ -11,9 +11,9 @@ from typing import Any
 from attrs import frozen
 
 from evosmith import Asset, ConfigError, EvosmithError, nearest
+from evosmith_kit.tooling.tools import function_of, input_schema
 from evosmith_plugins.extras import require_extra
 from evosmith_plugins.interchange.calling import explained
-from evosmith_plugins.tooling.tools import function_of, input_schema
 
 
 @frozen

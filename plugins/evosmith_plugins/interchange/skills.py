@@ -7,9 +7,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from evosmith import Asset, Library, digest, to_data
-from evosmith_plugins.dialogue import clip
+from evosmith_kit.dialogue import clip
+from evosmith_kit.tooling.tools import heading
 from evosmith_plugins.interchange.calling import callable_tools
-from evosmith_plugins.tooling.tools import heading
 
 PAGE = "SKILL.md"
 RECORD = "assets/evosmith.json"

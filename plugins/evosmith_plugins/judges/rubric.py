@@ -5,7 +5,7 @@ from pathlib import Path
 from attrs import frozen
 
 from evosmith import Attempt, Config, ConfigError, Context, Dataset, Task, Verdict, together
-from evosmith_plugins.dialogue import ask_for, clip, render, room, template
+from evosmith_kit.dialogue import ask_for, clip, render, room, template
 
 
 @frozen

@@ -3,9 +3,9 @@
 from attrs import evolve, frozen
 
 from evosmith import Attempt, Config, ConfigError, Context, Dataset, Reply, Task, Verdict, digest, nearest
-from evosmith_plugins.dialogue import code_in
+from evosmith_kit.dialogue import code_in
+from evosmith_kit.programs import parse
 from evosmith_plugins.judges.reference import NO_REFERENCE, AgainstReference
-from evosmith_plugins.programs import parse
 
 
 @frozen

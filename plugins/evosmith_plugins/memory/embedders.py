@@ -9,7 +9,7 @@ from attrs import define, field
 from evosmith import Context, MaybeAsync, digest, settle
 from evosmith_plugins.extras import require_extra
 from evosmith_plugins.memory.pretrained import PROBE, load
-from evosmith_plugins.providers import Retrier, connection, import_litellm, refusal
+from evosmith_plugins.models.providers import Retrier, connection, import_litellm, refusal
 
 
 class Embedder(Protocol):

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from attrs import field, frozen, validators
 
 from evosmith import Asset, Context
-from evosmith_plugins.dialogue import room, tokens
-from evosmith_plugins.terms import overlap, terms
+from evosmith_kit.dialogue import room, tokens
+from evosmith_kit.terms import overlap, terms
 
 _SHARE = [validators.ge(0.0), validators.le(1.0)]
 

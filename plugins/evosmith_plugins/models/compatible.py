@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 from attrs import define
 
 from evosmith import ConfigError
+from evosmith_plugins.models.providers import given_key, require_url
 from evosmith_plugins.models.served import Served, Unanswered
-from evosmith_plugins.providers import given_key, require_url
 
 OPENAI = "https://api.openai.com/v1"
 _OVERFLOW = re.compile(r"context[ _](length|size|window|limit)|maximum model length|(prompt|input) is too long", re.I)

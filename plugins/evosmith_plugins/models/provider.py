@@ -5,8 +5,8 @@ from typing import Any
 
 from attrs import define
 
+from evosmith_plugins.models.providers import connection, import_litellm, retry_after
 from evosmith_plugins.models.served import Served, Unanswered
-from evosmith_plugins.providers import connection, import_litellm, retry_after
 
 
 @define

@@ -10,8 +10,16 @@ from typing import Any, Literal
 from attrs import define, field, frozen, validators
 
 from evosmith import Config, ConfigError, Dataset, Message, Reply, Request, Usage
-from evosmith_plugins.documents import data_url
-from evosmith_plugins.providers import BACKOFF, RETRIES, Retrier, Transient, bounded_session, classify, without_key
+from evosmith_kit.documents import data_url
+from evosmith_plugins.models.providers import (
+    BACKOFF,
+    RETRIES,
+    Retrier,
+    Transient,
+    bounded_session,
+    classify,
+    without_key,
+)
 
 log = logging.getLogger("evosmith")
 

@@ -6,9 +6,9 @@ from typing import ClassVar, Literal
 from attrs import frozen
 
 from evosmith import Asset, Context, Edit, Library, Mistake
-from evosmith_plugins.programs import calls_to, identifier
-from evosmith_plugins.tooling.tools import tool_named
-from evosmith_plugins.tooling.writing import Writer
+from evosmith_kit.programs import calls_to, identifier
+from evosmith_kit.tooling.tools import tool_named
+from evosmith_kit.tooling.writing import Writer
 
 
 @frozen

@@ -6,9 +6,9 @@ from typing import ClassVar
 from attrs import frozen
 
 from evosmith import Asset, Context, Edit, Library, Mistake
-from evosmith_plugins.programs import identifier, renamed
-from evosmith_plugins.tooling.tools import behaviour, function_of, tools_in
-from evosmith_plugins.tooling.writing import Writer
+from evosmith_kit.programs import identifier, renamed
+from evosmith_kit.tooling.tools import behaviour, function_of, tools_in
+from evosmith_kit.tooling.writing import Writer
 
 
 @frozen

@@ -6,9 +6,9 @@ from typing import ClassVar, Literal
 from attrs import evolve, frozen
 
 from evosmith import Asset, Context, Edit, Library, Mistake
-from evosmith_plugins.tooling.callers import migrated, migrations
-from evosmith_plugins.tooling.tools import behaviour, heading, parameters, revised, signature, tool_named
-from evosmith_plugins.tooling.writing import Writer
+from evosmith_kit.tooling.callers import migrated, migrations
+from evosmith_kit.tooling.tools import behaviour, heading, parameters, revised, signature, tool_named
+from evosmith_kit.tooling.writing import Writer
 
 _KEPT = {
     "body": "Keep its parameters and its return type.",

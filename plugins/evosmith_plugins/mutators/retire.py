@@ -5,10 +5,10 @@ from typing import ClassVar
 from attrs import evolve, field, frozen, validators
 
 from evosmith import Asset, Context, Edit, Library, Mistake
-from evosmith_plugins.tooling.callers import callers, redirected
-from evosmith_plugins.tooling.checks import failure
-from evosmith_plugins.tooling.tools import is_tool, tool_named
-from evosmith_plugins.tooling.writing import Writer
+from evosmith_kit.tooling.callers import callers, redirected
+from evosmith_kit.tooling.checks import failure
+from evosmith_kit.tooling.tools import is_tool, tool_named
+from evosmith_kit.tooling.writing import Writer
 
 
 @frozen

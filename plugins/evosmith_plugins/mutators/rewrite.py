@@ -5,8 +5,8 @@ from typing import ClassVar
 from attrs import evolve, frozen
 
 from evosmith import Context, Edit, Library
-from evosmith_plugins.tooling.tools import revised, tool_named
-from evosmith_plugins.tooling.writing import Writer
+from evosmith_kit.tooling.tools import revised, tool_named
+from evosmith_kit.tooling.writing import Writer
 
 
 @frozen

@@ -5,11 +5,11 @@ from typing import ClassVar
 from attrs import frozen
 
 from evosmith import Asset, Context, Edit, Library, Mistake
-from evosmith_plugins.programs import identifier
-from evosmith_plugins.tooling.callers import migrations
-from evosmith_plugins.tooling.checks import failure
-from evosmith_plugins.tooling.tools import revised, tool_named
-from evosmith_plugins.tooling.writing import Writer
+from evosmith_kit.programs import identifier
+from evosmith_kit.tooling.callers import migrations
+from evosmith_kit.tooling.checks import failure
+from evosmith_kit.tooling.tools import revised, tool_named
+from evosmith_kit.tooling.writing import Writer
 
 
 @frozen

@@ -6,10 +6,10 @@ from typing import ClassVar
 from attrs import frozen
 
 from evosmith import Asset, Context, Edit, Library, Mistake
-from evosmith_plugins.programs import calls_to, identifier
-from evosmith_plugins.tooling.callers import callers, migrated, redirected
-from evosmith_plugins.tooling.tools import behaviour, heading, parameters, signature, tool_named
-from evosmith_plugins.tooling.writing import Writer
+from evosmith_kit.programs import calls_to, identifier
+from evosmith_kit.tooling.callers import callers, migrated, redirected
+from evosmith_kit.tooling.tools import behaviour, heading, parameters, signature, tool_named
+from evosmith_kit.tooling.writing import Writer
 
 
 @frozen

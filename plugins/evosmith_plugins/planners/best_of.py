@@ -7,8 +7,8 @@ from typing import ClassVar, Literal
 from attrs import field, frozen, validators
 
 from evosmith import Context, Mistake, Planner, Task, settle, together
-from evosmith_plugins.dialogue import choose, clip, render, room, template
-from evosmith_plugins.planners.react import React
+from evosmith_kit.agent.react import React
+from evosmith_kit.dialogue import choose, clip, render, room, template
 
 
 @frozen

@@ -5,8 +5,8 @@ from pathlib import Path
 from attrs import frozen
 
 from evosmith import Context, Mistake, Task
-from evosmith_plugins.dialogue import ask_code, render, room, template
-from evosmith_plugins.planners.briefing import as_code, briefing, surroundings
+from evosmith_kit.agent.briefing import as_code, briefing, surroundings
+from evosmith_kit.dialogue import ask_code, render, room, template
 
 
 @frozen

@@ -5,7 +5,7 @@ from posixpath import normpath
 from attrs import frozen
 
 from evosmith import Context, HostFunctions, Mistake, Task, nearest
-from evosmith_plugins.documents import DOCUMENTS, TABLES, read_document, suffix_of
+from evosmith_kit.documents import DOCUMENTS, TABLES, read_document, suffix_of
 from evosmith_plugins.toolkits.paging import page_of
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from evosmith import Mistake
-from evosmith_plugins.documents import Unreadable, to_markdown
+from evosmith_kit.documents import Unreadable, to_markdown
 from evosmith_plugins.toolkits.addresses import may_connect
 
 if TYPE_CHECKING:

@@ -1,7 +1,7 @@
 """Long text, a page at a time."""
 
 from evosmith import Context, Mistake
-from evosmith_plugins.dialogue import room
+from evosmith_kit.dialogue import room
 
 _MARGIN = 200  # For the footer, and for what the agent prints beside the page.
 

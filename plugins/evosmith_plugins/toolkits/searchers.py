@@ -8,8 +8,8 @@ from typing import Protocol
 from attrs import field, frozen
 
 from evosmith import ConfigError, Context, EvosmithError, MaybeAsync, Mistake, Stopped, settle
-from evosmith_plugins.providers import Retrier, Transient
-from evosmith_plugins.providers.faults import classify
+from evosmith_plugins.models.providers import Retrier, Transient
+from evosmith_plugins.models.providers.faults import classify
 
 RETRIES = 3
 SECONDS = 30

@@ -83,7 +83,7 @@ def ours(use, name, seeds=1, **keys):
     import duckdb  # noqa: F401
 
     import evosmith
-    from evosmith_plugins.providers import import_litellm
+    from evosmith_plugins.models.providers import import_litellm
 
     evosmith.Registry()
     if use == "litellm":

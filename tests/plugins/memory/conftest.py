@@ -3,7 +3,7 @@ from importlib.util import find_spec
 import pytest
 
 from evosmith import ConfigError
-from evosmith_plugins.lucene.java import java_home
+from evosmith_plugins.memory.lucene.java import java_home
 from support import need
 
 

@@ -11,8 +11,8 @@ import pytest
 import evosmith
 from evosmith import Asset, ConfigError, Stopped
 from evosmith.testing import Scripted
-from evosmith_plugins.lucene.index import Bm25Index, ImpactIndex
-from evosmith_plugins.lucene.java import java_home, start_java
+from evosmith_plugins.memory.lucene.index import Bm25Index, ImpactIndex
+from evosmith_plugins.memory.lucene.java import java_home, start_java
 from support import config, inside, library_of, need, write_tasks
 
 
@@ -67,7 +67,7 @@ def test_a_run_prints_only_its_result_leaves_no_files_and_can_be_interrupted(jav
     done = python(
         "import signal, sys\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"  # A background job starts with it ignored.
-        "from evosmith.cli import main\n"
+        "from evosmith.api.cli import main\n"
         "assert main(['run', 'run.toml', '--json']) == 0 and 'torch' not in sys.modules\n"
         "try:\n"
         "    signal.raise_signal(signal.SIGINT)\n"

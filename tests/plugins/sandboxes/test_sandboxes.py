@@ -8,9 +8,9 @@ import pytest
 import evosmith
 from evosmith import Asset, Attempt, ConfigError, Task
 from evosmith.testing import Scripted, conformance
+from evosmith_kit.tooling.checks import failure
 from evosmith_plugins.judges.checker import Checker
 from evosmith_plugins.sandboxes import Auto
-from evosmith_plugins.tooling.checks import failure
 from support import Doubling, config, everything_in, fenced, inside, library_of
 
 

@@ -4,7 +4,7 @@ from statistics import fmean
 
 import evosmith
 from evosmith import Asset, Library, Task
-from evosmith_plugins.skillsmith.ecology import Habitat, species
+from evosmith_plugins.methods.skillsmith.ecology import Habitat, species
 from school import TOOL, model, prompts, school
 from support import Doubling, Given, fenced, final_library, final_notes, inside
 from worlds import Planted, stress, world

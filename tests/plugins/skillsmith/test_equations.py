@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evosmith_plugins.skillsmith import equations
-from evosmith_plugins.skillsmith.pareto import front
+from evosmith_plugins.methods.skillsmith import equations
+from evosmith_plugins.methods.skillsmith.pareto import front
 
 TRACES = [(0.5, {"a", "b"}), (0.3, {"a", "b"}), (0.1, {"a"}), (-0.2, {"b"}), (-0.4, set())]
 

@@ -5,8 +5,8 @@ from attrs import evolve, frozen
 
 import evosmith
 from evosmith import Asset, Bundle, ConfigError, Library
-from evosmith_plugins.skillsmith.ecology import Habitat, species
-from evosmith_plugins.skillsmith.pareto import merge
+from evosmith_plugins.methods.skillsmith.ecology import Habitat, species
+from evosmith_plugins.methods.skillsmith.pareto import merge
 from school import ADVICE, TOOL, asked, is_agent, model, prompts, school
 from support import (
     Doubling,

@@ -9,7 +9,7 @@ from PIL import Image
 
 import evosmith
 from evosmith import Message, Task
-from evosmith_plugins.dialogue import fit
+from evosmith_kit.dialogue import fit
 from support import fenced
 
 

@@ -1,0 +1,1 @@
+"""What users call: running, resuming, comparing and solving, and the shell of the CLI."""

@@ -1,0 +1,76 @@
+"""Everything that would stop a run, found at once and without calling a model."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from attrs import frozen
+
+from evosmith.config import settings
+from evosmith.config.builder import Builder
+from evosmith.config.schema import Config
+from evosmith.config.settings import Source, Table, Tasks
+from evosmith.engine.engine import Setup, new_builder, started
+from evosmith.spec.concurrency import block_on, settle
+from evosmith.spec.errors import EvosmithError
+from evosmith.spec.protocols import Loader
+from evosmith.spec.values import Dataset
+
+
+@frozen
+class Checkup:
+    """Each of `problems` says its fix. `remarks` are what the components say as they start."""
+
+    problems: tuple[str, ...]
+    remarks: tuple[str, ...]
+    config: Config | None
+    dataset: Dataset | None
+
+
+def check_up(
+    config: Source = None,
+    *,
+    tasks: Tasks = (),
+    preset: str | None = None,
+    model: object = None,
+    set: Mapping[str, Any] | None = None,
+    plugins: Iterable[object] = (),
+) -> Checkup:
+    """Builds, checks and starts what `run` would, and goes on past each problem. Variants are left out."""
+    given, folders = settings.read(config)
+    given = {key: value for key, value in given.items() if key not in settings.COMPARISON_KEYS}
+    overrides = settings.overrides_from(tasks, preset, model, set)
+    builder = new_builder(overrides.get("plugins", given.get("plugins")), folders, plugins)
+    return block_on(_examine(given, overrides, builder))
+
+
+async def _examine(given: Table, overrides: Table, builder: Builder) -> Checkup:
+    problems: list[str] = []
+    remarks: list[str] = []
+
+    async def trying(work: Any, *arguments: object) -> Any:
+        try:
+            return await settle(work(*arguments))
+        except EvosmithError as error:
+            problems.append(str(error))
+            return None
+
+    async def start(component: object) -> None:
+        async with started([component]) as said:
+            remarks.extend(said)
+
+    preset = overrides.get("preset", given.get("preset", "default"))
+    table = settings.with_overrides(settings.with_preset(given, preset, builder.registry), overrides)
+    for key, value in settings.with_ablations(table, builder.registry).items():
+        await trying(builder.option, Config, key, value)
+    built = not problems
+    loader = await trying(builder.build, Loader, table["tasks"], "tasks")
+    dataset = loader and await trying(loader.load)
+    setup = await trying(Setup.of, given, overrides, builder.sibling()) if built else None
+    if setup and dataset:
+        setup = setup.graded_for(dataset)
+        await trying(setup.config.check, dataset)
+    for component in (setup.builder if setup else builder).components:
+        if setup and dataset and hasattr(component, "check"):
+            await trying(component.check, setup.config, dataset)
+        await trying(start, component)
+    return Checkup(tuple(dict.fromkeys(problems)), tuple(dict.fromkeys(remarks)), setup and setup.config, dataset)

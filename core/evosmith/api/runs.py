@@ -1,0 +1,218 @@
+"""Running, resuming and solving from Python. The CLI calls the same functions."""
+
+import json
+import shutil
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from evosmith.api.agent import Agent, for_solving
+from evosmith.api.origin import Origin, changes
+from evosmith.config import settings
+from evosmith.config.settings import Source, Tasks
+from evosmith.engine import loop
+from evosmith.engine.engine import OBJECT, PACE, Engine, Setup, new_builder, started
+from evosmith.engine.reserve import warn_if_tight
+from evosmith.spec.concurrency import block_on, settle
+from evosmith.spec.errors import ConfigError
+from evosmith.spec.protocols import Learner
+from evosmith.spec.values import Attempt, Dataset, Task
+from evosmith.store.reading import DATABASE, DEFAULT_STORE, find_run, open_run
+from evosmith.store.summary import Summary
+from evosmith.store.writing import Store, new_folder
+
+
+def run(
+    config: Source = None,
+    *,
+    tasks: Tasks = (),
+    preset: str | None = None,
+    model: object = None,
+    set: Mapping[str, Any] | None = None,
+    store: str | Path = DEFAULT_STORE,
+    plugins: Iterable[object] = (),
+) -> Summary:
+    """Learns from the training tasks, then grades the result on the test tasks.
+
+    Args:
+        config: A TOML file, or the same as a dict, where a component may also be an object.
+        tasks: Task files or rows, in place of those in the config.
+        preset: The method, in place of that in the config.
+        model: The model, in place of that in the config.
+        set: Further overrides by dotted key, such as `{"planner.max_steps": 4}`.
+        store: The folder in which runs are kept.
+        plugins: Modules or objects with hooks, beside the installed ones.
+
+    Returns:
+        The summary. Its status is `done`, or `stopped` if the run can be resumed.
+
+    Raises:
+        ConfigError: The config or the tasks are wrong.
+        EvosmithError: The run failed.
+        KeyboardInterrupt: The run was interrupted, and can be resumed.
+    """
+    given = _setup(config, settings.overrides_from(tasks, preset, model, set), plugins)
+
+    async def work() -> Summary:
+        dataset = await settle(given.config.tasks.load())
+        setup = given.graded_for(dataset)
+        setup.check(dataset)
+        warn_if_tight(setup.config, dataset)
+        origin = Origin.of(config, setup.settings["tasks"])
+        async with started(setup.builder.components) as remarks:
+            with setup.open(new_folder(Path(store), setup.config.preset), dataset, remarks, origin=origin) as written:
+                return await loop.drive(Engine(setup, dataset, written))
+
+    return block_on(work())
+
+
+def resume(
+    run: str | None = None,
+    *,
+    set: Mapping[str, Any] | None = None,
+    store: str | Path = DEFAULT_STORE,
+    plugins: Iterable[object] = (),
+) -> Summary:
+    """Carries on a run, by default the latest, on the tasks that it stored.
+
+    `set` may change the budget, the concurrency and the executor, and so may the run's config file.
+    `set` must give again any component that the run was given as a Python object.
+    """
+    if any(key.split(".")[0] == "tasks" for key in set or {}):
+        raise ConfigError("tasks: a resumed run keeps the tasks that it stored. For other tasks, start a new run.")
+    with open_run(run, store) as archive:
+        run, dataset = archive.name, archive.dataset()
+        origin, pace = Origin(**archive.fact("origin") or {}).reread()
+    setup = _same_setup(run, store, pace | dict(set or {}), plugins)
+    origin.compare_tasks(dataset, setup.builder)
+    setup.check(dataset)
+
+    async def work() -> Summary:
+        async with started(setup.builder.components):
+            with Store(find_run(run, store)) as written:
+                setup.set_pace(written)
+                written.record(origin=origin)
+                return await loop.drive(Engine(setup, dataset, written))
+
+    return block_on(work())
+
+
+def revisit(
+    learner: Learner,
+    run: str | None = None,
+    *,
+    seed: int | None = None,
+    set: Mapping[str, Any] | None = None,
+    store: str | Path = DEFAULT_STORE,
+    plugins: Iterable[object] = (),
+) -> Summary | None:
+    """Hands a finished run's library, with its results on the validation tasks, to one more learner.
+
+    If that returns bundles, they are committed, without gates, to a copy of the run, which is tested
+    and whose summary is returned. The run's own library and scores never change. `set` is as for `resume`.
+    """
+    setup, folder = _same_setup(run, store, set or {}, plugins), find_run(run, store)
+
+    async def work() -> Summary | None:
+        async with started(setup.builder.components):
+            with Store(folder) as written:
+                dataset, number = written.dataset(), written.seed(seed)
+                if written.fact("status") != "done":
+                    raise ConfigError(f"The run {folder.name} has not finished. Resume it first.")
+                bundles = await loop.revisit(Engine(setup, dataset, written), number, learner)
+            if not bundles:
+                return None
+            if setup.config.protocol == "online":
+                raise ConfigError("An online run scores no final library, so it has none to revise.")
+            copy = new_folder(Path(store), f"{folder.name.partition('-')[2]}-revised")
+            shutil.copyfile(folder / DATABASE, copy / DATABASE)
+            with Store(copy) as written:
+                setup.set_pace(written)
+                engine = Engine(setup, dataset, written)
+                await loop.revise(engine, number, bundles)
+                return await loop.drive(engine)
+
+    return block_on(work())
+
+
+def load_agent(
+    run: str | None = None,
+    *,
+    seed: int | None = None,
+    model: object = None,
+    set: Mapping[str, Any] | None = None,
+    store: str | Path | None = DEFAULT_STORE,
+    plugins: Iterable[object] = (),
+) -> Agent:
+    """A run's agent, by default the latest run's, for a `with` block. `model` takes the place of all its models.
+
+    With `store=None` the agent is one that has learned nothing.
+    """
+    overrides = settings.overrides_from((), None, model, set)
+    if store is None:
+        return Agent(_setup(None, overrides, plugins), None, {})
+    with open_run(run, store) as archive:
+        library, notes = archive.library(seed), archive.notes(seed)
+    return Agent(_stored_setup(run, store, overrides, plugins, solving=True), library, notes)
+
+
+def solve(
+    question: str | Task,
+    run: str | None = None,
+    *,
+    model: object = None,
+    set: Mapping[str, Any] | None = None,
+    store: str | Path | None = DEFAULT_STORE,
+    plugins: Iterable[object] = (),
+) -> Attempt:
+    """One attempt by the agent that `load_agent` gives. Nothing is stored."""
+
+    async def work(agent: Agent) -> Attempt:
+        async with agent:
+            return await agent.attempt(question)
+
+    return block_on(work(load_agent(run, model=model, set=set, store=store, plugins=plugins)))
+
+
+def load_tasks(config: Source = None, *, tasks: Tasks = (), set: Mapping[str, Any] | None = None) -> Dataset:
+    """The tasks and splits that a run with these arguments would use."""
+    return block_on(
+        settle(_setup(config, settings.overrides_from(tasks, None, None, set), (), single=False).config.tasks.load())
+    )
+
+
+def _setup(config: Source, overrides: Mapping[str, Any], plugins: Iterable[object], single: bool = True) -> Setup:
+    given, folders = settings.read(config)
+    if single and (keys := given.keys() & settings.COMPARISON_KEYS):
+        raise ConfigError(f"{max(keys)}: this config describes a comparison. Run it with `evosmith compare`.")
+    given = {key: value for key, value in given.items() if key not in settings.COMPARISON_KEYS}
+    return Setup.of(given, overrides, new_builder(overrides.get("plugins", given.get("plugins")), folders, plugins))
+
+
+def _stored_setup(
+    run: str | None, store: str | Path, overrides: Mapping[str, Any], plugins: Iterable[object], solving: bool = False
+) -> Setup:
+    with open_run(run, store) as archive:
+        given, folders = archive.fact("settings"), [*map(Path, archive.fact("folders")), Path.cwd()]
+    given["tasks"] = settings.DEFAULTS["tasks"]  # They are in the store, so their files need not exist any more.
+    builder = new_builder(overrides.get("plugins", given.get("plugins")), folders, plugins)
+    if solving:
+        given = for_solving(given, overrides, builder.registry)
+    for key, value in given.items():
+        if OBJECT in json.dumps(value) and key not in overrides:
+            raise ConfigError(f"{key}: the run was given this as a Python object. Pass it again: set={{{key!r}: ...}}.")
+    return Setup.of(given, overrides, builder, stored=True)
+
+
+def _same_setup(run: str | None, store: str | Path, overrides: Mapping[str, Any], plugins: Iterable[object]) -> Setup:
+    """A stored run's setup, which may differ from what it was only in pace."""
+    setup = _stored_setup(run, store, overrides, plugins)
+    with open_run(run, store) as archive:
+        then, now = archive.fact("config"), setup.described
+    if changed := [key for key in now if key not in (*PACE, "tasks") and now[key] != then.get(key, now[key])]:
+        told = changes(*({key: config[key] for key in changed} for config in (then, now)))
+        raise ConfigError(
+            f"{', '.join(changed)}: changed since the run began, which would mix two experiments. "
+            f"Undo that, or start a new run.\n{told}."
+        )
+    return setup

@@ -1,0 +1,104 @@
+"""Counts what model calls cost, and holds them to the budget and the concurrency."""
+
+import asyncio
+import time
+from collections.abc import Callable
+
+from attrs import evolve
+
+from evosmith.config.schema import Config
+from evosmith.engine.reserve import Reserve, Reserved
+from evosmith.spec.bounds import MOST_REPLY_CHARS
+from evosmith.spec.concurrency import settle
+from evosmith.spec.errors import ConfigError, Outage, Stopped
+from evosmith.spec.events import Event, ModelCalled
+from evosmith.spec.protocols import Model
+from evosmith.spec.values import Reply, Request, Usage
+
+MOST_OUTAGES = 16  # In a row. After that the provider is down, and trying every other task only wastes time.
+
+
+class Meter:
+    """`spent` and `seconds` start at what the run had used before this process. `reserve` is set while it learns."""
+
+    def __init__(
+        self,
+        config: Config,
+        spent: Usage,
+        seconds: float,
+        announce: Callable[[Event], None],
+        slots: asyncio.Semaphore | None,
+    ) -> None:
+        self.spent = spent
+        self.reserve: Reserve | None = None
+        self._budget, self._announce = config.budget, announce
+        self._started = time.monotonic() - seconds
+        self._first_reply: tuple[float, int] | None = None
+        self.slots = slots or asyncio.Semaphore(config.concurrency)
+        self._in_flight = self._outages = 0
+        self._idle = asyncio.Event()
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._started
+
+    async def call(self, model: Model, role: str, request: Request) -> Reply:
+        """The caller holds one of the `slots`."""
+        await self.check_budget()
+        self._in_flight += 1
+        self._idle.clear()
+        try:
+            reply = await settle(model.complete(request))
+            self._outages = 0
+        except Outage as outage:
+            self._outages += 1
+            if self._outages >= MOST_OUTAGES:
+                raise Stopped(f"{self._outages} calls in a row have failed: {outage}") from None
+            raise
+        finally:
+            self._in_flight -= 1
+            if not self._in_flight:
+                self._idle.set()
+        self._count(role, reply)
+        if len(reply.text) > MOST_REPLY_CHARS:
+            reply = evolve(reply, text=reply.text[:MOST_REPLY_CHARS], finish="length")
+        return evolve(reply, thinking=reply.thinking[:MOST_REPLY_CHARS]).with_thinking_apart()
+
+    async def charge(self, role: str, reply: Reply) -> None:
+        """A reply that another variant paid for counts in full, or budgets would favour whichever came second."""
+        await self.check_budget()
+        self._count(role, reply)
+
+    async def check_budget(self) -> None:
+        """Raises `Reserved` if what is left is for the test, and `Stopped` if nothing is."""
+        if self._budget.usd and self.spent.usd is None:
+            raise ConfigError("budget.usd: a model's price is unknown. Give its price, or set budget.tokens instead.")
+        spent, seconds, share = self.spent + Usage(self._in_flight), self.seconds, 1.0
+        if self.reserve:
+            kept = self.reserve.amount
+            owed = evolve(self.spent.times(self._in_flight / max(self.spent.calls, 1)), calls=0)
+            spent, share = spent + owed + kept, self.reserve.share
+            seconds += kept.calls * self._seconds_a_call()
+        if limit := self._budget.exhausted_by(spent.times(1 / share), seconds / share):
+            if self._in_flight:  # Those calls are already paid for: let them reach the journal.
+                await self._idle.wait()
+            raise Reserved(limit) if self.reserve else self._stop(limit)
+
+    def check_time(self) -> None:
+        """For work that may call no model, as a user's own agent does not."""
+        if self._budget.seconds and self.seconds >= self._budget.seconds and not self._in_flight:
+            raise self._stop("seconds")
+
+    def _stop(self, limit: str) -> Stopped:
+        amount = getattr(self._budget, limit)
+        return Stopped(f"The budget is spent ({limit} = {amount:,}). To go on, resume with --set budget.{limit}=MORE.")
+
+    def _count(self, role: str, reply: Reply) -> None:
+        self.spent += reply.usage
+        self._first_reply = self._first_reply or (self.seconds, self.spent.calls)
+        self._announce(ModelCalled(role, self.spent))
+
+    def _seconds_a_call(self) -> float:
+        """From the first reply on, so that loading a model does not count. A few calls say too little."""
+        then, calls = self._first_reply or (self.seconds, self.spent.calls)
+        return (self.seconds - then) / max(self.spent.calls - calls, 8)

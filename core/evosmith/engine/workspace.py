@@ -1,0 +1,154 @@
+"""A sandbox session as components use it: journalled, with the task and the tools in place."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self
+
+from attrs import evolve
+
+from evosmith.engine.trace import Trace
+from evosmith.spec.bounds import MOST_HOST_CALL_CHARS, MOST_HOST_CALLS, MOST_LEVELS, too_deep
+from evosmith.spec.concurrency import settle
+from evosmith.spec.errors import Mistake
+from evosmith.spec.library import Asset
+from evosmith.spec.protocols import HostFunctions, Session
+from evosmith.spec.serialise import digest
+from evosmith.spec.values import HostCall, Observation, Step
+
+if TYPE_CHECKING:
+    from evosmith.engine.context import Context
+
+_PRELUDE = """\
+task = {prompt!r}
+_seen = set()
+
+def final_answer(answer):
+    _host_answer(str(answer))
+    raise SystemExit
+
+def _watch(name, function):
+    def watched(*args, **kwargs):
+        if name not in _seen:
+            _seen.add(name)
+            _host_called(name)
+        return function(*args, **kwargs)
+    return watched
+"""
+_OWN_FRAME = re.compile(r"^line \d+, in watched: return function\(.*\n", re.MULTILINE)
+
+
+class Workspace:
+    """Runs code with `task`, `final_answer` and the given tools defined.
+
+    No interpreter starts while the journal has the answers. At the first step that is new, one is
+    started and brought up to date by running the earlier steps again.
+    """
+
+    def __init__(
+        self, ctx: "Context", trace: Trace, prompt: str, files: Mapping[str, bytes], functions: HostFunctions
+    ) -> None:
+        self._ctx, self._trace = ctx, trace
+        self._files = dict(files)
+        self._offered = functions
+        self._functions: HostFunctions = {name: partial(self._call_host, name) for name in functions}
+        self._own: HostFunctions = {"_host_answer": self._answered, "_host_called": self._called}
+        self._setup = [_PRELUDE.format(prompt=prompt)]
+        self._tools: set[str] = set()
+        self._behind = list(self._setup)  # Code that the interpreter has yet to catch up on.
+        self._opening_files = dict(files)
+        setting = [ctx.identity(part) for part in (ctx.config.sandbox, *ctx.config.toolkits)]
+        self._state = digest(setting, ctx.config.limits, prompt, self._files, list(functions))
+        self._session: Session | None = None
+        self._answer: str | None = None
+        self._calls: list[str] = []
+        self._undefined = ""
+        self._host_calls: list[HostCall] = []  # Those of the step under way.
+        self._host_chars = 0
+        self._unmade: list[HostCall] = []  # Those of the journalled steps in `_behind`.
+        self._owed: list[HostCall] = []  # Those of journalled steps that will not be run again.
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._close()
+
+    def define(self, assets: Iterable[Asset]) -> None:
+        """Makes the code of `assets`, and of all that they use, available to later steps."""
+        for asset in self._ctx.library.with_dependencies(assets):
+            if asset.code:
+                watch = f"\n{asset.name} = _watch({asset.name!r}, {asset.name})" if asset.name.isidentifier() else ""
+                self._tools.add(asset.name)
+                self._setup.append(asset.code + watch)
+                self._behind.append(asset.code + watch)
+                self._state = digest(self._state, asset.name, asset.code)
+
+    async def run(self, code: str) -> Observation:
+        trace = self._trace.branch()
+        self._behind.append(code)
+        request = {"after": self._state, "code": code}
+        seen = await self._ctx.effect("code", request, Observation, self._catch_up)
+        self._state = digest(request)
+        self._files |= seen.files
+        self._unmade = [*self._unmade, *seen.host_calls] if self._behind else []
+        if seen.ended:  # The next step gets a new interpreter: the tools and files, but no variables.
+            await self._close()
+            self._behind, self._opening_files = list(self._setup), dict(self._files)
+            self._owed, self._unmade = self._owed + self._unmade, []
+        trace.step = Step("code", code, seen.output, seen.error)
+        trace.called, trace.host_calls, trace.files = list(seen.called), list(seen.host_calls), seen.files
+        return seen
+
+    async def _catch_up(self) -> Observation:
+        config = self._ctx.config
+        if self._session is None:
+            while self._owed:  # What is on the host outlives an interpreter, so it must catch up as well.
+                call = self._owed.pop(0)
+                self._forget_calls()
+                with suppress(Exception):
+                    await self._call_host(call.name, *call.args, **call.kwargs)
+            functions = {**self._functions, **self._own}
+            self._session = await settle(config.sandbox.open(self._opening_files, config.limits, functions))
+        *earlier, code = self._behind
+        self._behind = []
+        for step in earlier:
+            self._forget_calls()
+            if (seen := await settle(self._session.run(step))).ended:
+                return seen
+            if seen.error and step in self._setup:
+                self._undefined += f"A tool could not be defined:\n{seen.error}\n"
+        self._forget_calls()
+        seen = await settle(self._session.run(code))
+        error = seen.error and self._undefined * ("NameError" in seen.error) + _OWN_FRAME.sub("", seen.error)
+        called, host_calls = tuple(self._calls), tuple(self._host_calls)
+        return evolve(seen, error=error, answer=self._answer, called=called, host_calls=host_calls)
+
+    async def _call_host(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
+        calls, place = self._host_calls, len(self._host_calls)
+        if too_deep([*args, *kwargs.values()]):
+            raise Mistake(f"{name}: its arguments nest more than {MOST_LEVELS} levels deep")
+        self._host_chars += len(arguments := json.dumps([args, kwargs], default=repr))
+        if place >= MOST_HOST_CALLS or self._host_chars > MOST_HOST_CALL_CHARS:  # Every call is kept.
+            raise Mistake(f"{name}: this step has called the host too often, or with too much")
+        calls.append(HostCall(name, *json.loads(arguments)))
+        value = await settle(self._offered[name](*args, **kwargs))
+        calls[place] = calls[place].returning(value)
+        return value
+
+    def _forget_calls(self) -> None:
+        self._answer, self._host_calls, self._host_chars = None, [], 0
+
+    async def _close(self) -> None:
+        session, self._session, self._undefined = self._session, None, ""
+        if session:
+            await settle(session.close())
+
+    def _answered(self, answer: object) -> None:
+        self._answer = str(answer)[: self._ctx.config.limits.output_chars]
+
+    def _called(self, name: str) -> None:
+        if name in self._tools and name not in self._calls:
+            self._calls.append(name)

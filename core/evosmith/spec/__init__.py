@@ -1,0 +1,1 @@
+"""What components and the engine exchange: values, libraries, history, events, errors, protocols and hooks."""

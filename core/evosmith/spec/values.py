@@ -1,0 +1,258 @@
+"""What tasks, models, sandboxes and judges exchange. All of it is frozen, and all of it is JSON."""
+
+import json
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, Literal
+
+from attrs import evolve, field, frozen, validators
+
+from evosmith.spec.library import Asset
+from evosmith.spec.serialise import digest
+
+# The closing tag is missing from a reply that was cut off. The opening one is, where a chat template wrote it.
+_THINKING = re.compile(
+    r"\s*<(think|thinking)>(?P<tagged>.*?)(?:</\1>|\Z)|(?P<bare>(?:(?!<think>).)*?)</think>[ \t]*(?:\n|\Z)", re.DOTALL
+)
+
+
+@frozen
+class Task:
+    """What the agent is asked. The reference answer travels apart, in the `Dataset`."""
+
+    id: str
+    prompt: str
+    files: dict[str, bytes] = field(factory=dict, repr=False)
+    category: str = ""
+    metadata: dict[str, Any] = field(factory=dict)
+
+    @cached_property
+    def key(self) -> str:
+        """Tells tasks apart even when a file gives two of them one id."""
+        return digest(self)
+
+
+@frozen
+class Dataset:
+    """Tasks in their splits, with the reference answers by `Task.key`.
+
+    `order` holds the keys as their source had them, if that is known.
+    """
+
+    train: tuple[Task, ...] = ()
+    validation: tuple[Task, ...] = ()
+    test: tuple[Task, ...] = ()
+    references: dict[str, str] = field(factory=dict, repr=False)
+    order: tuple[str, ...] = field(default=(), repr=False)
+
+    @property
+    def listed(self) -> list[Task]:
+        tasks = {task.key: task for task in self.train + self.validation + self.test}
+        return [tasks[key] for key in self.order or tasks if key in tasks]
+
+    @property
+    def splits(self) -> dict[str, tuple[Task, ...]]:
+        return {"train": self.train, "validation": self.validation, "test": self.test}
+
+
+@frozen
+class Usage:
+    """What model calls cost. `usd` is None when any of them had no known price."""
+
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    usd: float | None = 0.0
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def times(self, factor: float) -> "Usage":
+        calls, sent, received = (round(factor * n) for n in (self.calls, self.input_tokens, self.output_tokens))
+        return Usage(calls, sent, received, self.usd and factor * self.usd)
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.calls + other.calls,
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+            None if self.usd is None or other.usd is None else self.usd + other.usd,
+        )
+
+
+@frozen
+class Message:
+    """`images` are image files. Only a model whose `sees_images` is true is sent them."""
+
+    role: Literal["system", "user", "assistant"]
+    content: str
+    images: tuple[bytes, ...] = field(default=(), repr=False)
+
+
+@frozen
+class Request:
+    """One call to a model.
+
+    `schema` is a JSON Schema for the reply. `enough` is a regular expression: once the reply
+    matches it, the rest is of no use, and a model that can stop early may do so.
+    """
+
+    messages: tuple[Message, ...]
+    temperature: float = 0.0
+    max_tokens: int | None = None
+    seed: int = 0
+    schema: dict[str, Any] | None = None
+    enough: str | None = None
+
+
+@frozen
+class Reply:
+    text: str
+    finish: Literal["stop", "length", "refused", "overflow"] = "stop"
+    usage: Usage = Usage(calls=1)
+    thinking: str = ""
+
+    def with_thinking_apart(self) -> "Reply":
+        """The same reply, whether its provider sent the thinking inline or in a field of its own."""
+        match = _THINKING.match(self.text)
+        if not match:
+            return self
+        thinking = (match["tagged"] or match["bare"] or "").strip()
+        return evolve(self, text=self.text[match.end() :].lstrip(), thinking=self.thinking + thinking)
+
+
+@frozen
+class Limits:
+    """What code may use in a sandbox. `seconds` and `output_chars` count for each step."""
+
+    seconds: float = field(default=30.0, validator=validators.gt(0))
+    memory_mb: int = field(default=2048, validator=validators.ge(64))
+    disk_mb: int = field(default=512, validator=validators.ge(1))
+    processes: int = field(default=64, validator=validators.ge(8))
+    output_chars: int = field(default=16_000, validator=validators.ge(100))
+    kept_file_bytes: int = field(default=1_000_000, validator=validators.ge(0))
+
+
+@frozen
+class HostCall:
+    """A call from sandboxed code to a function on the host. `result` is a digest, or None if it raised an error."""
+
+    name: str
+    args: list[Any]
+    kwargs: dict[str, Any]
+    result: str | None = None
+
+    def returning(self, value: object) -> "HostCall":
+        return evolve(self, result=digest(json.dumps(value, default=repr)))
+
+
+@frozen
+class Observation:
+    """What one run of code did.
+
+    `files` are those it made or changed. `ended` says that the interpreter did not survive. The
+    workspace, not the sandbox, fills in `answer`, `called` and `host_calls`.
+    """
+
+    output: str = ""
+    error: str | None = None
+    files: dict[str, bytes] = field(factory=dict, repr=False)
+    ended: bool = False
+    answer: str | None = None
+    called: tuple[str, ...] = ()
+    host_calls: tuple[HostCall, ...] = ()
+
+
+@frozen
+class Step:
+    """A model call (its last message and the reply) or a run of code (the code and its output).
+
+    An `abandoned` step was paid for, but belongs to a path that did not give the answer.
+    """
+
+    kind: Literal["model", "code"]
+    input: str
+    output: str
+    error: str | None = None
+    role: str = ""
+    usage: Usage = Usage()
+    abandoned: bool = False
+
+
+@frozen
+class Attempt:
+    """One try at one task. `error` is the agent's own failure, and `fault` an outage."""
+
+    task: str
+    answer: str | None
+    seed: int = 0
+    sample: int = 0
+    steps: tuple[Step, ...] = ()
+    shown: tuple[str, ...] = ()
+    called: tuple[str, ...] = ()
+    drafts: tuple[Asset, ...] = ()
+    files: dict[str, bytes] = field(factory=dict, repr=False)
+    error: str | None = None
+    fault: str | None = None
+    host_calls: tuple[HostCall, ...] = ()
+
+    @cached_property
+    def id(self) -> str:
+        return digest(self)
+
+    @property
+    def usage(self) -> Usage:
+        return sum((step.usage for step in self.steps), Usage())
+
+    @property
+    def runs(self) -> list[Step]:
+        """The runs of code on the way to the answer."""
+        return [step for step in self.steps if step.kind == "code" and not step.abandoned]
+
+
+def _as_score(score: float | None) -> float | None:
+    return None if score is None else float(score)
+
+
+@frozen
+class Verdict:
+    """A score in [0, 1], or None with the cause as the critique."""
+
+    score: float | None = field(
+        converter=_as_score,
+        validator=validators.optional([validators.ge(0), validators.le(1)]),
+    )
+    critique: str = ""
+
+    @classmethod
+    def unscored(cls, cause: str) -> "Verdict":
+        return cls(None, cause)
+
+    @property
+    def passed(self) -> bool:
+        return self.score == 1
+
+
+@frozen
+class Result:
+    task: Task
+    attempt: Attempt
+    verdict: Verdict
+
+
+@frozen
+class Estimate:
+    """A mean and its interval. If that includes 0, about `tasks_needed` tasks and `seeds_needed` seeds would not."""
+
+    mean: float
+    interval: tuple[float, float]
+    tasks_needed: int | None = None
+    seeds_needed: int | None = None
+
+
+def mean_score(results: Iterable[Result]) -> float | None:
+    """The mean over those that were scored."""
+    scores = [r.verdict.score for r in results if r.verdict.score is not None]
+    return sum(scores) / len(scores) if scores else None

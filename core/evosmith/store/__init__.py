@@ -1,0 +1,1 @@
+"""A run's DuckDB file: writing, reading, migrations and summaries."""

@@ -1,0 +1,146 @@
+"""A run's result: the held-out score before and after, what was learned, and what it cost."""
+
+from collections import Counter
+from collections.abc import Sequence
+from math import sqrt
+from statistics import NormalDist, fmean
+from typing import Any
+
+from attrs import frozen
+
+from evosmith.spec.serialise import to_data
+from evosmith.spec.values import Usage
+from evosmith.store.reading import Archive
+
+# The task is the unit: its seeds are averaged, as they are not independent samples of tasks.
+_BY_TASK = """
+WITH pairs AS (
+    SELECT task, b.score AS before, a.score AS after, a.score + b.score IS NOT NULL AS scored
+    FROM results a JOIN results b USING (seed, task) WHERE a.stage = 'after' AND b.stage = 'before' AND ?
+)
+SELECT
+    category, count(*) FILTER (NOT scored) AS unscored,
+    favg(before) FILTER (scored) AS before, favg(after) FILTER (scored) AS after
+FROM tasks LEFT JOIN pairs ON task = key WHERE split = ? GROUP BY seq, category ORDER BY seq
+"""
+
+
+@frozen
+class Scores:
+    """Mean scores on `n` test tasks, and a 95% interval for `after - before`.
+
+    A task and seed that is unscored on either side is left out of both, and counts in `unscored`.
+    """
+
+    n: int
+    unscored: int
+    before: float | None = None
+    after: float | None = None
+    interval: tuple[float, float] | None = None
+
+
+@frozen
+class Summary:
+    """`learned` holds the kind, name and description of each asset that the first seed added or changed."""
+
+    run: str
+    status: str
+    preset: str
+    test: Scores
+    categories: dict[str, Scores]
+    usage: Usage
+    seconds: float
+    rounds: int
+    learned: tuple[dict[str, str], ...]
+    rejected: int
+    remarks: tuple[str, ...]
+
+    def as_json(self) -> dict[str, Any]:
+        data: dict[str, Any] = to_data(self)
+        data["usage"]["tokens"] = self.usage.tokens
+        return data
+
+
+def gain_interval(differences: Sequence[float]) -> tuple[float, float]:
+    """A 95% interval for the mean of paired differences in [-1, 1].
+
+    This is Agresti and Min's: the normal interval after adding two imaginary pairs, of which half a
+    pair is won and half a pair lost. It keeps its width when all of a few tasks agree.
+    """
+    n = len(differences) + 2
+    mean = sum(differences) / n
+    variance = (sum(d * d for d in differences) + 1) / n - mean**2
+    margin = NormalDist().inv_cdf(0.975) * sqrt(variance / n)
+    observed = fmean(differences)
+    return max(-1.0, min(observed, mean - margin)), min(1.0, max(observed, mean + margin))
+
+
+def summarise(archive: Archive) -> Summary:
+    # Half a test is biased, as the quick tasks end first, so it counts as none.
+    tests = archive.sql(_BY_TASK, [bool(archive.fact("tested")), archive.graded_split])
+    status, history = archive.status, archive.history()
+    learned = [asset for asset in archive.library() if asset != history.start.get(asset.name)]
+    categories = sorted({task["category"] for task in tests})
+    return Summary(
+        run=archive.name,
+        status=status,
+        preset=archive.fact("settings")["preset"],
+        test=_scores(tests),
+        categories={c: _scores([task for task in tests if task["category"] == c]) for c in categories if c},
+        usage=archive.usage(),
+        seconds=archive.fact("seconds") or 0.0,
+        rounds=len(history.rounds),
+        learned=tuple({"kind": a.kind, "name": a.name, "description": a.description} for a in learned),
+        rejected=sum(not proposal.accepted for proposal in history.proposals),
+        remarks=tuple(_remarks(archive)),
+    )
+
+
+def _scores(tasks: Sequence[dict[str, Any]]) -> Scores:
+    unscored = sum(task["unscored"] for task in tasks)
+    before, after = ([task[side] for task in tasks if task[side] is not None] for side in ("before", "after"))
+    if not after:
+        return Scores(len(tasks), unscored)
+    differences = [a - b for a, b in zip(after, before, strict=True)]
+    return Scores(len(tasks), unscored, fmean(before), fmean(after), gain_interval(differences))
+
+
+def _remarks(archive: Archive) -> list[str]:
+    """What a reader of the scores should know."""
+    if archive.status != "done":
+        return [reason] if (reason := archive.fact("reason")) else []
+    remarks, history = [], archive.history()
+    if limits := [limit for seed in archive.seeds if (limit := archive.fact(f"final/{seed}")["cut_by"])]:
+        remarks.append(
+            "Learning ended early, to leave enough of the budget for the test. "
+            f"To go on, resume with --set budget.{limits[0]}=MORE."
+        )
+    if history.rounds and list(archive.library()) == list(history.start):
+        if all(outcome.score == 1 for closed in history.rounds for outcome in closed.outcomes):
+            why = "every training task already passes"
+        elif len(history.libraries) > 1:
+            why = "no library that was committed did better than the starting one"
+        elif reasons := Counter(proposal.reason for proposal in history.proposals):
+            why = f"no proposal was kept. The most common reason: {reasons.most_common(1)[0][0].rstrip('.')}"
+        else:
+            why = "no learner had anything to propose"
+        remarks.append(f"Nothing was learned: {why}.")
+    if archive.sql(
+        "SELECT 1 FROM calls JOIN results ON split_part(place, '/', 3) = attempt "
+        "WHERE split_part(place, '/', 2) = 'judge' AND stage = 'after' LIMIT 1"
+    ):
+        remarks.append("These scores are a model's judgement, which may be wrong.")
+    for row in archive.sql(
+        "SELECT count(*) AS n, mode(critique) AS cause, stage IN ('before', 'after') AS test FROM results "
+        "WHERE score IS NULL GROUP BY test ORDER BY test"
+    ):
+        where, fix = ("in the test", " Resume the run to retry them.") if row["test"] else ("while learning", "")
+        remarks.append(f"Unscored attempts {where}: {row['n']} ({row['cause'].rstrip('.')}).{fix}")
+    (row,) = archive.sql(
+        "SELECT avg((error IS NOT NULL AND score = 0)::INT) AS share, mode(error) AS cause FROM results "
+        "LEFT JOIN (SELECT key AS attempt, error FROM attempts WHERE error IS NOT NULL) USING (attempt) "
+        "WHERE stage = 'after' AND score IS NOT NULL"
+    )
+    if (row["share"] or 0) >= 0.5:
+        remarks.append(f"{row['share']:.0%} of the test attempts broke off. The most common cause: {row['cause']}")
+    return remarks

@@ -1,0 +1,1 @@
+"""The agent's loop, and the opening of its conversation."""

@@ -1,0 +1,67 @@
+"""The opening of an agent's conversation: instructions, what it has learned, and the task."""
+
+import inspect
+import re
+from collections.abc import Callable, Sequence
+
+from evosmith import Asset, Context, Example, Message, Task
+from evosmith_kit.dialogue import file_previews
+from evosmith_kit.dialogue.fitting import IMAGE_TOKENS, MOST_FILES, size
+from evosmith_kit.documents import images_of
+
+_STATED = re.compile(r"(?:final answer|answer)\W{0,3}(?:is:?|:)\**[ \t]*(\S.*)", re.IGNORECASE)
+
+
+def briefing(
+    instructions: str, assets: Sequence[Asset], task: Task, show: Callable[[Example], str], limit: int
+) -> list[Message]:
+    """Stable parts come first, for prefix caches. `show` writes an example as the planner's own reply.
+
+    Assets are dropped, last first, until all of it fits in `limit` tokens.
+    """
+    sections = [*(asset.text for asset in assets if asset.pinned and not asset.code), instructions]
+    if tools := [asset.text for asset in assets if asset.text and asset.code]:
+        sections.append("These functions are already defined:\n" + "\n".join(tools))
+    if advice := [f"- {asset.text}" for asset in assets if asset.text and not (asset.code or asset.pinned)]:
+        sections.append("From experience:\n" + "\n".join(advice))
+    messages = [Message("system", "\n\n".join(sections))]
+    for asset in reversed(assets):  # The most relevant example stands next to the task.
+        for example in asset.examples:
+            messages += [Message("user", example.prompt), Message("assistant", show(example))]
+    messages.append(_task_message(task, limit))
+    if assets and size(messages) > limit:
+        return briefing(instructions, assets[:-1], task, show, limit)
+    return messages
+
+
+def _task_message(task: Task, limit: int) -> Message:
+    """The task's images come before anything that was learned, but leave some room for text."""
+    images, most = images_of(task), min(limit * 4 // 5 // IMAGE_TOKENS, MOST_FILES)
+    left_out = f"\n\nThere is no room to show the images from {list(images)[most]} on." if len(images) > most else ""
+    return Message("user", statement(task) + left_out, tuple(images.values())[:most])
+
+
+def surroundings(ctx: Context, task: Task) -> str:
+    """Which Python the agent is writing for, and what the toolkits add to it."""
+    lines = [
+        f"{name}{inspect.signature(function)}: {' '.join((inspect.getdoc(function) or '').split())}"
+        for name, function in ctx.functions(task).items()
+        if not name.startswith("_")
+    ]
+    return "\n".join([ctx.config.sandbox.description, *(["You can also call:", *lines] if lines else [])])
+
+
+def statement(task: Task, chars: int = 300) -> str:
+    """The task's text, and the start of each of its files."""
+    return f"{task.prompt}\n\n{file_previews(task, chars)}".strip()
+
+
+def as_code(example: Example) -> str:
+    return f"```python\n{example.code or f'final_answer({example.answer!r})'}\n```"
+
+
+def stated_answer(text: str) -> str | None:
+    """The answer in a reply that says `Final answer: ...`, or that is no more than three words."""
+    if stated := _STATED.findall(text):
+        return str(stated[-1]).strip().removesuffix(".").strip("*` ").removesuffix(".")
+    return text if len(text.split()) <= 3 and not text.endswith(":") else None

@@ -1,0 +1,46 @@
+"""Answering without code."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import ClassVar
+
+from attrs import evolve, frozen
+
+from evosmith import Asset, Context, Mistake, Task
+from evosmith_kit.agent.briefing import briefing, stated_answer, statement
+from evosmith_kit.dialogue import render, room, template, text_of
+from evosmith_kit.documents import DOCUMENTS, images_of, read_document, suffix_of
+
+
+@frozen
+class Direct:
+    """One call, and no sandbox. It cannot call a tool, so it reads the tool's code as a method."""
+
+    runs_code: ClassVar[bool] = False
+
+    prompt: Path = template(__file__, "direct")
+
+    async def solve(self, ctx: Context, task: Task) -> str:
+        return await self.answer(ctx, task, await ctx.select(task.prompt))
+
+    async def answer(self, ctx: Context, task: Task, assets: Sequence[Asset], role: str | None = None) -> str:
+        """The call itself, for planners that choose the assets in their own way."""
+        limit = room(ctx, role)
+        read = [evolve(a, code="", text=f"A method that works:\n{a.code}") if a.code else a for a in assets]
+        images = images_of(task)
+        texts = {name: await _as_text(ctx, name, data) for name, data in task.files.items() if name not in images}
+        inline = evolve(task, files=images, prompt=statement(evolve(task, files=texts), limit // max(len(texts), 1)))
+        messages = briefing(render(self.prompt), read, inline, lambda shown: f"Final answer: {shown.answer}", limit)
+        text = text_of(await ctx.ask(messages, role=role))
+        return stated_answer(text) or text
+
+
+async def _as_text(ctx: Context, name: str, data: bytes) -> bytes:
+    """A document's text, or why there is none. Any other file stays as it is."""
+    if suffix_of(name) not in DOCUMENTS:
+        return data
+    try:
+        text = await read_document(ctx, name, data)
+    except Mistake as mistake:
+        text = str(mistake)
+    return text.replace("\0", "?").replace("\ufffd", "?").encode()  # One lost glyph must not make it look binary.

@@ -1,0 +1,61 @@
+"""Prompts are Jinja files, which a config can replace."""
+
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from attrs import field
+
+from evosmith import ConfigError
+from evosmith_kit.dialogue.fitting import clip
+
+if TYPE_CHECKING:
+    from jinja2 import Template
+
+
+def template(module_file: str, name: str) -> Any:
+    """An option that holds a prompt's path: by default `prompts/NAME.jinja` beside the module."""
+    default = Path(module_file).parent / "prompts" / f"{name}.jinja"
+
+    def fits(_: object, option: Any, path: Path) -> None:
+        _template_at.cache_clear()  # A new run sees an edited file, and one under way does not read it at every step.
+        if path != default and (unknown := _variables(path) - _variables(default)):
+            raise ValueError(
+                f"{option.name}: {path.name} uses {', '.join(sorted(unknown))}, which this prompt is not given. "
+                f"It can use: {', '.join(sorted(_variables(default)))}."
+            )
+
+    return field(default=default, validator=fits)
+
+
+def render(path: Path, **variables: object) -> str:
+    import jinja2
+
+    try:
+        return _template_at(path).render(variables).strip()
+    except jinja2.TemplateError as error:
+        raise ConfigError(f"The prompt {path} cannot be filled in: {error}") from None
+
+
+def _variables(path: Path) -> set[str]:
+    import jinja2.meta
+
+    try:
+        source = path.read_text(encoding="utf-8")
+        return jinja2.meta.find_undeclared_variables(_compile(source).environment.parse(source))
+    except (jinja2.TemplateError, OSError, UnicodeDecodeError) as error:
+        raise ValueError(f"{path} is not a Jinja template: {error}") from None
+
+
+@lru_cache(maxsize=128)
+def _template_at(path: Path) -> "Template":
+    return _compile(path.read_text(encoding="utf-8"))
+
+
+@lru_cache(maxsize=128)
+def _compile(source: str) -> "Template":
+    import jinja2
+
+    environment = jinja2.Environment(undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment.filters.update(clip=clip, repr=repr)
+    return environment.from_string(source)

@@ -1,0 +1,101 @@
+"""Whether assets work: their tests and examples, run in the sandbox, and their calls, read from the code."""
+
+import ast
+from collections.abc import Iterable, Sequence
+
+from evosmith import Asset, Bundle, Context, Edit, Example, Library, Mistake, Task, digest
+from evosmith_kit.dialogue import clip
+from evosmith_kit.programs import calls_to, free_names, parse
+from evosmith_kit.tooling.tools import heading, is_tool, signature
+
+
+async def verified(ctx: Context, library: Library, edits: Sequence[Edit]) -> Library:
+    """The library after `edits`. Raises `Mistake` if anything that they change, or that calls it, is broken."""
+    after = library.apply(Bundle(tuple(edits), ""))
+    changed = [edit.asset for edit in edits if edit.asset]
+    for asset in changed:
+        if problem := misfit(library, after, asset) or await failure(ctx, after, asset):
+            raise Mistake(f"{asset.name} does not work: {problem}")
+    if problem := await broken_caller(ctx, library, after, edits):
+        raise Mistake(problem)
+    return after
+
+
+async def broken_caller(ctx: Context, library: Library, after: Library, edits: Sequence[Edit]) -> str | None:
+    for caller in dependents(after, [edit.name for edit in edits]):
+        if problem := misfit(library, after, caller) or await failure(ctx, after, caller):
+            return f"it breaks its caller {caller.name}: {problem}"
+    return None
+
+
+def dependents(library: Library, names: Iterable[str]) -> list[Asset]:
+    """The other assets that use any of `names`, directly or through others."""
+    reached, found = set(names), list[Asset]()
+    while more := [asset for asset in library if asset.name not in reached and reached.intersection(asset.uses)]:
+        found += more
+        reached.update(asset.name for asset in more)
+    return found
+
+
+def misfit(before: Library, after: Library, asset: Asset) -> str | None:
+    """A call in the asset's code or examples that no longer fits the tool that it names."""
+    for tree in filter(None, map(parse, (asset.code, *(example.code for example in asset.examples)))):
+        for name in sorted(free_names(tree)):
+            if is_tool(before, name) and name not in after:
+                return f"it calls {name}, which would be gone"
+            for call in calls_to(name, tree) if name in (*asset.uses, asset.name) and is_tool(after, name) else ():
+                if not _binds(call, after[name]):
+                    return f"{ast.unparse(call):.80} does not fit {heading(after[name])}"
+    return None
+
+
+def _binds(call: ast.Call, tool: Asset) -> bool:
+    if any(isinstance(arg, ast.Starred) for arg in call.args) or any(word.arg is None for word in call.keywords):
+        return True  # Only running it can tell.
+    try:
+        signature(tool).bind(*call.args, **{str(word.arg): word for word in call.keywords})
+    except TypeError:
+        return False
+    return True
+
+
+async def failure(ctx: Context, library: Library, asset: Asset) -> str | None:
+    """The first of the asset's tests and examples that fails, and how. `library` has what it uses."""
+    ctx = ctx.fork(library=library)
+    for test in asset.tests or ("",) * bool(asset.code):
+        # Only a test that runs to its end can say this, so a tool that exits early does not pass.
+        end = digest(asset.code, test)
+        async with ctx.workspace(Task("test", ""), [asset]) as workspace:
+            seen = await workspace.run(f"{_telling(test)}\nfinal_answer({end!r})")
+        if seen.answer != end:
+            lines = (seen.error or "The test ended early.").splitlines()
+            why = lines[-1] if lines[-1].startswith("AssertionError") else "\n".join(lines)
+            return f"{clip(test, 600)}\n{clip(why, 600)}".strip()
+    for example in asset.examples:
+        if example.code and (problem := await _replay(ctx, asset, example)):
+            return problem
+    return None
+
+
+def _telling(test: str) -> str:
+    """The test, with a last `assert a == b` that says what `a` was. A bare AssertionError is no help in a repair."""
+    match (tree := parse(test)) and tree.body:
+        case [*setup, ast.Assert(test=ast.Compare(left=left) as check, msg=None)]:
+            check.left = ast.Name("_got")
+            lines = [*map(ast.unparse, setup), f"_got = {ast.unparse(left)}"]
+            return "\n".join([*lines, f"assert {ast.unparse(check)}, 'it gave ' + repr(_got)"])
+    return test
+
+
+async def _replay(ctx: Context, asset: Asset, example: Example) -> str | None:
+    """An example holds no files, and may hold only the ends of a long prompt. So it is run on its own task."""
+    start, end = example.prompt[:80], example.prompt[-80:]
+    alike = [task for task in ctx.train if task.prompt.startswith(start) and task.prompt.endswith(end)]
+    tasks = [task for task in alike if task.prompt == example.prompt] or alike or [Task("example", example.prompt)]
+    for task in tasks:
+        async with ctx.workspace(task, [asset]) as workspace:
+            seen = await workspace.run(example.code)
+        if not seen.error and example.answer in ("", seen.answer):
+            return None
+    outcome = seen.error or f"It answers {seen.answer!r}, not {example.answer!r}."
+    return f"{clip(example.code, 600)}\n{clip(outcome, 600)}"

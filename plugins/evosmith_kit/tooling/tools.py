@@ -1,0 +1,181 @@
+"""A tool as an asset: one self-contained function, with what it calls and its schemas read from its code."""
+
+import ast
+import re
+from inspect import Parameter, Signature
+from typing import Any
+
+from attrs import evolve
+
+from evosmith import Asset, Library, Mistake, nearest
+from evosmith_kit.programs import (
+    definitions,
+    entry_point,
+    free_names,
+    identifier,
+    parse,
+    rename,
+    with_local_imports,
+    without_docstrings,
+)
+
+_JSON_TYPES = {
+    **dict.fromkeys(["list", "tuple", "set", "sequence"], "array"),
+    **dict.fromkeys(["dict", "mapping"], "object"),
+    **{"str": "string", "int": "integer", "float": "number", "bool": "boolean"},
+}
+
+
+def make_tool(code: str, library: Library, name: str | None = None, about: str = "") -> Asset:
+    """The tool in a model's code. It takes `name`, or else a free name near the one that the model chose.
+
+    Its helpers are nested in it, because all tools share one namespace. A mere copy of one of the
+    library's tools is left out. Every name that this gives is also valid in MCP.
+    """
+    tree = parse(code)
+    if tree is None:
+        raise Mistake("unreadable: the code is not valid Python")
+    copies = [node for node in tree.body if isinstance(node, ast.FunctionDef) and _is_copy(node, library, name)]
+    tree.body = [node for node in definitions(tree).body if node not in copies]
+    main = next((n for n in tree.body if isinstance(n, ast.FunctionDef) and n.name == name), None) or entry_point(tree)
+    if main is None and copies:
+        raise Mistake(f"unchanged: {copies[0].name} already is this tool")
+    if main is None:
+        raise Mistake("unreadable: the code defines no function")
+    rename(tree, main.name, name or identifier(main.name, library))
+    docstring = (ast.get_docstring(main) or "").split("\n\n")[0]
+    about = " ".join((docstring or about or main.name.replace("_", " ")).split())[:300]
+    tree = _nested(with_local_imports(tree), main)
+    return Asset(
+        "tool",
+        main.name,
+        about,
+        f"{main.name}({ast.unparse(main.args)}): {about}",
+        ast.unparse(tree),
+        uses=tuple(sorted(used for used in free_names(tree) if is_tool(library, used))),
+        data={"input_schema": input_schema(main), "output_schema": _output_schema(main)},
+    )
+
+
+def revised(old: Asset, new: Asset) -> Asset:
+    """`new`'s code, with the tests, examples and cue that `old` had earned."""
+    return evolve(
+        old, description=new.description, text=new.text, code=new.code, uses=new.uses, data=old.data | new.data
+    )
+
+
+def is_tool(library: Library, name: str) -> bool:
+    return name in library and bool(library[name].code)
+
+
+def tools_in(library: Library) -> list[Asset]:
+    return [asset for asset in library if asset.code]
+
+
+def tool_named(library: Library, name: str) -> Asset:
+    if not is_tool(library, name):
+        raise Mistake(f"there is no tool named {name!r}. {nearest(name, (tool.name for tool in tools_in(library)))}")
+    return library[name]
+
+
+def mentions(text: str, name: str) -> bool:
+    return re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", text) is not None
+
+
+def function_of(tool: Asset) -> ast.FunctionDef:
+    for node in (parse(tool.code) or ast.Module([], [])).body:
+        if isinstance(node, ast.FunctionDef) and node.name == tool.name:
+            return node
+    raise Mistake(f"the code of {tool.name} does not define a function of that name")
+
+
+def behaviour(tool: Asset) -> str:
+    """The code, without what cannot change a result."""
+    return without_docstrings(ast.parse(tool.code))
+
+
+def signature(tool: Asset) -> Signature:
+    return _signature(function_of(tool))
+
+
+def parameters(tool: Asset) -> list[Parameter]:
+    """What a call has to fit, without the type hints."""
+    return [parameter.replace(annotation=Parameter.empty) for parameter in signature(tool).parameters.values()]
+
+
+def heading(tool: Asset) -> str:
+    function = function_of(tool)
+    return f"{tool.name}({ast.unparse(function.args)})" + (
+        f" -> {ast.unparse(function.returns)}" if function.returns else ""
+    )
+
+
+def _signature(function: ast.FunctionDef) -> Signature:
+    """Defaults and annotations are source text: nothing is evaluated."""
+    args = function.args
+    unset = [None] * (len(args.posonlyargs) + len(args.args) - len(args.defaults))
+    kinds = [Parameter.POSITIONAL_ONLY] * len(args.posonlyargs) + [Parameter.POSITIONAL_OR_KEYWORD] * len(args.args)
+    parts = [
+        *zip(args.posonlyargs + args.args, kinds, unset + args.defaults, strict=True),
+        (args.vararg, Parameter.VAR_POSITIONAL, None),
+        *zip(args.kwonlyargs, [Parameter.KEYWORD_ONLY] * len(args.kwonlyargs), args.kw_defaults, strict=True),
+        (args.kwarg, Parameter.VAR_KEYWORD, None),
+    ]
+
+    def source(node: ast.expr | None) -> object:
+        return ast.unparse(node) if node else Parameter.empty
+
+    try:
+        return Signature(
+            [Parameter(a.arg, kind, default=source(d), annotation=source(a.annotation)) for a, kind, d in parts if a],
+            return_annotation=source(function.returns),
+        )
+    except ValueError as error:
+        raise Mistake(f"unreadable: {error}") from None
+
+
+def _is_copy(node: ast.FunctionDef, library: Library, own: str | None) -> bool:
+    if node.name == own or not is_tool(library, node.name):
+        return False
+    return without_docstrings(ast.parse(ast.unparse(node))) == behaviour(library[node.name])
+
+
+def _nested(tree: ast.Module, main: ast.FunctionDef) -> ast.Module:
+    heading = {name for part in (main.args, main.returns, *main.decorator_list) if part for name in _read(part)}
+    inside = [
+        node
+        for node in tree.body
+        if node is not main and not isinstance(node, ast.Import | ast.ImportFrom) and not _defined(node) & heading
+    ]
+    start = int(ast.get_docstring(main) is not None)
+    main.body[start:start] = inside
+    return ast.Module([*(node for node in tree.body if node not in inside and node is not main), main], [])
+
+
+def _read(node: ast.AST) -> set[str]:
+    return {name.id for name in ast.walk(node) if isinstance(name, ast.Name)}
+
+
+def _defined(node: ast.stmt) -> set[str]:
+    return {node.name} if isinstance(node, ast.FunctionDef | ast.ClassDef) else _read(node) - free_names(node)
+
+
+def input_schema(function: ast.FunctionDef) -> dict[str, Any]:
+    named = [p for p in _signature(function).parameters.values() if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+    return {
+        "type": "object",
+        "properties": {parameter.name: _schema(parameter.annotation) for parameter in named},
+        "required": [parameter.name for parameter in named if parameter.default is Parameter.empty],
+    }
+
+
+def _output_schema(function: ast.FunctionDef) -> dict[str, Any]:
+    """MCP wants an object, so the value stands under `result`."""
+    result = _schema(_signature(function).return_annotation)
+    return {"type": "object", "properties": {"result": result}, "required": ["result"]}
+
+
+def _schema(annotation: object) -> dict[str, str]:
+    """Any value fits an annotation that is missing, or that JSON has no one type for."""
+    plain = re.fullmatch(r"(?:typing\.)?(\w+)(?:\[.*\])?", annotation) if isinstance(annotation, str) else None
+    return {"type": _JSON_TYPES[plain[1].lower()]} if plain and plain[1].lower() in _JSON_TYPES else {}

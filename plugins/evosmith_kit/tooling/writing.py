@@ -1,0 +1,164 @@
+"""Has the model write a tool and its tests, and mend the tool until they pass."""
+
+import ast
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from attrs import evolve, field, frozen, validators
+
+from evosmith import Asset, Context, Example, Library, Mistake, Task
+from evosmith_kit.agent.briefing import statement
+from evosmith_kit.dialogue import ask_code, clip, render, room, template
+from evosmith_kit.programs import calls_to, parse, states_its_answer, with_final_answer
+from evosmith_kit.tooling.checks import failure
+from evosmith_kit.tooling.tools import behaviour, make_tool, revised
+
+Rule = Callable[[Asset], None]
+"""Raises `Mistake` for a tool that breaks it."""
+
+
+@frozen
+class Repaired:
+    """A tool after the improve loop. `errors` are those it met, and `problem` the one that remains."""
+
+    tool: Asset
+    errors: tuple[str, ...]
+    rounds: int
+    problem: str | None
+
+    def working(self) -> Asset:
+        if self.problem:
+            raise Mistake(f"{self.tool.name} still fails after {self.rounds} repairs: {self.problem}")
+        return self.tool
+
+
+@frozen
+class Writer:
+    """How tools are written: up to `tests` tests, and up to `repairs` rounds to pass them."""
+
+    tests: int = field(default=3, validator=validators.ge(1))
+    repairs: int = field(default=2, validator=validators.ge(0))
+    write_prompt: Path = template(__file__, "write")
+    tests_prompt: Path = template(__file__, "tests")
+    repair_prompt: Path = template(__file__, "repair")
+    usage_prompt: Path = template(__file__, "usage")
+    migrate_prompt: Path = template(__file__, "migrate")
+
+    async def write(
+        self, ctx: Context, library: Library, order: str, name: str | None, about: str = "", *given: Asset
+    ) -> Asset:
+        """An untested tool that does as `order` says. The model reads the code of the `given` tools."""
+        prompt = render(
+            self.write_prompt,
+            evidence=clip(ctx.brief, room(ctx)),
+            given=[clip(tool.code, room(ctx) // len(given)) for tool in given],
+            order=clip(order, 1500),
+            sandbox=ctx.config.sandbox.description,
+        )
+        return make_tool(await ask_code(ctx, prompt), library, name, about)
+
+    async def with_tests(self, ctx: Context, tool: Asset, aim: str = "") -> Asset:
+        """The tool, with new tests of `aim` before those that it had.
+
+        The model is not shown the failed attempt: a small one copies its wrong results into the tests.
+        """
+        code, aim = clip(tool.code, room(ctx)), clip(aim, room(ctx) // 2)
+        prompt = render(self.tests_prompt, code=code, name=tool.name, aim=aim, count=self.tests)
+        tests = _tests(await ask_code(ctx, prompt), tool.name)[: self.tests]
+        if not tests:
+            raise Mistake(f"unreadable: the reply held no assert on what {tool.name} returns")
+        return evolve(tool, tests=tuple(dict.fromkeys((*tests, *tool.tests))))
+
+    async def improve(self, ctx: Context, library: Library, tool: Asset, rule: Rule | None = None) -> Repaired:
+        """Runs the tests and hands each failure back. The tests stay as they are, and every repair obeys `rule`."""
+        errors: list[str] = []
+        rounds = 0
+        while (problem := await failure(ctx, library, tool)) and rounds < self.repairs:
+            errors.append(problem)
+            rounds += 1
+            prompt = render(self.repair_prompt, code=clip(tool.code, 2 * room(ctx)), problem=problem, name=tool.name)
+            try:
+                mended = revised(tool, make_tool(await ask_code(ctx, prompt), library, tool.name, tool.description))
+                if rule:
+                    rule(mended)
+            except Mistake:
+                break
+            if behaviour(mended) == behaviour(tool):
+                break
+            tool = mended
+        if errors:
+            tool = evolve(tool, data=tool.data | {"debugging": [*tool.data.get("debugging", []), *errors][-5:]})
+        return Repaired(tool, tuple(errors), rounds, problem)
+
+    async def prove(self, ctx: Context, library: Library, tool: Asset, aim: str, rule: Rule | None = None) -> Asset:
+        """The tool with tests that it passes. Raises `Mistake` if it breaks `rule`, or cannot be made to pass."""
+        if rule:
+            rule(tool)
+        return (await self.improve(ctx, library, await self.with_tests(ctx, tool, aim), rule)).working()
+
+    async def with_example(self, ctx: Context, library: Library, tool: Asset, task: Task) -> Asset:
+        """The tool, with a call that solves `task` if the model can write one.
+
+        Small models seldom call a tool that they have only read about, but they imitate an example.
+        """
+        ctx, text = ctx.fork(library=library), clip(statement(task), room(ctx))
+        try:
+            reply = await ask_code(
+                ctx, render(self.usage_prompt, code=clip(tool.code, room(ctx)), task=text, name=tool.name)
+            )
+        except Mistake:
+            return tool
+        kept = [
+            node for node in (parse(reply) or ast.Module([], [])).body if not _defines(node, tool.name, "final_answer")
+        ]
+        for code in with_final_answer(ast.unparse(ast.Module(kept, []))):
+            async with ctx.workspace(task, [tool]) as workspace:
+                seen = await workspace.run(code)
+            honest = tool.name in seen.called and seen.answer is not None and not states_its_answer(code)
+            if honest and (await ctx.score(task, seen.answer)).passed:
+                return evolve(tool, examples=(Example(clip(task.prompt, 1000), code, seen.answer or ""),))
+        return tool
+
+    async def pinned_down(self, ctx: Context, library: Library, tool: Asset) -> Asset:
+        """The tool as it is, with something that shows what it does: its tests or examples, or else new tests."""
+        if tool.tests or any(example.code for example in tool.examples):
+            return tool
+        written = (await self.with_tests(ctx, tool)).tests
+        if not (held := [test for test in written if not await failure(ctx, library, evolve(tool, tests=(test,)))]):
+            raise Mistake(f"{tool.name} has no tests, and passed none of those written for it")
+        return evolve(tool, tests=tuple(held))
+
+
+def _tests(code: str, name: str) -> list[str]:
+    """A test for each assert that depends on a call to `name`, with the lines that lead up to it.
+
+    The tool's own definition is dropped, or the test would try the model's copy of it.
+    """
+    setup: list[ast.stmt] = []
+    tests = []
+    for node in _statements((parse(code) or ast.Module([], [])).body, name):
+        if not any(isinstance(part, ast.Assert) for part in ast.walk(node)):
+            setup.append(node)
+            continue
+        test = ast.Module([*setup, node], [])
+        if calls_to(name, test) and not (isinstance(node, ast.Assert) and isinstance(node.test, ast.Constant)):
+            tests.append(ast.unparse(test))
+    return list(dict.fromkeys(tests))
+
+
+def _statements(body: list[ast.stmt], name: str) -> list[ast.stmt]:
+    """Models write tests as for pytest, too. Such a function's body stands in for it, and its calls go."""
+    found: list[ast.stmt] = []
+    for node in (node for node in body if not _defines(node, name)):
+        if isinstance(node, ast.FunctionDef) and node.name.startswith("test"):
+            found += node.body
+        elif not re.match(r"test\w*\(|print\(|if __name__|import pytest", ast.unparse(node)):
+            found.append(node)
+    return found
+
+
+def _defines(node: ast.stmt, *names: str) -> bool:
+    if isinstance(node, ast.ImportFrom):
+        return any(alias.name in names for alias in node.names)
+    return isinstance(node, ast.FunctionDef) and node.name in names

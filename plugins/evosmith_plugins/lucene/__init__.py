@@ -1,9 +1,0 @@
-"""The `pyserini` memory. Java starts only when a run names it."""
-
-from evosmith import Offer, hookimpl
-from evosmith_plugins.lucene.memory import Pyserini
-
-
-@hookimpl
-def evosmith_memories() -> Offer:
-    return {"pyserini": Pyserini}

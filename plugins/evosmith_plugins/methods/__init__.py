@@ -1,0 +1,1 @@
+"""The methods. Each imports only `evosmith` and `evosmith_kit`, as a third party's would."""

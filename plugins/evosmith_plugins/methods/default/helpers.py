@@ -1,0 +1,105 @@
+"""Helpers: work that recurs inside longer solutions, as a tool."""
+
+import ast
+from collections.abc import Sequence
+from pathlib import Path
+from typing import ClassVar
+
+from attrs import evolve, field, frozen, validators
+
+from evosmith import Asset, Bundle, Config, Context, Dataset, Example, Library, Message, Mistake, Result, together
+from evosmith_kit.dialogue import ask_code, clip, render, room, template
+from evosmith_kit.programs import (
+    definitions,
+    entry_point,
+    identifier,
+    parse,
+    rename,
+    states_its_answer,
+    with_local_imports,
+)
+from evosmith_kit.tooling.evidence import require_code, working_program
+from evosmith_plugins.methods.default.families import Family
+from evosmith_plugins.methods.default.routes import Case, bundle_of, follow, open_cases
+
+
+@frozen
+class Helpers:
+    """Asks for the function that several successful solutions have in common.
+
+    Its test is one of those solutions, rewritten to call it: that must still reach the right
+    answer. Only solutions of at least `min_lines` lines are worth the calls.
+    """
+
+    needs_code: ClassVar = True
+
+    solutions: int = field(default=3, validator=validators.ge(2))
+    min_lines: int = field(default=8, validator=validators.ge(1))
+    per_round: int = field(default=3, validator=validators.ge(1))
+    prompt: Path = template(__file__, "helper")
+    rewrite: Path = template(__file__, "rewrite")
+
+    def check(self, config: Config, dataset: Dataset) -> None:
+        require_code(config, "helpers")
+
+    async def learn(
+        self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
+    ) -> list[Bundle]:
+        cases = open_cases(ctx, results, bundles)
+        # Tasks that are worded differently can still share work, such as reading one kind of file.
+        strays = tuple(result for case in cases if len(case.successes) == 1 for result in case.successes)
+        cases.append(Case(Family(tuple(result.task for result in strays), alike=False), strays))
+        cases = [case for case in cases if len(case.successes) >= 2][: self.per_round]
+        return [*bundles, *await follow(ctx, "a helper", cases, self._draft)]
+
+    async def _draft(self, ctx: Context, case: Case) -> Bundle | None:
+        chars = room(ctx) * 2 // self.solutions
+        worked = await together(working_program(ctx.fork(r.attempt.id), r, chars) for r in case.successes)
+        solved = [(r, found[0]) for r, found in zip(case.successes, worked, strict=True) if found]
+        solved = [(result, code) for result, code in solved if code.count("\n") + 1 >= self.min_lines]
+        if len(solved) < 2:
+            return None
+        solved = ctx.rng.sample(solved, min(self.solutions, len(solved)))
+        shown = [{"task": clip(result.task.prompt, chars // 3), "code": code} for result, code in solved]
+        question = Message("user", render(self.prompt, solutions=shown, sandbox=ctx.config.sandbox.description))
+        used = sorted({name for result, _ in solved for name in result.attempt.called if name in ctx.library})
+        tool = _tool(await ask_code(ctx, [question]), ctx.library, used)
+
+        source = solved[0][0]
+        turns = [
+            Message("assistant", f"```python\n{tool.code}\n```"),
+            Message("user", render(self.rewrite, name=tool.name)),
+        ]
+        usage = await ask_code(ctx, [question, *turns])
+        async with ctx.workspace(source.task, [tool]) as workspace:
+            seen = await workspace.run(usage)
+        if seen.answer is None or not (await ctx.score(source.task, seen.answer)).passed:
+            raise Mistake(f"with {tool.name}, the solution no longer works: {clip(seen.error or 'wrong answer', 200)}")
+        if tool.name not in seen.called or states_its_answer(usage):
+            raise Mistake(f"the rewritten solution does not rely on {tool.name}")
+        tested = evolve(
+            tool,
+            examples=(Example(shown[0]["task"], usage, seen.answer),),
+            data={"tested_on": [source.task.key]},
+        )
+        return bundle_of(
+            ctx, case, tested, f"{len(solved)} solutions did this same work.", [result for result, _ in solved]
+        )
+
+
+def _tool(code: str, library: Library, uses: Sequence[str]) -> Asset:
+    tree = parse(code)
+    function = entry_point(tree) if tree else None
+    if not (tree and function):
+        raise Mistake("unreadable: the reply defined no function")
+    rename(tree, function.name, identifier(function.name, library))
+    about = " ".join((ast.get_docstring(function) or function.name.replace("_", " ")).split())[:400]
+    text = f"{function.name}({ast.unparse(function.args)}): {about}"
+    return Asset(
+        "tool",
+        function.name,
+        about,
+        text,
+        ast.unparse(with_local_imports(definitions(tree))),
+        uses=tuple(uses),
+    )

@@ -1,0 +1,79 @@
+"""Experience memory: lessons on strategy for the experts, and on implementation for whoever writes tools."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from attrs import asdict, field, frozen, validators
+
+from evosmith import Asset, Bundle, Context, Library, Mistake, Result, digest
+from evosmith_kit.dialogue import ask_for, clip, render, room, template
+from evosmith_kit.tooling.evidence import account, errors, from_each, sourced
+from evosmith_kit.tooling.growth import admission, aimed
+
+
+@frozen
+class Lesson:
+    title: str
+    description: str
+    use_cases: str
+    content: str
+
+
+@frozen
+class AgentExperience:
+    """Draws a strategy from each success, and a pitfall with its fix from each failure. It keeps `capacity`."""
+
+    capacity: int = field(default=200, validator=validators.ge(1))
+    prompt: Path = template(__file__, "agent_experience")
+
+    async def learn(
+        self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
+    ) -> list[Bundle]:
+        return await from_each(ctx, "agent experience", results, bundles, self._draft)
+
+    async def _draft(self, ctx: Context, library: Library, result: Result) -> Bundle:
+        success = result.verdict.passed
+        prompt = render(self.prompt, attempt=account(result, min(room(ctx), 8000)), success=success)
+        lesson = await _distil(ctx, prompt, "agent_experience", "strategy" if success else "pitfall", result)
+        return sourced(result, admission(ctx, library, lesson, self.capacity), lesson.data["description"])
+
+
+@frozen
+class ToolExperience:
+    """Draws a lesson from each tool that an attempt led to, kept or not, or else from errors in its code."""
+
+    capacity: int = field(default=200, validator=validators.ge(1))
+    prompt: Path = template(__file__, "tool_experience")
+
+    async def learn(
+        self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
+    ) -> list[Bundle]:
+        fates = [(bundle, "") for bundle in bundles] + [(p.bundle, p.reason) for p in ctx.history.open_proposals]
+
+        async def draft(ctx: Context, library: Library, result: Result) -> Bundle | None:
+            written = [
+                (edit.asset.code, [*edit.asset.data.get("debugging", []), *filter(None, [refusal])], not refusal)
+                for bundle, refusal in fates
+                for edit in bundle.edits
+                if result.attempt.id in bundle.attempts and edit.asset and edit.asset.code
+            ]
+            if met := errors(result.attempt):
+                written.append((result.attempt.runs[-1].input, met, result.verdict.passed))
+            if not written:
+                return None
+            code, problems, works = written[0]
+            prompt = render(self.prompt, code=clip(code, room(ctx)), problems=problems[-2:], works=works)
+            lesson = await _distil(ctx, prompt, "tool_experience", "technique" if works else "pitfall", result)
+            return sourced(result, admission(ctx, library, lesson, self.capacity), lesson.data["description"])
+
+        return await from_each(ctx, "tool experience", results, bundles, draft)
+
+
+async def _distil(ctx: Context, prompt: str, kind: str, sort: str, result: Result) -> Asset:
+    lesson = await ask_for(ctx, Lesson, prompt)
+    if not 0 < len(content := " ".join(lesson.content.split())) <= 800:
+        raise Mistake(f"the lesson has {len(content)} characters, and 1 to 800 are allowed")
+    title = clip(lesson.title.strip(" ."), 100)
+    about = f"{title}. For: {clip(lesson.use_cases, 200)}"
+    asset = Asset(kind, f"{sort}-{digest(kind, content)[:6]}", about, f"{title}: {content}", data=asdict(lesson))
+    return aimed(asset, result.task)

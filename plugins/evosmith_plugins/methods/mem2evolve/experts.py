@@ -1,0 +1,62 @@
+"""The agent bank."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext, suppress
+from pathlib import Path
+
+from attrs import evolve, field, frozen, validators
+
+from evosmith import Asset, Bundle, Context, Library, Mistake, Result, Task, digest
+from evosmith_kit.dialogue import ask_for, clip, render, room, template
+from evosmith_kit.programs import identifier
+from evosmith_kit.tooling.evidence import from_each, sourced
+from evosmith_kit.tooling.growth import Edits, admission, aimed
+from evosmith_kit.tooling.tools import is_tool
+
+
+@frozen
+class Profile:
+    role: str
+    expertise: str
+    advice: str
+
+
+async def new_expert(
+    ctx: Context, prompt: Path, need: Task, experience: Sequence[str], web: Sequence[str], tools: tuple[str, ...]
+) -> Asset:
+    asked = render(prompt, task=clip(need.prompt, room(ctx)), experience=experience, web=web)
+    profile = await ask_for(ctx, Profile, asked)
+    role, expertise = clip(profile.role.strip(" ."), 100), clip(profile.expertise.strip(" ."), 200)
+    if not role:
+        raise Mistake("unreadable: the expert has no role")
+    text = f"Your role: {role}. Your expertise: {expertise}. {clip(profile.advice, 500)}"
+    name = f"expert-{identifier(role).replace('_', '-')}-{digest(text)[:4]}"
+    return aimed(Asset("expert", name, f"{role}: {expertise}", text, uses=tools), need)
+
+
+@frozen
+class Experts:
+    """Admits the experts that were drafted for a success, with those of their tools that were admitted.
+
+    After a planner that drafts none, it writes one for each success that had none. The bank holds `capacity`.
+    """
+
+    capacity: int = field(default=100, validator=validators.ge(1))
+    prompt: Path = template(__file__, "expert")
+
+    async def learn(
+        self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
+    ) -> list[Bundle]:
+        return await from_each(ctx, "an expert", [r for r in results if r.verdict.passed], bundles, self._draft)
+
+    async def _draft(self, ctx: Context, library: Library, result: Result) -> Bundle | None:
+        attempt = result.attempt
+        experts = [draft for draft in attempt.drafts if draft.kind == "expert"]
+        if not experts and not any(library[name].kind == "expert" for name in attempt.shown if name in library):
+            experts = [await new_expert(ctx, self.prompt, result.task, [], [], attempt.called)]
+        edits = Edits(library)
+        for expert in (expert for expert in experts if expert.name not in library):
+            equipped = evolve(expert, uses=tuple(name for name in expert.uses if is_tool(library, name)))
+            with suppress(Mistake) if edits.made else nullcontext():
+                edits.add(admission(ctx, edits.head, equipped, self.capacity))
+        return sourced(result, edits.net, "It took part in a success.") if edits.net else None

@@ -1,0 +1,34 @@
+"""ReCreate (arXiv 2601.11100): an optimiser agent studies each attempt, and edits the task agent's scaffold."""
+
+from pathlib import Path
+
+from evosmith import Offer, hookimpl
+from evosmith_plugins.methods.recreate.on_demand import OnDemand
+from evosmith_plugins.methods.recreate.optimiser import Optimiser
+from evosmith_plugins.methods.recreate.scaffold import Scaffolded, Seed
+from evosmith_plugins.methods.recreate.synthesis import Synthesis
+
+
+@hookimpl
+def evosmith_planners() -> Offer:
+    return {"recreate.scaffolded": Scaffolded}
+
+
+@hookimpl
+def evosmith_sources() -> Offer:
+    return {"recreate.seed": Seed}
+
+
+@hookimpl
+def evosmith_selectors() -> Offer:
+    return {"recreate.on_demand": OnDemand}
+
+
+@hookimpl
+def evosmith_learners() -> Offer:
+    return {"recreate.optimiser": Optimiser, "recreate.synthesis": Synthesis}
+
+
+@hookimpl
+def evosmith_presets() -> dict[str, Path]:
+    return {"recreate": Path(__file__).parent / "preset.toml"}

@@ -1,0 +1,75 @@
+"""The index of critical events, and the other views of a trajectory. Each is short, however long the log is."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from attrs import frozen
+
+from evosmith import Step
+from evosmith_kit.dialogue import clip
+
+_IN_CODE = {
+    "file": re.compile(
+        r"^.*(?:\bopen\(|\b(?:read|write)_(?:text|bytes|file|csv)\(|\bos\.(?:remove|rename)|\bshutil\.).*", re.M
+    ),
+    "test": re.compile(r"^.*\b(?:assert|pytest|unittest)\b.*", re.M),
+    "answer": re.compile(r"^.*\bfinal_answer\(.*", re.M),
+}
+LINE = 160
+
+
+@frozen
+class Event:
+    step: int
+    kind: str
+    summary: str
+
+    def __str__(self) -> str:
+        return f"step {self.step}, {self.kind}: {self.summary.strip()[:LINE]}"
+
+
+def critical_events(steps: Sequence[Step]) -> Iterator[Event]:
+    """Errors, file operations, tests and answers. Steps count from 1."""
+    for number, step in enumerate(steps, 1):
+        if step.error:
+            yield Event(number, "error", step.error.splitlines()[-1])
+        for kind, pattern in _IN_CODE.items() if step.kind == "code" else ():
+            if found := pattern.search(step.input):
+                yield Event(number, kind, found[0])
+
+
+def index(steps: Sequence[Step], chars: int) -> str:
+    """Errors have the first claim on the room, and each different event comes before any repeat."""
+    events = list(critical_events(steps))
+    first = {(event.kind, event.summary): event for event in reversed(events)}
+    ranked = sorted(events, key=lambda e: (first[e.kind, e.summary] is not e, e.kind != "error", -e.step))
+    return _listing(ranked, chars) or "There were no errors, file operations or tests."
+
+
+def search(steps: Sequence[Step], text: str, chars: int) -> str:
+    """`text` is looked for as it is, in any case."""
+    pattern, found = re.compile(re.escape(text.strip()), re.IGNORECASE), []
+    for number, step in enumerate(steps, 1):
+        body = _body(step)
+        if match := pattern.search(body):
+            found.append(Event(number, step.kind, " ".join(body[max(match.start() - 40, 0) :][:LINE].split())))
+    return _listing(found, chars) or f"No step holds {text[:80]!r}."
+
+
+def opened(steps: Sequence[Step], number: str, chars: int) -> str:
+    digits = re.search(r"\d{1,9}", number)
+    if not (digits and 1 <= int(digits[0]) <= len(steps)):
+        return f"Give a step's number, from 1 to {len(steps)}."
+    return clip(_body(steps[int(digits[0]) - 1]), chars)
+
+
+def _body(step: Step) -> str:
+    if step.kind == "model":
+        return f"The agent wrote:\n{step.output}"
+    return f"Code:\n{step.input}\nOutput:\n{step.output}" + (f"\nError:\n{step.error}" if step.error else "")
+
+
+def _listing(ranked: Sequence[Event], chars: int) -> str:
+    kept = sorted(ranked[: max(chars // (LINE + 25), 1)], key=lambda event: event.step)
+    more = [f"There are {len(ranked) - len(kept)} more."] * (len(ranked) > len(kept))
+    return "\n".join([*map(str, kept), *more])

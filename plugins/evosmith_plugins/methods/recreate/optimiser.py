@@ -1,0 +1,101 @@
+"""The optimiser: it studies every attempt, routes each finding, and edits its own copy of the scaffold."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import ClassVar
+
+from attrs import evolve, field, frozen, validators
+
+from evosmith import (
+    Asset,
+    Bundle,
+    Config,
+    ConfigError,
+    Context,
+    Dataset,
+    Edit,
+    Library,
+    Mistake,
+    Result,
+    digest,
+    together,
+)
+from evosmith_kit.dialogue import ask_text, choose, clip, render, room, template
+from evosmith_kit.tooling.evidence import sourced
+from evosmith_kit.tooling.growth import aimed
+from evosmith_kit.tooling.offering import Menu
+from evosmith_plugins.methods.recreate.investigation import Investigation
+from evosmith_plugins.methods.recreate.scaffold import PARTS, part
+from evosmith_plugins.methods.recreate.synthesis import Synthesis
+
+
+@frozen
+class Optimiser:
+    """Studies each attempt, passed or failed, for up to `max_steps` actions, and draws up to `findings` findings.
+
+    The router sends each to the role, the process, a tool or memory. `trajectory`, `environment`,
+    `grader_output` and `guidance` are the paper's ablations: each withholds that from the `optimiser` model.
+    """
+
+    roles: ClassVar = ("optimiser",)
+
+    max_steps: int = field(default=8, validator=validators.ge(0))
+    findings: int = field(default=2, validator=validators.ge(1))
+    trajectory: bool = True
+    environment: bool = True
+    grader_output: bool = True
+    guidance: bool = True
+    menu: Menu = Menu()
+    prompt: Path = template(__file__, "investigate")
+    followup_prompt: Path = template(__file__, "followup")
+    router_prompt: Path = template(__file__, "router")
+    edit_prompt: Path = template(__file__, "edit")
+
+    def check(self, config: Config, dataset: Dataset) -> None:
+        later = config.learners[config.learners.index(self) :] if self in config.learners else [Synthesis()]
+        if not any(isinstance(learner, Synthesis) for learner in later):
+            raise ConfigError(
+                "learners: recreate.optimiser edits a separate copy of the scaffold for each task, and the copies "
+                'would overwrite each other. List "recreate.synthesis" after it, to merge them.'
+            )
+
+    async def learn(
+        self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
+    ) -> list[Bundle]:
+        studies = await together(self._study(ctx.fork(r.attempt.id, role="optimiser"), r) for r in results)
+        return [*bundles, *(bundle for study in studies for bundle in study)]
+
+    async def _study(self, ctx: Context, result: Result) -> list[Bundle]:
+        evidence = self.trajectory, self.environment, self.grader_output
+        study = Investigation(ctx, result, *evidence, self.prompt, self.followup_prompt)
+        try:
+            findings, seen = await study.findings(self.max_steps, self.findings)
+        except Mistake as mistake:
+            ctx.discard(sourced(result, (), f"a study of {result.task.id}"), str(mistake))
+            return []
+        copy, bundles = ctx.library, []
+        for number, finding in enumerate(findings):
+            try:
+                if edits := await self._edit(ctx.fork(number), copy, result, finding, seen):
+                    bundle = sourced(result, edits, finding)
+                    copy = copy.apply(bundle)
+                    bundles.append(bundle)
+            except Mistake as mistake:
+                ctx.discard(sourced(result, (), finding), str(mistake))
+        return bundles
+
+    async def _edit(self, ctx: Context, copy: Library, result: Result, finding: str, seen: str) -> Sequence[Edit]:
+        parts = ["tool"] * bool(ctx.config.mutators) + [*PARTS, "memory"]
+        task = clip(result.task.prompt, room(ctx) // 3)
+        prompt = render(self.router_prompt, task=task, finding=finding, parts=parts, guidance=self.guidance)
+        target = await choose(ctx, "part", parts, prompt)
+        if target == "tool":
+            evidence = f"Task: {task}\n{seen}\nFinding: {finding}"
+            return await self.menu.offer(ctx, copy, evidence, result.task, optional=False)
+        if target == "memory":
+            return [copy.put(aimed(Asset("memory", f"memory-{digest(finding)[:6]}", finding, finding), result.task))]
+        old = copy.get(target) or part(target, "")
+        prompt = render(
+            self.edit_prompt, part=target, meaning=PARTS[target], old=old.text, finding=finding, guidance=self.guidance
+        )
+        return [copy.put(evolve(old, text=await ask_text(ctx, target, prompt)))]

@@ -1,0 +1,61 @@
+"""The scaffold: a role and a process, which are pinned, beside tools and memory. Its seed, and its agent."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import ClassVar
+
+from attrs import frozen
+
+from evosmith import Asset, Context, Message, Mistake, Task
+from evosmith_kit.agent.briefing import as_code, briefing, surroundings
+from evosmith_kit.agent.react import React
+from evosmith_kit.dialogue import ask_text, clip, render, room, template
+
+log = logging.getLogger("evosmith")
+
+PARTS = {
+    "role": "who the agent is, and what it must understand about its tasks",
+    "process": "the steps that the agent follows on every task",
+}
+MINIMAL = {"role": "You solve tasks.", "process": "Work out the answer, then submit it."}
+
+
+def part(name: str, text: str) -> Asset:
+    return Asset(name, name, f"The scaffold's {name}", text, pinned=True)
+
+
+@frozen
+class Seed:
+    """The first role and process. They are minimal, unless the `optimiser` model writes them from `domain`."""
+
+    roles: ClassVar = ("optimiser",)
+
+    domain: str = ""
+    prompt: Path = template(__file__, "seed")
+
+    async def assets(self, ctx: Context) -> list[Asset]:
+        texts, ctx = dict(MINIMAL), ctx.fork(role="optimiser")
+        for name, meaning in PARTS.items() if self.domain else ():
+            prompt = render(self.prompt, domain=clip(self.domain, 2 * room(ctx)), part=name, meaning=meaning)
+            try:
+                texts[name] = clip(await ask_text(ctx, "instructions", prompt), room(ctx, "agent") // 3)
+            except Mistake as mistake:
+                log.warning("The %s could not be written from the domain, and is the minimal one: %s", name, mistake)
+        return [part(name, text) for name, text in texts.items()]
+
+
+@frozen
+class Scaffolded(React):
+    """`react`, with the role before its instructions and the process after them."""
+
+    scaffold_prompt: Path = template(__file__, "scaffold")
+
+    def opening(self, ctx: Context, task: Task, assets: Sequence[Asset]) -> list[Message]:
+        parts = {asset.kind: asset.text for asset in assets if asset.kind in PARTS}
+        protocol = render(self.prompt, sandbox=surroundings(ctx, task))
+        instructions = render(
+            self.scaffold_prompt, role=parts.get("role"), protocol=protocol, process=parts.get("process")
+        )
+        rest = [asset for asset in assets if asset.kind not in PARTS]
+        return briefing(instructions, rest, task, as_code, room(ctx) * 2 // 3)

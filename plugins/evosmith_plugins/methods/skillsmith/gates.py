@@ -1,0 +1,73 @@
+"""The three tests that a bundle has to pass, cheapest first."""
+
+from collections.abc import Sequence
+from statistics import fmean
+
+from attrs import field, frozen, validators
+
+from evosmith import Bundle, Config, Context, Dataset, Decision, Library, Task
+from evosmith_kit.tooling.checks import broken_caller, failure, misfit
+from evosmith_kit.tooling.trials import gains, paired, require_validation, tally
+from evosmith_plugins.methods.skillsmith.ecology import Habitat
+
+
+@frozen
+class Unit:
+    """Every tool in the bundle has tests or examples, and passes them."""
+
+    async def review(self, ctx: Context, bundle: Bundle, candidate: Library) -> Decision:
+        for tool in (edit.asset for edit in bundle.edits if edit.asset and edit.asset.code):
+            if not (tool.tests or tool.examples):
+                return Decision(False, f"{tool.name} has no tests")
+            if problem := await failure(ctx, candidate, tool):
+                return Decision(False, f"{tool.name} fails a test: {problem}")
+        return Decision(True, "no test fails")
+
+
+@frozen
+class Integration:
+    """Every caller still works, and the agent does no worse on up to `max_tasks` of the bundle's own tasks.
+
+    If it failed all of those, it has to do better.
+    """
+
+    max_tasks: int = field(default=8, validator=validators.ge(1))
+
+    async def review(self, ctx: Context, bundle: Bundle, candidate: Library) -> Decision:
+        for asset in (edit.asset for edit in bundle.edits if edit.asset):
+            if problem := misfit(ctx.library, candidate, asset):
+                return Decision(False, f"{asset.name} does not work: {problem}")
+        if problem := await broken_caller(ctx, ctx.library, candidate, bundle.edits):
+            return Decision(False, problem)
+        if not (tasks := [task for task in ctx.train if task.key in bundle.tasks][: self.max_tasks]):
+            return Decision(True, "every caller works")
+        pairs = await paired(ctx, candidate, tasks)
+        gain, solved = sum(gains(pairs)), any(old.verdict.passed for old, _ in pairs)
+        return Decision(gain > 0 or (solved and gain == 0), tally(pairs, "tasks that it came from"))
+
+
+@frozen
+class Regression:
+    """The mean score on up to `max_tasks` validation tasks falls by no more than `tolerance`.
+
+    A bundle that brings two conflicting skills together is tried on `widen` times as many.
+    """
+
+    max_tasks: int = field(default=16, validator=validators.ge(1))
+    tolerance: float = field(default=0.0, validator=validators.ge(0))
+    widen: int = field(default=3, validator=validators.ge(1))
+
+    def check(self, config: Config, dataset: Dataset) -> None:
+        require_validation(config, dataset, "the gate `skillsmith.regression` tries each proposal on it")
+
+    async def review(self, ctx: Context, bundle: Bundle, candidate: Library) -> Decision:
+        habitat = Habitat.of(ctx)
+        known = habitat.conflicts(list(ctx.library))
+        risky = any(pair not in known for pair in habitat.conflicts(list(candidate)))
+        pairs = await paired(ctx, candidate, _sample(ctx.validation, self.max_tasks * (self.widen if risky else 1)))
+        return Decision(bool(pairs) and fmean(gains(pairs)) >= -self.tolerance, tally(pairs, "validation tasks"))
+
+
+def _sample(tasks: Sequence[Task], count: int) -> list[Task]:
+    """The same tasks every time, so that the parent's attempts are paid for once."""
+    return sorted(tasks, key=lambda task: task.key)[:count]

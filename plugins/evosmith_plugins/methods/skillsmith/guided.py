@@ -1,0 +1,26 @@
+"""The skill-guided agent."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from attrs import frozen
+
+from evosmith import Asset, Context, Message, Task
+from evosmith_kit.agent.briefing import as_code, briefing, surroundings
+from evosmith_kit.agent.react import React
+from evosmith_kit.dialogue import render, room, template
+
+
+@frozen
+class Guided(React):
+    """`react`, told to follow the workflow of whichever of its skills fits the task."""
+
+    skills_prompt: Path = template(__file__, "skills")
+
+    def opening(self, ctx: Context, task: Task, assets: Sequence[Asset]) -> list[Message]:
+        skills = [asset for asset in assets if asset.kind == "skill"]
+        instructions = render(self.prompt, sandbox=surroundings(ctx, task))
+        if skills:
+            instructions += "\n\n" + render(self.skills_prompt, skills=skills)
+        rest = [asset for asset in assets if asset.kind != "skill"]
+        return briefing(instructions, rest, task, as_code, room(ctx) * 2 // 3)

@@ -1,0 +1,124 @@
+"""Reflection: from a batch's failures to one atomic bundle of skill edits and tool operations."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from attrs import field, frozen, validators
+
+from evosmith import Asset, Bundle, Context, Library, Mistake, Result, digest
+from evosmith_kit.dialogue import ask_for, ask_text, clip, render, room, template
+from evosmith_kit.programs import identifier
+from evosmith_kit.tooling.evidence import account
+from evosmith_kit.tooling.growth import Edits, after, aimed
+from evosmith_kit.tooling.offering import Menu
+from evosmith_kit.tooling.tools import is_tool, mentions, tools_in
+from evosmith_plugins.methods.skillsmith import antipatterns
+from evosmith_plugins.methods.skillsmith.ecology import Habitat, active
+
+_SHARE = [validators.ge(0.0), validators.le(1.0)]
+
+
+@frozen
+class Skill:
+    name: str
+    when_to_use: str  # Asked for a "trigger" or a "workflow", small models write identifiers and JSON.
+    instructions: str
+
+
+@frozen
+class Reflection:
+    """Diagnoses a failure, applies up to `operations` mutators, and writes or revises a skill, all as one bundle.
+
+    It takes the failure whose skill is losing utility fastest, and reads the `recall` anti-patterns that are
+    `min_similarity` to it. A vetoed bundle is redrafted with the remedy, up to `redrafts` times.
+    """
+
+    failure_below: float = field(default=0.8, validator=_SHARE)
+    operations: int = field(default=2, validator=validators.ge(0))
+    recall: int = field(default=3, validator=validators.ge(0))
+    min_similarity: float = field(default=0.8, validator=_SHARE)
+    redrafts: int = field(default=2, validator=validators.ge(0))
+    max_chars: int = field(default=1500, validator=validators.ge(1))
+    menu: Menu = Menu()
+    evidence_prompt: Path = template(__file__, "evidence")
+    diagnosis_prompt: Path = template(__file__, "diagnosis")
+    skill_prompt: Path = template(__file__, "skill")
+
+    async def learn(
+        self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
+    ) -> list[Bundle]:
+        if not (failed := antipatterns.failures(results, self.failure_below)):
+            return list(bundles)
+        result, target = repair_first(Habitat.of(ctx), library, failed)
+        ctx = ctx.fork(library=after(library, bundles))
+        evidence, vetoes = await self._evidence(ctx, library, result), list[str]()
+        for number in range(1 + self.redrafts):
+            bundle = await self._draft(ctx.fork(number), result, target, "\n".join([evidence, *vetoes]))
+            proposal = await ctx.review(bundle)
+            if proposal.accepted:
+                return [*bundles, bundle]
+            if proposal.decisions[-1].gate != "skillsmith.veto":
+                break
+            vetoes.append(f"A draft was vetoed: {clip(proposal.reason, 700)}")
+        return list(bundles)
+
+    async def _evidence(self, ctx: Context, library: Library, result: Result) -> str:
+        habitat, parts = Habitat.of(ctx), active(library, result.attempt)
+        known = await antipatterns.nearest(ctx, library, result, self.recall, self.min_similarity)
+        return render(
+            self.evidence_prompt,
+            attempt=account(result, min(room(ctx) // 2, 8000), ctx.reference(result.task)),
+            parts=[{"name": a.name, "utility": habitat.utility(a), "trend": habitat.trend(a)} for a in parts],
+            conflicts=[(a.name, b.name) for a, b in habitat.conflicts(parts)],
+            patterns=known,
+            epitaphs=ctx.history.epitaphs[-3:],
+        )
+
+    async def _draft(self, ctx: Context, result: Result, target: Asset | None, evidence: str) -> Bundle:
+        cause = clip(await ask_text(ctx, "diagnosis", render(self.diagnosis_prompt, evidence=evidence)), 600)
+        evidence += f"\nDiagnosis: {cause}"
+        edits, told = Edits(ctx.library), evidence
+        for number in range(self.operations):
+            try:
+                made = await self.menu.offer(ctx.fork(number), edits.head, told, result.task)
+            except Mistake as mistake:
+                ctx.discard(Bundle((), f"a tool operation for {result.task.id}", (result.task.key,)), str(mistake))
+                break
+            if not made:
+                break
+            edits.add(made)
+            told += f"\nAlready done about it: {Bundle(tuple(made), '').title}."
+        old = edits.head.get(target.name) if target else None
+        skill = await self._skill(ctx, edits, result, old, evidence)
+        edits.add([edits.head.put(skill)] * (skill != old))
+        return Bundle(edits.net, cause, (result.task.key,), (result.attempt.id,))
+
+    async def _skill(self, ctx: Context, edits: Edits, result: Result, old: Asset | None, evidence: str) -> Asset:
+        library = edits.head
+        new = [edit.name for edit in edits.net if is_tool(library, edit.name)]
+        near = [name for name in (*new, *(old.uses if old else ()), *result.attempt.shown) if is_tool(library, name)]
+        tools = [clip(library[name].text, 300) for name in dict.fromkeys(near)][:8]
+        draft = await ask_for(ctx, Skill, render(self.skill_prompt, evidence=evidence, old=old, tools=tools))
+        workflow, trigger = draft.instructions.strip(), clip(draft.when_to_use.strip(), 300)
+        if not 0 < len(workflow) <= self.max_chars:
+            raise Mistake(f"the workflow has {len(workflow)} characters, and 1 to {self.max_chars} are allowed")
+        uses = tuple(sorted({*new, *(tool.name for tool in tools_in(library) if mentions(workflow, tool.name))}))
+        if old and (old.text, old.description, old.uses) == (workflow, trigger, uses):
+            return old
+        name = old.name if old else f"skill-{identifier(draft.name).replace('_', '-')}"
+        if not old and name in library:
+            name += f"-{digest(workflow)[:4]}"
+        version = old.data.get("version", 1) + 1 if old else 1
+        return aimed(Asset("skill", name, trigger, workflow, uses=uses, data={"version": version}), result.task)
+
+
+def repair_first(habitat: Habitat, library: Library, failed: Sequence[Result]) -> tuple[Result, Asset | None]:
+    """The failure to work on, and the skill to revise: of those active in a failure, the one falling fastest.
+
+    A skill that is gaining is left alone, and the failure gets a new one.
+    """
+    suspects = [(r, asset) for r in failed for asset in active(library, r.attempt) if asset.kind == "skill"]
+    suspects = [(result, skill) for result, skill in suspects if habitat.trend(skill) <= 0]
+    if suspects:
+        return min(suspects, key=lambda pair: habitat.trend(pair[1]))
+    return min(failed, key=lambda result: (len(result.attempt.shown), result.verdict.score)), None

@@ -1,0 +1,40 @@
+"""Retrieval that weighs a skill's utility, and how it gets on with those already chosen."""
+
+from attrs import field, frozen, validators
+
+from evosmith import Asset, Context, Hit
+from evosmith_plugins.memory.nearest import shown_tokens, within_budget
+from evosmith_plugins.methods.skillsmith.ecology import Habitat
+from evosmith_plugins.methods.skillsmith.equations import retrieval_score
+
+
+@frozen
+class Ecological:
+    """Greedily takes up to `k` assets by similarity, utility, synergy and cost, with these `weights`.
+
+    An asset needs `min_similarity` and `min_score`. Its cost is its share of `max_tokens`.
+    """
+
+    k: int = field(default=5, validator=validators.ge(1))
+    weights: tuple[float, ...] = field(
+        default=(0.4, 0.3, 0.2, 0.1), validator=[validators.min_len(4), validators.max_len(4)]
+    )
+    min_similarity: float = field(default=0.4, validator=[validators.ge(0.0), validators.le(1.0)])
+    min_score: float = 0.25
+    max_tokens: int = field(default=4000, validator=validators.ge(1))
+
+    async def select(self, ctx: Context, query: str) -> list[Asset]:
+        habitat, chosen = Habitat.of(ctx), list[Asset]()
+        hits = await ctx.search(query, k=6 * self.k)
+        hits = [hit for hit in hits if hit.similarity >= self.min_similarity and not hit.asset.pinned]
+
+        def score(hit: Hit) -> float:
+            synergy = sum(habitat.beta(hit.asset, other) for other in chosen)
+            cost = min(shown_tokens(hit.asset) / self.max_tokens, 1.0)
+            return retrieval_score(hit.similarity, habitat.utility(hit.asset), synergy, cost, self.weights)
+
+        while hits and len(chosen) < self.k and score(best := max(hits, key=score)) >= self.min_score:
+            hits.remove(best)
+            chosen.append(best.asset)
+        # Utilities drift every round. In a fixed order, the same choice is the same prompt, and is not paid for again.
+        return sorted(within_budget(ctx, chosen, self.max_tokens), key=lambda asset: asset.name)

@@ -1,0 +1,79 @@
+"""Episodic memory: each success is abstracted, and stored for the planner and for the developer."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from attrs import field, frozen, validators
+
+from evosmith import Asset, Bundle, Context, Example, Library, Result
+from evosmith_kit.dialogue import ask_for, clip, render, room, template
+from evosmith_kit.tooling.evidence import account, errors, from_each, sourced, working_program
+from evosmith_kit.tooling.growth import admission, aimed
+
+
+@frozen
+class Abstraction:
+    kind_of_task: str
+    method: str
+
+
+@frozen
+class Episodes:
+    """Stores a success twice: its method for the planner, and its working code, with the errors that it
+    overcame, for the developer. Up to `capacity` of each are kept.
+
+    Failures are dropped, as in the paper. With `warnings`, they are stored too, and retrieved like the rest.
+    """
+
+    warnings: bool = False
+    max_chars: int = field(default=2500, validator=validators.ge(1))
+    capacity: int = field(default=500, validator=validators.ge(1))
+    prompt: Path = template(__file__, "abstract")
+
+    async def learn(
+        self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
+    ) -> list[Bundle]:
+        successes = [result for result in results if result.verdict.passed]
+        failures = [result for result in results if self.warnings and not result.verdict.passed]
+        bundles = await from_each(ctx, "an episode", successes, bundles, self._episode)
+        bundles = await from_each(ctx, "a plan", successes, bundles, self._plan)
+        return await from_each(ctx, "a warning", failures, bundles, self._warning)
+
+    async def _episode(self, ctx: Context, library: Library, result: Result) -> Bundle | None:
+        worked = await working_program(ctx, result, self.max_chars)
+        if not worked and result.attempt.runs:
+            return None
+        code, answer = worked or ("", result.attempt.answer or "")
+        history = errors(result.attempt)
+        episode = Asset(
+            "episode",
+            f"episode-{result.task.key[:6]}",
+            f"A solution to: {clip(result.task.prompt, 200)}",
+            text=f"Code for such a task worked once these errors were fixed: {'; '.join(history[-3:])}" * bool(history),
+            examples=(Example(clip(result.task.prompt, self.max_chars), code, answer),),
+            cue=clip(result.task.prompt, 1000),
+            uses=tuple(name for name in result.attempt.called if name in library),
+            data={"debugging": history},
+        )
+        return self._stored(ctx, library, result, episode, "This solved its task.")
+
+    async def _plan(self, ctx: Context, library: Library, result: Result) -> Bundle | None:
+        found = await ask_for(ctx, Abstraction, render(self.prompt, attempt=account(result, min(room(ctx), 6000))))
+        kind, method = clip(found.kind_of_task.strip(" ."), 200), clip(found.method, 600)
+        plan = Asset("plan", f"plan-{result.task.key[:6]}", kind, text=f"{kind}: {method}")
+        return self._stored(ctx, library, result, aimed(plan, result.task), "This method solved its task.")
+
+    async def _warning(self, ctx: Context, library: Library, result: Result) -> Bundle | None:
+        attempt = result.attempt
+        outcome = errors(attempt)[-1:] if attempt.answer is None else []
+        outcome = outcome or [f"it answered {clip(attempt.answer or 'nothing', 100)!r}. {result.verdict.critique}"]
+        code = f"\n```python\n{clip(attempt.runs[-1].input, 400)}\n```" if attempt.runs else ""
+        text = f"Avoid this. On {clip(result.task.prompt, 150)!r} it failed: {clip(outcome[0], 400)}{code}"
+        about = f"A failure on: {clip(result.task.prompt, 200)}"
+        warning = Asset("warning", f"warning-{result.task.key[:6]}", about, text, cue=clip(result.task.prompt, 1000))
+        return self._stored(ctx, library, result, warning, "This failed its task.")
+
+    def _stored(self, ctx: Context, library: Library, result: Result, asset: Asset, rationale: str) -> Bundle | None:
+        if library.get(asset.name) == asset:
+            return None
+        return sourced(result, admission(ctx, library, asset, self.capacity), rationale)

@@ -1,0 +1,39 @@
+"""SMITH in the report."""
+
+from typing import TYPE_CHECKING
+
+from attrs import frozen
+
+from evosmith import Archive
+from evosmith_plugins.cli.report.charts import by_round, has_measure
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@frozen
+class Difficulty:
+    """SMITH's curriculum: the rated difficulty of each attempted task, and the level that was admitted."""
+
+    def draw(self, run: Archive, seed: int, figure: "Figure") -> None:
+        if not has_measure(run, seed, "curriculum_level"):
+            return
+        rating, axes = run.notes(seed)["curriculum"]["difficulty"], figure.subplots()
+        by_round(axes, run, seed, {"curriculum_level": "admitted level"})
+        tried = [(closed.number, outcome) for closed in run.history(seed).rounds for outcome in closed.outcomes]
+        for solved, label, marker, colour in ((True, "solved", "^", "C2"), (False, "failed", "x", "C5")):
+            points = [(number, rating[o.task]) for number, o in tried if (o.score == 1) == solved]
+            axes.scatter([x for x, _ in points], [y for _, y in points], marker=marker, color=colour, label=label)
+        axes.set_ylabel("Difficulty")
+        figure.legend(loc="outside right center")
+
+
+@frozen
+class MemoryMix:
+    """SMITH's retrievals: the share from the starting library (semantic) and from what was learned (episodic)."""
+
+    def draw(self, run: Archive, seed: int, figure: "Figure") -> None:
+        if has_measure(run, seed, "semantic_share"):
+            axes = figure.subplots()
+            by_round(axes, run, seed, {"semantic_share": "semantic", "episodic_share": "episodic"}, 100)
+            axes.set(ylabel="Retrievals (%)", ylim=(-3, 103))

@@ -1,0 +1,59 @@
+"""Semantic memory: the demonstrations and tools that the agent is given at the start."""
+
+import re
+from pathlib import Path
+
+from attrs import evolve, frozen
+
+from evosmith import Asset, Config, ConfigError, Context, Dataset, Example, Reply
+from evosmith_kit.dialogue import code_in
+from evosmith_kit.programs import free_names, parse
+from evosmith_kit.tooling.given import read_text, tools_in_sources
+
+
+@frozen
+class Semantic:
+    """Reads `folder`, by default a few general examples that come with Evosmith.
+
+    Each public function in a `.py` file is a tool. Each `.md` file is a demonstration: its text is a task,
+    and its Python block solves it. One with no code is advice.
+    """
+
+    folder: Path = Path(__file__).parent / "given"
+
+    def check(self, config: Config, dataset: Dataset) -> None:
+        self._read()
+
+    def assets(self, ctx: Context) -> list[Asset]:
+        return self._read()
+
+    def _read(self) -> list[Asset]:
+        paths = [
+            path
+            for path in sorted(self.folder.rglob("*"))
+            if path.is_file() and not any(part.startswith(".") for part in path.relative_to(self.folder).parts)
+        ]
+        scripts, pages = ([path for path in paths if path.suffix.lower() == suffix] for suffix in (".py", ".md"))
+        if not scripts + pages:
+            raise ConfigError(f"library: {self.folder} is not a folder with .md demonstrations or .py tools in it.")
+        tools = tools_in_sources({str(path): read_text(path) for path in scripts})
+        names = [path.relative_to(self.folder).with_suffix("").as_posix() for path in pages]
+        return tools + [_demonstration(name, path, tools) for name, path in zip(names, pages, strict=True)]
+
+
+def _demonstration(name: str, path: Path, tools: list[Asset]) -> Asset:
+    text = read_text(path)
+    prose = re.split(r"^\s*(?:```|~~~)", text, maxsplit=1, flags=re.MULTILINE)[0]
+    title = re.match(r"\s*#+ +(.*)", prose)
+    task = prose[title.end() if title else 0 :].strip() or (title[1].strip() if title else "")
+    if not task:
+        raise ConfigError(f"library: {path} has no text. Write the task above the code that solves it.")
+    asset = Asset(
+        "demonstration", f"demonstration-{name}", title[1].strip() if title else task[:200], cue=prose.strip()
+    )
+    if not (code := code_in(Reply(text[len(prose) :]))):
+        return evolve(asset, text=" ".join(text.lstrip("# \n").split()))
+    if not (tree := parse(code)):
+        raise ConfigError(f"library: the code in {path} is not valid Python. Fix it, or move the file.")
+    uses = tuple(tool.name for tool in tools if tool.name in free_names(tree))
+    return evolve(asset, examples=(Example(task, code),), uses=uses)

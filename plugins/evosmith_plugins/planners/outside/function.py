@@ -1,0 +1,95 @@
+"""A Python callable as the agent."""
+
+import asyncio
+import inspect
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar
+
+from attrs import frozen
+
+from evosmith import Asset, Config, ConfigError, Context, Dataset, EvosmithError, Mistake, Outage, Task, nearest, settle
+from evosmith_plugins.interchange.calling import explained
+from evosmith_plugins.planners.outside.visit import Account, Visit, visit
+from evosmith_plugins.user_code import defined_in
+
+ARGUMENTS = ("task", "files", "instructions", "tools")
+
+
+@frozen
+class OwnFunction:
+    """Calls `function`: an object, or a name in `file`. It takes any of `task`, `files`, `instructions` and `tools`.
+
+    It returns the answer. A plain function runs in a thread, and an async one awaits its tools.
+    An exception leaves the attempt unscored, unless it is a tool's error or another `Mistake`.
+    """
+
+    is_outside: ClassVar = True
+
+    function: str | Callable[..., Any] = "solve"
+    file: Path | None = None
+
+    def check(self, config: Config, dataset: Dataset) -> None:
+        for name, parameter in inspect.signature(self._target()).parameters.items():
+            if (
+                name not in ARGUMENTS
+                and parameter.default is parameter.empty
+                and parameter.kind < parameter.VAR_KEYWORD
+            ):
+                raise ConfigError(f"planner: the function takes {name!r}. {nearest(name, ARGUMENTS)}")
+
+    async def solve(self, ctx: Context, task: Task) -> str | None:
+        return await visit(ctx, self, task, self._run)
+
+    def _target(self) -> Callable[..., Any]:
+        if callable(self.function):
+            return self.function
+        if self.file is None:
+            raise ConfigError('planner: say where the function is, as in file = "agent.py".')
+        found: Callable[..., Any] = defined_in(self.file, self.function)
+        return found
+
+    async def _run(self, given: Visit) -> Account:
+        function, loop = self._target(), asyncio.get_running_loop()
+
+        def tool(name: str, about: str) -> Callable[..., Any]:
+            async def awaited(*args: object, **kwargs: object) -> Any:
+                return await given.call(name, *args, **kwargs)
+
+            def blocking(*args: object, **kwargs: object) -> Any:
+                return asyncio.run_coroutine_threadsafe(awaited(*args, **kwargs), loop).result()
+
+            made = awaited if inspect.iscoroutinefunction(function) else blocking
+            made.__name__, made.__doc__ = name, about
+            return made
+
+        about = {name: inspect.getdoc(offered) or "" for name, offered in given.functions.items()}
+        about |= {asset.name: explained(asset) for asset in given.tools}
+        known = {
+            "task": given.task.prompt,
+            "files": dict(given.task.files),
+            "instructions": "\n\n".join(filter(None, map(_as_text, given.assets))),
+            "tools": {name: tool(name, text) for name, text in about.items()},
+        }
+        taken = {name: known[name] for name in inspect.signature(function).parameters if name in known}
+        thread = ThreadPoolExecutor(1)  # The loop's own pool is smaller than most runs' concurrency.
+        try:
+            answer = await settle(await loop.run_in_executor(thread, partial(function, **taken)))
+        except Mistake as mistake:
+            return Account(None, error=str(mistake))
+        except EvosmithError:
+            raise
+        except Exception as error:
+            raise Outage(f"the agent's function raised {type(error).__name__}: {error}") from None
+        finally:
+            thread.shutdown(wait=False)
+        return Account(None if answer is None else str(answer))
+
+
+def _as_text(asset: Asset) -> str:
+    solved = (
+        f"Task: {e.prompt}\n" + f"Code: {e.code}\n" * bool(e.code) + f"Answer: {e.answer}" for e in asset.examples
+    )
+    return "\n".join(filter(None, [asset.text, *solved]))

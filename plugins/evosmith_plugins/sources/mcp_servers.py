@@ -1,0 +1,133 @@
+"""A running MCP server's tools."""
+
+import asyncio
+import os
+import sys
+from typing import Any
+
+from attrs import define, field, validators
+
+from evosmith import Asset, ConfigError, Context, HostFunctions, Mistake, Outage, Task, digest, nearest
+from evosmith_kit.programs import identifier
+from evosmith_plugins.interchange.server import require_mcp
+from evosmith_plugins.sources.stubs import stub
+
+
+@define
+class Mcp:
+    """The tools of the server at `url`, or of the one that `command` starts: all, or those in `tools`.
+
+    They run in that server, and a model's code calls them. `env` names the variables that a command is given.
+    `token_env` names one with a bearer token for the URL.
+    """
+
+    command: tuple[str, ...] = ()
+    url: str | None = None
+    tools: tuple[str, ...] = ()
+    env: tuple[str, ...] = ()
+    token_env: str | None = None
+    seconds: float = field(default=60.0, validator=validators.gt(0))
+    _client: Any = field(default=None, init=False, repr=False)
+    _listed: list[Any] = field(factory=list, init=False, repr=False)
+    _connection: "asyncio.Task[None] | None" = field(default=None, init=False, repr=False)
+
+    require = staticmethod(require_mcp)
+
+    def __attrs_post_init__(self) -> None:
+        if bool(self.command) == bool(self.url):
+            raise ValueError('give either url = "http://..." or command = ["PROGRAM", "ARGUMENT"].')
+
+    async def start(self) -> str:
+        if unset := [name for name in (*self.env, self.token_env) if name and name not in os.environ]:
+            raise ConfigError(f"library: the variable {unset[0]} is not set. Export it.")
+        # The SDK's client must be entered and left by one task.
+        ready = asyncio.Event()
+        self._connection = asyncio.create_task(self._stay_connected(ready))
+        self._connection.add_done_callback(lambda _: ready.set())
+        await ready.wait()
+        if self._connection.done():
+            error = self._connection.exception()
+            while isinstance(error, BaseExceptionGroup):
+                error = error.exceptions[0]
+            raise ConfigError(f"library: the MCP server {self._name} does not answer ({error!r}). Check that it runs.")
+        names = [tool.name for tool in self._listed]
+        for name in sorted(set(self.tools) - set(names)):
+            raise ConfigError(f"library: the MCP server {self._name} has no tool {name!r}. {nearest(name, names)}")
+        return f"MCP server: {self._name}."
+
+    async def close(self) -> None:
+        if self._connection:
+            self._connection.cancel()
+            await asyncio.gather(self._connection, return_exceptions=True)
+
+    def assets(self, ctx: Context) -> list[Asset]:
+        found: dict[str, Asset] = {}
+        for tool in self._chosen:
+            name = identifier(tool.name, found)
+            found[name] = stub(name, tool.description or "", tool.input_schema, self._door, tool.name)
+        return list(found.values())
+
+    def functions(self, ctx: Context, task: Task) -> HostFunctions:
+        async def call(name: str, arguments: dict[str, Any]) -> Any:
+            if name not in [tool.name for tool in self._chosen]:
+                raise Mistake(f"there is no tool {name!r}")
+            outcome = await ctx.effect("mcp", [self._door, name, arguments], dict, lambda: self._call(name, arguments))
+            if "error" in outcome:
+                raise Mistake(outcome["error"])
+            return outcome["value"]
+
+        return {self._door: call}
+
+    @property
+    def _chosen(self) -> list[Any]:
+        return [tool for tool in self._listed if tool.name in self.tools or not self.tools]
+
+    @property
+    def _name(self) -> str:
+        return self.url or " ".join(self.command)
+
+    @property
+    def _door(self) -> str:
+        return f"_mcp_{digest(sorted(tool.name for tool in self._chosen))[:8]}"
+
+    async def _stay_connected(self, ready: asyncio.Event) -> None:
+        from mcp import Client
+
+        async with asyncio.timeout(self.seconds) as opening, Client(self._transport()) as self._client:
+            page = await self._client.list_tools()
+            self._listed = list(page.tools)
+            while page.next_cursor:
+                page = await self._client.list_tools(cursor=page.next_cursor)
+                self._listed += page.tools
+            opening.reschedule(None)
+            ready.set()
+            await asyncio.Event().wait()
+
+    def _transport(self) -> Any:
+        import httpx2
+        from mcp import StdioServerParameters, stdio_client
+        from mcp.client.streamable_http import streamable_http_client
+
+        if self.url and self.token_env:
+            headers = {"Authorization": f"Bearer {os.environ[self.token_env]}"}
+            return streamable_http_client(self.url, http_client=httpx2.AsyncClient(headers=headers, timeout=None))
+        if self.url:
+            return self.url
+        program, *args = self.command
+        given = StdioServerParameters(command=program, args=args, env={name: os.environ[name] for name in self.env})
+        return stdio_client(given, sys.__stderr__ or sys.stderr)
+
+    async def _call(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        from mcp import MCPError, types
+
+        try:
+            result = await self._client.call_tool(name, arguments, self.seconds)
+        except Exception as error:
+            if isinstance(error, MCPError) and error.code == types.INVALID_PARAMS:
+                return {"error": str(error)}
+            raise Outage(f"the MCP server {self._name} failed: {error!r}") from None
+        text = "\n".join(getattr(part, "text", f"[{part.type}]") for part in result.content)
+        if result.is_error:
+            return {"error": text}
+        value = text if result.structured_content is None else result.structured_content
+        return {"value": value["result"] if isinstance(value, dict) and value.keys() == {"result"} else value}

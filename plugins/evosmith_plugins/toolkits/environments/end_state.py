@@ -1,0 +1,48 @@
+"""Scoring what the agent did, not what it said."""
+
+from typing import Any, ClassVar
+
+from attrs import evolve, frozen
+
+from evosmith import Attempt, Config, ConfigError, Context, Dataset, HostCall, Task, Verdict, settle
+from evosmith_plugins.toolkits.environments.worlds import Environment, close
+
+
+@frozen
+class EndState:
+    """Makes the attempt's calls again in a new world of the configured environment, and takes its `score()`.
+
+    That is a bool, a score in [0, 1], or a score and a critique. A world that answers differently the second
+    time leaves the attempt unscored.
+    """
+
+    needs_answer: ClassVar = False
+
+    def check(self, config: Config, dataset: Dataset) -> None:
+        if sum(isinstance(toolkit, Environment) for toolkit in config.toolkits) != 1:
+            raise ConfigError(
+                'end_state: it needs one environment: toolkits = [{ use = "environment", file = "..." }].'
+            )
+
+    async def judge(self, ctx: Context, task: Task, attempt: Attempt, reference: str | None) -> Verdict:
+        (environment,) = (toolkit for toolkit in ctx.config.toolkits if isinstance(toolkit, Environment))
+        actions, world = environment.functions(ctx, task), environment.open(task)
+        try:
+            for call in (call for call in attempt.host_calls if call.name in actions):
+                if await _again(world, call) != call:
+                    cause = f"{call.name}() gave another result when it was called again. Seed the environment"
+                    return Verdict.unscored(f"{cause} from its task.")
+            found = await settle(world.score())
+            score, critique = found if isinstance(found, tuple) else (found, "")
+            return Verdict(score + 0, str(critique) or "The goal was not reached." * (score < 1))
+        except Exception as error:
+            return Verdict.unscored(f"the environment's score() failed: {type(error).__name__}: {error}")
+        finally:
+            close(world)
+
+
+async def _again(world: Any, call: HostCall) -> HostCall:
+    try:
+        return call.returning(await settle(getattr(world, call.name)(*call.args, **call.kwargs)))
+    except Exception:
+        return evolve(call, result=None)

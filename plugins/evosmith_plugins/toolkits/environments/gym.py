@@ -1,0 +1,65 @@
+"""A Gymnasium text environment as a world."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from attrs import field, frozen, validators
+
+from evosmith import ConfigError, Mistake, Task
+from evosmith_plugins.toolkits.environments.worlds import Environment
+from evosmith_plugins.user_code import module_at
+
+
+class Episode:
+    def __init__(self, env: Any, task: Task, full_reward: float) -> None:
+        seed = task.metadata.get("seed") or int(task.key[:7], 16) * ("seed" not in task.metadata)
+        self._env, self._full_reward, self._reward, self._done = env, full_reward, 0.0, False
+        self._seen = env.reset(seed=int(seed), options=task.metadata or None)[0]
+
+    def observe(self) -> str:
+        """What you see now."""
+        return str(self._seen)
+
+    def act(self, action: str) -> str:
+        """Takes one action, and returns what you then see."""
+        if self._done:
+            raise Mistake("The episode is over. Call final_answer.")
+        self._seen, reward, ended, cut_short, _ = self._env.step(action)
+        self._reward, self._done = self._reward + float(reward), ended or cut_short
+        return f"{self._seen}" + "\nThe episode is over." * bool(self._done)
+
+    def score(self) -> float:
+        return min(max(self._reward / self._full_reward, 0.0), 1.0)
+
+    def close(self) -> None:
+        self._env.close()
+
+
+@frozen
+class Gymnasium(Environment):
+    """`gymnasium.make(id, **arguments)`, through `observe()` and `act(action)`. `file` may register the id.
+
+    It is reset with the task's `seed` column, and its metadata as options. The score is its reward over `full_reward`.
+    """
+
+    id: str
+    arguments: dict[str, Any] = field(factory=dict)
+    file: Path | None = None
+    full_reward: float = field(default=1.0, validator=validators.gt(0))
+
+    @staticmethod
+    def require() -> None:
+        if not find_spec("gymnasium"):
+            raise ConfigError("The gymnasium toolkit needs Gymnasium: pip install gymnasium")
+
+    def world_class(self) -> type:
+        return Episode
+
+    def make(self, task: Task) -> Episode:
+        self.require()
+        import gymnasium
+
+        if self.file:
+            module_at(self.file)
+        return Episode(gymnasium.make(self.id, disable_env_checker=True, **self.arguments), task, self.full_reward)
