@@ -186,7 +186,7 @@ def test_a_sieve_never_misses_a_key(added, others):
 
 
 def test_a_snapshot_can_follow_a_replayed_effect(monkeypatch):
-    monkeypatch.setattr("evosmith.store.PUBLISH_SECONDS", 0.2)
+    monkeypatch.setattr("evosmith.store.writing.PUBLISH_SECONDS", 0.2)
 
     async def replay(ctx):
         async def slowly(requests):
