@@ -50,7 +50,7 @@ def test_the_package_of_every_kind_passes_its_tests(cli):
 
 def test_doctor_names_every_problem_with_its_fix(cli, monkeypatch):
     monkeypatch.delenv("ANTHROPIC_API_KEY", raising=False)
-    result = cli("doctor", "--tasks", "absent.csv", "--model", "anthropic/claude-sonnet-4-5", "--set", "planer=x")
+    result = cli("doctor", "--tasks", "absent.csv", "--model", "anthropic/claude-sonnet-5-5", "--set", "planer=x")
     assert result.code == 2
     for fix in ("Check the path", "Set ANTHROPIC_API_KEY", "Did you mean 'planner'"):
         assert fix in result.out

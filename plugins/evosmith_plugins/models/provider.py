@@ -11,7 +11,7 @@ from evosmith_plugins.models.served import Served, Unanswered
 
 @define
 class LiteLLM(Served):
-    """A model by its LiteLLM name, such as `anthropic/claude-sonnet-4-5`.
+    """A model by its LiteLLM name, such as `anthropic/claude-sonnet-5-5`.
 
     The key comes from the provider's usual variable, or from the one that `api_key_env` names.
     `context_tokens`, `max_tokens`, `price` and `sees_images` default to what LiteLLM knows of the model.

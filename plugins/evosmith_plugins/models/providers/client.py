@@ -31,7 +31,7 @@ def connection(name: str, api_base: str | None, api_key_env: str | None) -> dict
         provider = litellm.get_llm_provider(name, api_base=api_base)[1]
     except litellm.BadRequestError:
         raise ConfigError(
-            f"model: {name!r} names no provider. Write PROVIDER/MODEL, as in anthropic/claude-sonnet-4-5. "
+            f"model: {name!r} names no provider. Write PROVIDER/MODEL, as in anthropic/claude-sonnet-5-5. "
             f'For a server of your own, write "openai/{name}" and set api_base. For the embedded model, write "local".'
         ) from None
     if api_base:
