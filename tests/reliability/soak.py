@@ -18,7 +18,7 @@ import psutil
 
 import evosmith
 from evosmith import AttemptJudged, hookimpl
-from reliability.weather import FAULTS, Provider, serving
+from reliability.flaky_provider import FAULTS, FlakyProvider, serving
 from support import Teach, everything_in, fenced, number_in
 
 
@@ -30,7 +30,7 @@ def agent(request):
 
 
 def _serve(pipe):
-    with serving(Provider(agent, share=0.3)) as provider:
+    with serving(FlakyProvider(agent, share=0.3)) as provider:
         pipe.send(provider.model(timeout=2))
         pipe.recv()
         pipe.send(provider.counts)

@@ -3,7 +3,7 @@ import pytest
 import evosmith
 from evosmith import Message, Reply
 from evosmith.testing import Scripted
-from reliability.weather import FAULTS, Provider, serving
+from reliability.flaky_provider import FAULTS, FlakyProvider, serving
 from school import school, teacher
 from support import Doubling, ask_sql, config, final_library, inside, pupil, rounds
 
@@ -16,7 +16,7 @@ def only_a_test(tasks, **keys):
 
 @pytest.mark.parametrize(("preset", "use"), [("default", "litellm"), ("mem2evolve", "openai")])
 def test_with_three_calls_in_ten_failing_the_result_is_that_of_a_clean_run(preset, use):
-    with serving(Provider(teacher)) as provider:
+    with serving(FlakyProvider(teacher)) as provider:
         settings = school(preset, model=provider.model(use=use), tasks=Doubling(6, 4, 12))
         clean = evosmith.run(settings)
         provider.share = 0.3
@@ -30,7 +30,7 @@ def test_with_three_calls_in_ten_failing_the_result_is_that_of_a_clean_run(prese
 @clients
 @pytest.mark.parametrize("fault", FAULTS)
 def test_each_fault_is_retried_once_by_one_layer(fault, use):
-    class Once(Provider):
+    class Once(FlakyProvider):
         async def handle(self, http):
             return await (super().handle(http) if self.counts else self.fail(fault, http))
 
@@ -42,7 +42,7 @@ def test_each_fault_is_retried_once_by_one_layer(fault, use):
 
 
 def test_concurrency_adapts_to_a_rate_limit_and_variants_share_it():
-    with serving(Provider(pupil, capacity=4, latency=0.15)) as provider:
+    with serving(FlakyProvider(pupil, capacity=4, latency=0.15)) as provider:
         variants = {"direct": {}, "program": {"planner": "program"}}
         keys = {"model": provider.model(timeout=60), "concurrency": 32, "variants": variants}
         comparison = evosmith.compare(only_a_test(50, **keys))

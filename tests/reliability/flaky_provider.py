@@ -16,7 +16,7 @@ FAULTS = ("429", "429 with Retry-After", "500", "502", "503", "reset", "stall", 
 
 
 @define
-class Provider:
+class FlakyProvider:
     """`script` answers as a scripted model's does. `share` of the requests fail, and those past `capacity` get 429."""
 
     script: object
