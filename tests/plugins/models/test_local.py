@@ -12,7 +12,7 @@ from evosmith import ConfigError, Message, Request
 from evosmith_kit.dialogue import CODE_BLOCK
 from evosmith_plugins.models import Local
 from evosmith_plugins.models.local.batcher import Batcher
-from evosmith_plugins.models.local.linear import has_onednn, speed_up
+from evosmith_plugins.models.local.linear import Int8Linear, best_kernel, fbgemm, has_onednn, onednn, speed_up
 from evosmith_plugins.models.local.network import PLAIN_ATTENTION, Network
 from support import config, need
 
@@ -28,9 +28,9 @@ class Digits:
         return json.dumps(tokens)
 
 
-def tiny(model_type):
+def tiny(model_type, width=32):
     torch.manual_seed(0)
-    sizes = {"vocab_size": 12, "hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 2, "head_dim": 8}
+    sizes = {"vocab_size": 12, "hidden_size": width, "intermediate_size": width, "num_hidden_layers": 2, "head_dim": 8}
     heads = {"num_attention_heads": 4, "num_key_value_heads": 2, "initializer_range": 0.5}
     if hasattr(transformers.AutoConfig.for_model(model_type), "sliding_window"):
         heads["sliding_window"] = 6
@@ -79,6 +79,44 @@ def test_a_faster_linear_layer_computes_the_same_despite_outliers(precision):
         expected = layer(x)
         speed_up(layer, precision)
         assert (layer(x) - expected).norm() < 0.02 * expected.norm()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kernel", [onednn, fbgemm])
+def test_an_int8_kernel_is_accurate_silent_and_treats_each_row_alone(kernel):
+    need(has_onednn(), "this is not an x86 processor")
+    torch.manual_seed(0)
+    linear, x = torch.nn.Linear(256, 32), torch.randn(6, 256) * torch.logspace(-2, 3, 6)[:, None]
+    torch.set_warn_always(True)
+    try:
+        layer = Int8Linear(linear, kernel)
+    finally:
+        torch.set_warn_always(False)
+    with torch.inference_mode():
+        assert (layer(x) - linear(x)).norm() < 0.02 * linear(x).norm()
+        torch.testing.assert_close(layer(x), torch.cat([layer(row[None]) for row in x]))
+
+
+def test_int8_works_with_a_torch_that_has_removed_quantized_tensors(monkeypatch):
+    need(has_onednn(), "this is not an x86 processor")
+    monkeypatch.delattr(torch, "_make_per_channel_quantized_tensor")
+    assert best_kernel() is onednn
+
+
+def test_an_int8_reply_does_not_depend_on_its_neighbours():
+    need(has_onednn(), "this is not an x86 processor")
+    model = tiny("llama", width=64)
+    speed_up(model, "int8")
+    prompts = [[first, *range(first)] for first in range(1, 7)]
+
+    def replies(prompts):
+        batcher = Batcher(lambda: Network(model), Digits(), 2**30)
+        futures = [batcher.submit(prompt, 24, Request(())) for prompt in prompts]
+        texts = [future.result().text for future in futures]
+        batcher.close()
+        return texts
+
+    assert replies(prompts) == [replies([prompt])[0] for prompt in prompts]
 
 
 @pytest.fixture(scope="module", params=["auto", "int8"] if has_onednn() else ["auto"])

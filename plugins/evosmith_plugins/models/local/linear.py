@@ -1,6 +1,8 @@
 """Linear layers for a CPU, where they take nearly all of the time."""
 
 import platform
+import warnings
+from collections.abc import Callable
 from functools import cache
 from typing import Any, Literal
 
@@ -8,13 +10,16 @@ import torch
 from torch import Tensor, nn
 
 Precision = Literal["bfloat16", "float32", "int8"]
+Multiply = Callable[[Tensor], Tensor]  # Rounds rows that lie within `_LEVELS`, and multiplies them by the weights.
+Kernel = Callable[[Tensor, Tensor], Multiply]  # Takes int8 weights, and the scale of each of their rows.
 
-_BLOCK = 64
+_BLOCK = 64  # The size of the Hadamard matrix.
 _LEVELS = 63  # Inputs get seven bits: without VNNI, the processor's sum of two full products can overflow.
+_ZERO_POINT = _LEVELS + 1  # The kernels take unsigned inputs.
 
 
 def precisions(device: torch.device, replaceable: bool) -> list[Precision]:
-    """Those that can be had, the default first. `replaceable` says that `speed_up` suits the model.
+    """The precisions that this device offers, the default first. `replaceable` says that `speed_up` suits the model.
 
     oneDNN claims bfloat16 on any AVX-512 processor, but emulates it on most, at a quarter of float32's speed.
     """
@@ -30,12 +35,15 @@ def has_onednn() -> bool:
 
 def speed_up(model: nn.Module, precision: Precision) -> None:
     """Replaces the linear layers of a model that is on the CPU."""
+    kernel = best_kernel()
     for parent in list(model.modules()):
         for name, child in parent.named_children():
-            if type(child) is nn.Linear and precision != "int8":
+            if type(child) is not nn.Linear:
+                continue
+            if precision != "int8":
                 setattr(parent, name, _Packed(child))
-            elif type(child) is nn.Linear and child.in_features % _BLOCK == 0:
-                setattr(parent, name, _Int8(child))
+            elif child.in_features % _BLOCK == 0:
+                setattr(parent, name, Int8Linear(child, kernel))
 
 
 class _Packed(nn.Module):
@@ -50,27 +58,64 @@ class _Packed(nn.Module):
         return torch.ops.mkldnn._linear_pointwise(x, self._weight, self._bias, "none", [], "")
 
 
-class _Int8(nn.Module):
+class Int8Linear(nn.Module):
     """Weights and inputs in eight bits, each row with a scale of its own.
 
     A language model's inputs have a few huge channels, which would leave the rest no resolution. Rotating
     both sides by one Hadamard matrix spreads those out and leaves the product as it was (QuaRot, 2024).
     """
 
-    def __init__(self, linear: nn.Linear) -> None:
+    def __init__(self, linear: nn.Linear, kernel: Kernel) -> None:
         super().__init__()
         weight, scales = _rotated(linear.weight.detach().float(), 127)
-        self._weight = torch.ops.onednn.qlinear_prepack(weight.round_().to(torch.int8), None)
-        self._scales, self._zeros = scales.flatten(), torch.zeros(1, dtype=torch.long)
+        self._multiply = kernel(weight.round_().to(torch.int8), scales.flatten())
         self._bias = linear.bias
 
-    def forward(self, x: Tensor) -> Any:
+    def forward(self, x: Tensor) -> Tensor:
         rows, scales = _rotated(x, _LEVELS)
-        product = torch.ops.onednn.qlinear_pointwise(
-            rows.add_(_LEVELS + 1.5).to(torch.uint8), 1.0, _LEVELS + 1,
-            self._weight, self._scales, self._zeros, None, 1.0, 0, torch.float32, "none", [], "",
-        ).mul_(scales)  # fmt: skip
+        product = self._multiply(rows).mul_(scales)
         return product if self._bias is None else product.add_(self._bias)
+
+
+def onednn(weight: Tensor, scales: Tensor) -> Multiply:
+    """The int8 kernel for processors with VNNI or AMX instructions."""
+    packed = torch.ops.onednn.qlinear_prepack(weight, None)
+    zeros = torch.zeros(1, dtype=torch.long)
+
+    def multiply(rows: Tensor) -> Any:
+        unsigned = rows.add_(_ZERO_POINT + 0.5).to(torch.uint8)
+        return torch.ops.onednn.qlinear_pointwise(
+            unsigned, 1.0, _ZERO_POINT, packed, scales, zeros, None, 1.0, 0, torch.float32, "none", [], ""
+        )
+
+    return multiply
+
+
+def fbgemm(weight: Tensor, scales: Tensor) -> Multiply:
+    """The int8 kernel for processors without VNNI, where it is about three times as fast as oneDNN on a few rows."""
+    zeros = torch.zeros(len(weight), dtype=torch.long)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*deprecated")  # Once torch removes these tensors, oneDNN is used.
+        quantized = torch._make_per_channel_quantized_tensor(weight, scales.double(), zeros, 0)
+    packed = torch.ops.quantized.linear_prepack(quantized, None)
+
+    def multiply(rows: Tensor) -> Any:
+        # `linear_dynamic` would choose one scale for the whole batch, and so let one request change another's reply.
+        return torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32(rows, 1.0, _ZERO_POINT, packed)
+
+    return multiply
+
+
+def best_kernel() -> Kernel:
+    """The fastest int8 kernel that works with this processor and this version of torch."""
+    capabilities: dict[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()  # Older versions lack it.
+    if torch.cpu._is_vnni_supported() or capabilities.get("avx_vnni"):
+        return onednn
+    try:
+        Int8Linear(nn.Linear(_BLOCK, 1), fbgemm)(torch.ones(1, _BLOCK))
+    except (AttributeError, RuntimeError):
+        return onednn
+    return fbgemm
 
 
 def _rotated(rows: Tensor, largest: int) -> tuple[Tensor, Tensor]:
