@@ -17,6 +17,7 @@ from hypothesis import strategies as st
 import evosmith
 from evosmith import ConfigError
 from evosmith.store.bloom import BloomFilter
+from evosmith.store.connecting import is_locked
 from evosmith.store.migrations import migrate
 from support import ask_sql, config, final_library, inside, write_tasks
 
@@ -177,12 +178,43 @@ def test_deleting_frees_a_runs_space_and_spares_what_a_comparison_needs(format_1
 
 
 @given(st.lists(st.text()), st.lists(st.text()))
-def test_a_sieve_never_misses_a_key(added, others):
-    sieve = BloomFilter()
+def test_a_bloom_filter_never_misses_a_key(added, others):
+    keys = BloomFilter()
     for key in added:
-        sieve.add(key)
-    assert all(map(sieve.may_have, added))
-    assert sum(map(sieve.may_have, set(others) - set(added))) <= 1
+        keys.add(key)
+    assert all(map(keys.may_have, added))
+    assert sum(map(keys.may_have, set(others) - set(added))) <= 1
+
+
+@pytest.mark.parametrize(
+    ("message", "locked"),
+    [
+        ('Could not set lock on file "run.duckdb": Conflicting lock is held in python (PID 7)', True),
+        (
+            'Cannot open file "run.duckdb": The file is being used by another process.',
+            True,
+        ),
+        ('Cannot open file "run.duckdb": Der Zugriff ist nicht möglich.\nFile is already open in\npython.exe', True),
+        ("Corrupt database file: the checksum of the block at 12288 does not match", False),
+        ('Cannot open file "clock/run.duckdb": Permission denied', False),
+    ],
+)
+def test_a_locked_file_is_told_from_a_broken_one_on_every_system(message, locked):
+    assert is_locked(duckdb.IOException(f"IO Error: {message}")) == locked
+
+
+def test_a_kill_while_a_store_is_being_made_leaves_no_run():
+    code = """
+import os, pathlib
+from evosmith.store.writing import Store, new_folder
+
+class Fatal:
+    splits = property(lambda self: os.kill(os.getpid(), 9))
+
+Store.create(new_folder(pathlib.Path(".evosmith"), "killed"), Fatal())
+"""
+    assert subprocess.run([sys.executable, "-c", code]).returncode == -signal.SIGKILL
+    assert (Path(".evosmith/0001-killed/run.duckdb").exists(), evosmith.list_runs()) == (True, [])
 
 
 def test_a_snapshot_can_follow_a_replayed_effect(monkeypatch):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from evosmith.api.comparing.manifest import MANIFEST, Manifest, list_comparisons
 from evosmith.spec.errors import ConfigError, nearest
+from evosmith.store.connecting import is_locked
 from evosmith.store.reading import DATABASE, DEFAULT_STORE, list_runs
 
 
@@ -50,7 +51,7 @@ def _in_use(database: Path) -> bool:
         if database.exists():
             duckdb.connect(database).close()
     except duckdb.Error as error:
-        return isinstance(error, duckdb.ConnectionException) or "lock" in str(error)
+        return is_locked(error)
     return False
 
 

@@ -12,17 +12,15 @@ from evosmith.spec.history import History, Round
 from evosmith.spec.library import Asset, Library
 from evosmith.spec.serialise import from_json
 from evosmith.spec.values import Attempt, Dataset, Task, Usage
-from evosmith.store.migrations import FORMAT, migrate
+from evosmith.store.connecting import connect, is_locked
+from evosmith.store.snapshot import Snapshot
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 DATABASE = "run.duckdb"
-SNAPSHOT = "live"
-PUBLISHED = "published"
-PATIENCE = 40  # Twentieths of a second.
-SCHEMA = Path(__file__).with_name("schema.sql")
-TABLES = ("facts", "tasks", "effects", "attempts", "results", "rounds")
+INCOMPLETE = "incomplete"  # A file that is in a run's folder until its store has been made.
+OPEN_TRIES = 40
 DEFAULT_STORE = Path(".evosmith")
 
 
@@ -32,21 +30,28 @@ def list_runs(store: str | Path = DEFAULT_STORE) -> list[str]:
 
 
 def list_in(store: str | Path, marker: str) -> list[str]:
-    names = [path.parent.name for path in Path(store).glob(f"*/{marker}")]
+    """The names of the folders in a store that hold the file `marker`, oldest first."""
+    folders = [path.parent for path in Path(store).glob(f"*/{marker}")]
+    names = [folder.name for folder in folders if not (folder / INCOMPLETE).exists()]
     return sorted(names, key=lambda name: (len(name.split("-")[0]), name))
 
 
 def find_run(run: str | None, store: str | Path) -> Path:
-    if not (runs := list_runs(store)):
+    runs = list_runs(store)
+    if not runs:
         raise ConfigError(f"There is no run in {store}. Start one with `evosmith run`, or pass --store DIR.")
     return Path(store) / find_in(runs, run, store)
 
 
 def find_in(names: list[str], wanted: str | None, store: str | Path) -> str:
     """`wanted` is a name, its number, or a unique part of it. None means the latest."""
-    if wanted is None or wanted in names:
-        return wanted or names[-1]
-    matches = [name for name in names if name.startswith(f"{wanted:0>4}-")] or [n for n in names if wanted in n]
+    if wanted is None:
+        return names[-1]
+    if wanted in names:
+        return wanted
+    matches = [name for name in names if name.startswith(f"{wanted:0>4}-")]
+    if not matches:
+        matches = [name for name in names if wanted in name]
     if len(matches) != 1:
         raise ConfigError(f"{wanted!r} does not name one run in {store}. {nearest(wanted, matches or names)}")
     return matches[0]
@@ -59,58 +64,32 @@ def open_run(run: str | None = None, store: str | Path = DEFAULT_STORE) -> "Arch
     return Archive(folder, db, live=live)
 
 
-def connect(path: Path, *, read_only: bool) -> "DuckDBPyConnection":
-    """A store of an older format is migrated first, and one of a newer format is refused."""
-    import duckdb
-
-    db, version = duckdb.connect(path, read_only=read_only), FORMAT
-    if db.execute("SHOW TABLES").fetchall():
-        ((version,),) = db.execute("SELECT value::INT FROM facts WHERE key = 'format'").fetchall()
-    if version == FORMAT:
-        return db
-    db.close()
-    require_known(version, f"The run {path.parent.name}")
-    migrate(path)
-    return duckdb.connect(path, read_only=read_only)
-
-
-def require_known(version: int, what: str) -> None:
-    if version > FORMAT:
-        raise ConfigError(
-            f"{what} has store format {version}, and this Evosmith reads up to {FORMAT}. Upgrade Evosmith."
-        )
-
-
 def _for_reading(folder: Path) -> tuple["DuckDBPyConnection", bool]:
-    """The store or, while a driver has it, what that has published. At its start and end there is neither."""
+    """The store or, while a driver has it, its snapshot; and whether it is the snapshot.
+
+    For a moment at a driver's start and end there is neither, so this tries again.
+    """
     import duckdb
 
-    for _ in range(PATIENCE):
+    for _ in range(OPEN_TRIES):
         try:
             return connect(folder / DATABASE, read_only=True), False
         except duckdb.Error as error:
             problem = str(error)
-            if "lock" not in problem and not isinstance(error, duckdb.ConnectionException):
+            if not is_locked(error):
                 break
         with suppress(OSError, duckdb.IOException):
-            return _published(folder / SNAPSHOT), True
+            return Snapshot(folder).connect(), True
         time.sleep(0.05)
     raise ConfigError(f"The run {folder.name} cannot be opened: {problem}")
 
 
-def _published(snapshot: Path) -> "DuckDBPyConnection":
-    import duckdb
-
-    newest, db = int((snapshot / PUBLISHED).read_text()), duckdb.connect()
-    db.execute(SCHEMA.read_text())
-    for table in TABLES:
-        if parts := [str(path) for path in (snapshot / table).glob("*.parquet") if int(path.stem) <= newest]:
-            db.execute(f"DROP TABLE {table}")
-            db.read_parquet(parts).create_view(f"published_{table}")
-            latest = "row_number() OVER (PARTITION BY key ORDER BY seq DESC) = 1"
-            db.execute(f"CREATE VIEW {table} AS FROM published_{table} QUALIFY {latest}")
-    (snapshot / PUBLISHED).stat()  # It goes first when the driver ends.
-    return db
+def _unique(columns: list[str]) -> list[str]:
+    """A column whose name is taken gets its position as a suffix."""
+    names: list[str] = []
+    for position, name in enumerate(columns, 1):
+        names.append(f"{name}_{position}" if name in names else name)
+    return names
 
 
 class Archive:
@@ -119,6 +98,7 @@ class Archive:
     def __init__(self, folder: Path, db: "DuckDBPyConnection", *, live: bool) -> None:
         self.name = folder.name
         self._folder, self._db, self._live = folder, db, live
+        self._facts: dict[str, str] = {}  # The JSON of those that have been read.
 
     def __enter__(self) -> Self:
         return self
@@ -142,20 +122,25 @@ class Archive:
                 cursor = self._db.execute(query, parameters)
         except duckdb.Error as error:
             raise ConfigError(f"{error}\nList the tables with SHOW TABLES, and columns with DESCRIBE.") from None
-        columns = [column[0] for column in cursor.description] if cursor else []
-        columns = [name if name not in columns[:n] else f"{name}_{n + 1}" for n, name in enumerate(columns)]
-        return [dict(zip(columns, row, strict=True)) for row in cursor.fetchall()] if columns else []
+        if not cursor:  # The query held no statement.
+            return []
+        columns = _unique([column[0] for column in cursor.description])
+        return [dict(zip(columns, row, strict=True)) for row in cursor.fetchall()]
 
     def _reopened(self) -> bool:
         """A driver that ends takes its snapshot away, and leaves the store itself to be read."""
-        was_live = self._live
-        if was_live:
-            self._db, self._live = _for_reading(self._folder)
-        return was_live
+        if not self._live:
+            return False
+        self._db, self._live = _for_reading(self._folder)
+        self._facts.clear()
+        return True
 
     def fact(self, name: str) -> Any:
-        rows = self.sql("SELECT value FROM facts WHERE key = ?", [name])
-        return json.loads(rows[0]["value"]) if rows else None
+        """A value of the `facts` table, or None."""
+        if name not in self._facts:
+            rows = self.sql("SELECT value FROM facts WHERE key = ?", [name])
+            self._facts[name] = rows[0]["value"] if rows else "null"
+        return json.loads(self._facts[name])
 
     @property
     def status(self) -> str:
@@ -175,7 +160,8 @@ class Archive:
     def usage(self) -> Usage:
         sums = "count(*), sum(input_tokens), sum(output_tokens), sum(usd), count(usd)"
         calls, sent, received, usd, priced = self.sql(f"SELECT {sums} FROM calls")[0].values()
-        return Usage(calls, sent or 0, received or 0, (usd or 0.0) if priced == calls else None)
+        cost = usd or 0.0
+        return Usage(calls, sent or 0, received or 0, cost if priced == calls else None)
 
     def dataset(self) -> Dataset:
         splits: dict[str, list[Task]] = {"train": [], "validation": [], "test": []}
@@ -193,10 +179,12 @@ class Archive:
 
     def history(self, seed: int | None = None) -> History:
         """A seed's closed rounds and libraries: by default the first seed's."""
-        start = Library.of(from_json(json.dumps(self.fact(f"start/{self.seed(seed)}") or []), list[Asset]))
+        seed = self.seed(seed)
+        start = Library.of(from_json(json.dumps(self.fact(f"start/{seed}") or []), list[Asset]))
         history = History({start.id: start})
-        for row in self.sql("SELECT value FROM rounds WHERE seed = ? ORDER BY round", [self.seed(seed)]):
-            history.rounds.append(closed := from_json(row["value"], Round))
+        for row in self.sql("SELECT value FROM rounds WHERE seed = ? ORDER BY round", [seed]):
+            closed = from_json(row["value"], Round)
+            history.rounds.append(closed)
             history.seen.update(outcome.task for outcome in closed.outcomes)
             for proposal in closed.proposals:
                 if proposal.library:
@@ -210,10 +198,12 @@ class Archive:
 
     def notes(self, seed: int | None = None) -> dict[str, Any]:
         """The plugins' notes that go with `library`."""
-        if final := self.fact(f"final/{self.seed(seed)}"):
+        seed = self.seed(seed)
+        if final := self.fact(f"final/{seed}"):
             return dict(final["notes"])
-        rows = self.sql("SELECT notes FROM rounds WHERE seed = ? ORDER BY round DESC LIMIT 1", [self.seed(seed)])
-        return dict(json.loads(rows[0]["notes"]) if rows else self.fact(f"notes/{self.seed(seed)}") or {})
+        if rows := self.sql("SELECT notes FROM rounds WHERE seed = ? ORDER BY round DESC LIMIT 1", [seed]):
+            return dict(json.loads(rows[0]["notes"]))
+        return dict(self.fact(f"notes/{seed}") or {})
 
     def seed(self, seed: int | None = None) -> int:
         """`seed` if the run has it, and by default the first."""

@@ -8,6 +8,8 @@ from typing import Any
 
 from attrs import frozen
 
+from evosmith.spec.history import History
+from evosmith.spec.library import Library
 from evosmith.spec.serialise import to_data
 from evosmith.spec.values import Usage
 from evosmith.store.reading import Archive
@@ -78,12 +80,12 @@ def gain_interval(differences: Sequence[float]) -> tuple[float, float]:
 def summarise(archive: Archive) -> Summary:
     # Half a test is biased, as the quick tasks end first, so it counts as none.
     tests = archive.sql(_BY_TASK, [bool(archive.fact("tested")), archive.graded_split])
-    status, history = archive.status, archive.history()
-    learned = [asset for asset in archive.library() if asset != history.start.get(asset.name)]
+    history, library = archive.history(), archive.library()
+    learned = [asset for asset in library if asset != history.start.get(asset.name)]
     categories = sorted({task["category"] for task in tests})
     return Summary(
         run=archive.name,
-        status=status,
+        status=archive.status,
         preset=archive.fact("settings")["preset"],
         test=_scores(tests),
         categories={c: _scores([task for task in tests if task["category"] == c]) for c in categories if c},
@@ -92,39 +94,34 @@ def summarise(archive: Archive) -> Summary:
         rounds=len(history.rounds),
         learned=tuple({"kind": a.kind, "name": a.name, "description": a.description} for a in learned),
         rejected=sum(not proposal.accepted for proposal in history.proposals),
-        remarks=tuple(_remarks(archive)),
+        remarks=tuple(_remarks(archive, history, library)),
     )
 
 
 def _scores(tasks: Sequence[dict[str, Any]]) -> Scores:
     unscored = sum(task["unscored"] for task in tasks)
-    before, after = ([task[side] for task in tasks if task[side] is not None] for side in ("before", "after"))
+    before = [task["before"] for task in tasks if task["before"] is not None]
+    after = [task["after"] for task in tasks if task["after"] is not None]
     if not after:
         return Scores(len(tasks), unscored)
     differences = [a - b for a, b in zip(after, before, strict=True)]
     return Scores(len(tasks), unscored, fmean(before), fmean(after), gain_interval(differences))
 
 
-def _remarks(archive: Archive) -> list[str]:
+def _remarks(archive: Archive, history: History, library: Library) -> list[str]:
     """What a reader of the scores should know."""
     if archive.status != "done":
-        return [reason] if (reason := archive.fact("reason")) else []
-    remarks, history = [], archive.history()
-    if limits := [limit for seed in archive.seeds if (limit := archive.fact(f"final/{seed}")["cut_by"])]:
+        reason = archive.fact("reason")
+        return [reason] if reason else []
+    remarks = []
+    limits = [archive.fact(f"final/{seed}")["cut_by"] for seed in archive.seeds]
+    if limit := next(filter(None, limits), None):
         remarks.append(
             "Learning ended early, to leave enough of the budget for the test. "
-            f"To go on, resume with --set budget.{limits[0]}=MORE."
+            f"To go on, resume with --set budget.{limit}=MORE."
         )
-    if history.rounds and list(archive.library()) == list(history.start):
-        if all(outcome.score == 1 for closed in history.rounds for outcome in closed.outcomes):
-            why = "every training task already passes"
-        elif len(history.libraries) > 1:
-            why = "no library that was committed did better than the starting one"
-        elif reasons := Counter(proposal.reason for proposal in history.proposals):
-            why = f"no proposal was kept. The most common reason: {reasons.most_common(1)[0][0].rstrip('.')}"
-        else:
-            why = "no learner had anything to propose"
-        remarks.append(f"Nothing was learned: {why}.")
+    if history.rounds and list(library) == list(history.start):
+        remarks.append(f"Nothing was learned: {_why_nothing_was_learned(history)}.")
     if archive.sql(
         "SELECT 1 FROM calls JOIN results ON split_part(place, '/', 3) = attempt "
         "WHERE split_part(place, '/', 2) = 'judge' AND stage = 'after' LIMIT 1"
@@ -134,8 +131,11 @@ def _remarks(archive: Archive) -> list[str]:
         "SELECT count(*) AS n, mode(critique) AS cause, stage IN ('before', 'after') AS test FROM results "
         "WHERE score IS NULL GROUP BY test ORDER BY test"
     ):
-        where, fix = ("in the test", " Resume the run to retry them.") if row["test"] else ("while learning", "")
-        remarks.append(f"Unscored attempts {where}: {row['n']} ({row['cause'].rstrip('.')}).{fix}")
+        count_and_cause = f"{row['n']} ({row['cause'].rstrip('.')})"
+        if row["test"]:
+            remarks.append(f"Unscored attempts in the test: {count_and_cause}. Resume the run to retry them.")
+        else:
+            remarks.append(f"Unscored attempts while learning: {count_and_cause}.")
     (row,) = archive.sql(
         "SELECT avg((error IS NOT NULL AND score = 0)::INT) AS share, mode(error) AS cause FROM results "
         "LEFT JOIN (SELECT key AS attempt, error FROM attempts WHERE error IS NOT NULL) USING (attempt) "
@@ -144,3 +144,15 @@ def _remarks(archive: Archive) -> list[str]:
     if (row["share"] or 0) >= 0.5:
         remarks.append(f"{row['share']:.0%} of the test attempts broke off. The most common cause: {row['cause']}")
     return remarks
+
+
+def _why_nothing_was_learned(history: History) -> str:
+    if all(outcome.score == 1 for closed in history.rounds for outcome in closed.outcomes):
+        return "every training task already passes"
+    if len(history.libraries) > 1:
+        return "no library that was committed did better than the starting one"
+    reasons = Counter(proposal.reason for proposal in history.proposals)
+    if not reasons:
+        return "no learner had anything to propose"
+    ((most_common, _),) = reasons.most_common(1)
+    return f"no proposal was kept. The most common reason: {most_common.rstrip('.')}"

@@ -10,8 +10,9 @@ from evosmith.api.origin import Origin
 from evosmith.spec.errors import ConfigError, Stopped
 from evosmith.spec.serialise import from_json, to_json
 from evosmith.spec.values import Dataset
+from evosmith.store.connecting import require_known
 from evosmith.store.migrations import FORMAT
-from evosmith.store.reading import DEFAULT_STORE, Archive, find_in, list_in, open_run, require_known
+from evosmith.store.reading import DEFAULT_STORE, Archive, find_in, list_in, open_run
 from evosmith.store.writing import new_folder
 
 MANIFEST = "comparison.json"
