@@ -1,1 +1,123 @@
-"""What a component is written with."""
+"""What components are written with: the built-in ones, and yours.
+
+The names here are the public surface. The modules behind them are not.
+"""
+
+from evosmith_kit.agent.briefing import describe_sandbox, describe_task, opening_messages, stated_answer
+from evosmith_kit.agent.direct import Direct
+from evosmith_kit.agent.react import React
+from evosmith_kit.dialogue.fitting import asset_tokens, clip, describe_files, fit_assets, fit_turns, prompt_limit
+from evosmith_kit.dialogue.replies import CODE_BLOCK, ask_choice, ask_code, ask_for, ask_text, find_code, reply_text
+from evosmith_kit.dialogue.templates import render, template
+from evosmith_kit.environments import Environment
+from evosmith_kit.kinds import Embedder, Exporter, Panel, Searcher
+from evosmith_kit.plots import has_measure, plot_measures
+from evosmith_kit.programs import free_names, identifier, parse_python, rename_tool, states_its_answer
+from evosmith_kit.terms import cosine, terms
+from evosmith_kit.tooling.checks import check_edits, first_broken_call, first_failure
+from evosmith_kit.tooling.evidence import (
+    bundle_from,
+    describe_attempt,
+    describe_result,
+    error_lines,
+    propose_each,
+    require_code,
+    working_program,
+)
+from evosmith_kit.tooling.given import read_asset_file, tools_in_sources
+from evosmith_kit.tooling.growth import (
+    PendingEdits,
+    apply_bundles,
+    asset_content,
+    asset_similarity,
+    edits_to_add,
+    with_cue,
+)
+from evosmith_kit.tooling.memorised import check_not_memorised
+from evosmith_kit.tooling.offering import MutatorMenu, require_mutators
+from evosmith_kit.tooling.tools import ToolCode, extract_function, make_tool, mentions, tool_named, tools_in
+from evosmith_kit.tooling.trials import Trial, paired_trial, require_validation
+from evosmith_kit.tooling.writing import Repaired, ToolWriter
+
+__all__ = [  # noqa: RUF022 (grouped by topic)
+    # Asking a model
+    "ask_choice",
+    "ask_code",
+    "ask_for",
+    "ask_text",
+    # Reading a reply
+    "CODE_BLOCK",
+    "find_code",
+    "reply_text",
+    "stated_answer",
+    # Prompts
+    "render",
+    "template",
+    # Fitting a prompt
+    "asset_tokens",
+    "clip",
+    "fit_assets",
+    "fit_turns",
+    "prompt_limit",
+    # The agent's loop
+    "Direct",
+    "React",
+    "describe_files",
+    "describe_sandbox",
+    "describe_task",
+    "opening_messages",
+    # Reading an attempt
+    "describe_attempt",
+    "describe_result",
+    "error_lines",
+    "working_program",
+    # Proposing changes
+    "MutatorMenu",
+    "PendingEdits",
+    "apply_bundles",
+    "bundle_from",
+    "edits_to_add",
+    "propose_each",
+    "with_cue",
+    # Making tools
+    "Repaired",
+    "ToolWriter",
+    "extract_function",
+    "identifier",
+    "make_tool",
+    "read_asset_file",
+    "rename_tool",
+    "tools_in_sources",
+    # Reading tools and code
+    "ToolCode",
+    "free_names",
+    "mentions",
+    "parse_python",
+    "states_its_answer",
+    "tool_named",
+    "tools_in",
+    # Testing changes
+    "Trial",
+    "check_edits",
+    "check_not_memorised",
+    "first_broken_call",
+    "first_failure",
+    "paired_trial",
+    # Comparing assets
+    "asset_content",
+    "asset_similarity",
+    "cosine",
+    "terms",
+    # Refusing a config
+    "require_code",
+    "require_mutators",
+    "require_validation",
+    # Further kinds of component
+    "Embedder",
+    "Environment",
+    "Exporter",
+    "Panel",
+    "Searcher",
+    "has_measure",
+    "plot_measures",
+]

@@ -17,7 +17,7 @@ _RESERVED = {*dir(builtins), *keyword.kwlist, *sys.stdlib_module_names, "task", 
 _HINTS = {name for name in typing.__all__ if name.istitle()}
 
 
-def parse(code: str) -> ast.Module | None:
+def parse_python(code: str) -> ast.Module | None:
     """None if it is not Python."""
     with warnings.catch_warnings(action="ignore"):
         try:
@@ -100,7 +100,7 @@ def rename(tree: ast.Module, old: str, new: str) -> None:
             node.id = new
 
 
-def renamed(tool: Asset, name: str) -> Asset:
+def rename_tool(tool: Asset, name: str) -> Asset:
     """The same tool under another name, in its code, its examples and its text."""
 
     def change(code: str) -> str:
@@ -116,7 +116,7 @@ def renamed(tool: Asset, name: str) -> Asset:
 def imported_packages(code: str) -> set[str]:
     """The top-level modules that code imports from outside the standard library."""
     names = set()
-    for node in ast.walk(parse(code) or ast.Pass()):
+    for node in ast.walk(parse_python(code) or ast.Pass()):
         if isinstance(node, ast.Import):
             names |= {alias.name for alias in node.names}
         elif isinstance(node, ast.ImportFrom):
@@ -146,7 +146,7 @@ def without_docstrings(tree: ast.Module) -> str:
 
 def literals(code: str) -> set[str]:
     """The strings and numbers in code, as text, without its docstrings."""
-    nodes = list(ast.walk(parse(code) or ast.Pass()))
+    nodes = list(ast.walk(parse_python(code) or ast.Pass()))
     docstrings = {id(node.value) for node in nodes if isinstance(node, ast.Expr)}
     constants = [node for node in nodes if isinstance(node, ast.Constant) and id(node) not in docstrings]
     negated = [node for node in nodes if isinstance(node, ast.UnaryOp) and isinstance(node.operand, ast.Constant)]
@@ -155,7 +155,7 @@ def literals(code: str) -> set[str]:
 
 def states_its_answer(code: str) -> bool:
     """Whether a program hands `final_answer` a constant, as in `n = -33; final_answer(n)`."""
-    tree = parse(code)
+    tree = parse_python(code)
     last = _last_call(tree) if tree else None
     if not (tree and last and last.args):
         return False
@@ -175,7 +175,7 @@ def states_its_answer(code: str) -> bool:
 
 def with_final_answer(code: str) -> Iterator[str]:
     """The program, changed to answer with what it shows last: first all of that, then only its last value."""
-    tree = parse(code)
+    tree = parse_python(code)
     if not tree or not tree.body:
         return
     last, call = tree.body[-1], _last_call(tree)

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 import evosmith
 from evosmith import Asset, Bundle, Dataset, Example, Reply, Task
 from evosmith.testing import Scripted
+from evosmith_plugins.gates.helps import evidence
 from evosmith_plugins.methods.default.families import families
-from evosmith_plugins.methods.default.helps import evidence
 from evosmith_plugins.methods.default.wording import wordings
 from support import (
     Doubling,

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 from evosmith import Message, Mistake, Reply
 from evosmith.testing import Scripted
-from evosmith_kit.dialogue import ask_for, clip, code_in, fit, text_of, tokens
+from evosmith_kit import ask_for, clip, find_code, fit_turns, reply_text
+from evosmith_kit.dialogue.fitting import count_tokens
 from support import inside
 
 
@@ -38,27 +39,27 @@ from support import inside
     ],
 )
 def test_code_is_found_however_it_is_fenced(text):
-    assert code_in(Reply(text).with_thinking_apart()) == "print(1)"
+    assert find_code(Reply(text).with_thinking_apart()) == "print(1)"
 
 
 @pytest.mark.parametrize("code", ["print('```')", 'text = """\n```sh\nls\n```\n"""', "print('</think>')"])
 def test_code_may_hold_fences_and_tags_of_its_own(code):
-    assert code_in(Reply(f"```python\n{code}\n```\nDone.").with_thinking_apart()) == code
+    assert find_code(Reply(f"```python\n{code}\n```\nDone.").with_thinking_apart()) == code
 
 
 @pytest.mark.parametrize("between", ["```\nand then\n", ""])
 def test_several_python_blocks_are_one_program(between):
-    assert code_in(Reply(f"```python\nx = 1\n{between}```python\nprint(x)\n```")) == "x = 1\n\nprint(x)"
+    assert find_code(Reply(f"```python\nx = 1\n{between}```python\nprint(x)\n```")) == "x = 1\n\nprint(x)"
 
 
 @pytest.mark.parametrize("text", ["42", "Paris (France)", "The answer is 4.", "", "```json\n{}\n```"])
 def test_an_answer_is_not_code(text):
-    assert code_in(Reply(text)) is None
+    assert find_code(Reply(text)) is None
 
 
 def test_a_block_that_was_cut_off_is_not_code():
-    assert code_in(Reply("```python\nx = 1", "length")) is None
-    assert code_in(Reply("```python\nx = 1\n```\nThis sets", "length")) == "x = 1"
+    assert find_code(Reply("```python\nx = 1", "length")) is None
+    assert find_code(Reply("```python\nx = 1\n```\nThis sets", "length")) == "x = 1"
 
 
 @pytest.mark.parametrize(
@@ -66,14 +67,14 @@ def test_a_block_that_was_cut_off_is_not_code():
 )
 def test_a_reply_with_nothing_usable_says_why(reply, why):
     with pytest.raises(Mistake, match=why):
-        text_of(reply.with_thinking_apart())
+        reply_text(reply.with_thinking_apart())
 
 
 @given(
     st.lists(st.sampled_from(["```", "python", "\n", "~~~", " ", "x", "'", "(", "<think>", "</think>", "\0", ">>> "]))
 )
 def test_the_parser_takes_any_reply(pieces):
-    assert isinstance(code_in(Reply("".join(pieces)).with_thinking_apart()), str | None)
+    assert isinstance(find_code(Reply("".join(pieces)).with_thinking_apart()), str | None)
 
 
 @frozen
@@ -117,7 +118,7 @@ def test_clipping_keeps_both_ends(text, chars):
 def test_a_conversation_fits_and_keeps_its_opening_and_last_error(sizes):
     opening = [Message("user", "the task")]
     turns = [Message(role, "x" * size + "Error") for size in sizes for role in ("assistant", "user")]
-    fitted = fit(opening, turns, 2000)
-    assert sum(tokens(message.content) for message in fitted) <= 2010
+    fitted = fit_turns(opening, turns, 2000)
+    assert sum(count_tokens(message.content) for message in fitted) <= 2010
     assert fitted[0] == opening[0]
     assert fitted[-1].content.endswith("Error")

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import evosmith
 from evosmith import Asset, Bundle, Example, Library, Mistake, Reply
-from evosmith_kit.tooling.tools import make_tool
+from evosmith_kit import make_tool
 from school import keys_of, model, prompts, school
 from support import Doubling, Given, Idle, fenced, final_library, refusals
 

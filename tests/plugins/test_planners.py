@@ -3,7 +3,7 @@ import pytest
 import evosmith
 from evosmith import Asset, Example, Reply, Task
 from evosmith.testing import Scripted
-from evosmith_kit.dialogue import tokens
+from evosmith_kit.dialogue.fitting import count_tokens
 from support import Teach, config, everything_in, fenced, inside, library_of, number_in
 
 CUE = "Double the number 1."
@@ -67,7 +67,7 @@ def test_react_fits_huge_observations_in_the_context():
     model = Scripted(lambda _: fenced(f"print('{len(model.requests)}' * 50_000)"), context_tokens=2000)
     evosmith.solve("Go.", model=model, set={"sandbox": "monty"}, store=None)
     assert len(model.requests) == 12
-    assert max(tokens(everything_in(request)) for request in model.requests) <= 1500
+    assert max(count_tokens(everything_in(request)) for request in model.requests) <= 1500
 
 
 @pytest.mark.parametrize("planner", ["direct", "program", "react"])
@@ -99,4 +99,4 @@ def test_a_prompt_stays_in_its_budget_whatever_the_size_of_the_library():
     model = Scripted(context_tokens=2000)
     (result,) = inside(lambda ctx: ctx.evaluate(library, ctx.train), planner="react", model=model)
     assert result.attempt.shown
-    assert max(tokens(everything_in(request)) for request in model.requests) <= 1000
+    assert max(count_tokens(everything_in(request)) for request in model.requests) <= 1000

@@ -13,8 +13,7 @@ import evosmith
 from evosmith import ConfigError, Limits, Mistake, Reply, digest
 from evosmith.config.schema import Config
 from evosmith.engine.engine import Setup, new_builder
-from evosmith_kit.agent.briefing import stated_answer
-from evosmith_kit.dialogue import ask_for, code_in
+from evosmith_kit import ask_for, find_code, stated_answer
 from evosmith_plugins.sandboxes.bridge import is_inside
 from evosmith_plugins.sandboxes.resident import Resident
 
@@ -52,7 +51,7 @@ class Saying:
 @given(replies)
 def test_any_reply_gives_code_a_value_or_a_mistake(reply):
     reply = reply.with_thinking_apart()
-    assert isinstance(code_in(reply), str | None)
+    assert isinstance(find_code(reply), str | None)
     assert isinstance(stated_answer(reply.text), str | None)
     with suppress(Mistake):
         value = asyncio.run(ask_for(Saying(reply), Wanted, "?"))
@@ -62,7 +61,7 @@ def test_any_reply_gives_code_a_value_or_a_mistake(reply):
 @given(st.lists(any_text, min_size=1, max_size=4), st.text("abc .,\n", max_size=30), st.sampled_from(["```", "~~~~"]))
 def test_code_in_a_fence_comes_back_whatever_its_strings_hold(strings, prose, fence):
     code = "\n".join(f"x = {text!a}" for text in [*strings, "``` y"])
-    assert code_in(Reply(f"{prose}\n{fence}python\n{code}\n{fence}\n{prose}")) == code
+    assert find_code(Reply(f"{prose}\n{fence}python\n{code}\n{fence}\n{prose}")) == code
 
 
 OFFERED = list(evosmith.Registry())

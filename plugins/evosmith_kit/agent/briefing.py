@@ -5,15 +5,18 @@ import re
 from collections.abc import Callable, Sequence
 
 from evosmith import Asset, Context, Example, Message, Task
-from evosmith_kit.dialogue import file_previews
-from evosmith_kit.dialogue.fitting import IMAGE_TOKENS, MOST_FILES, size
+from evosmith_kit.dialogue.fitting import IMAGE_TOKENS, MOST_FILES, describe_files, size
 from evosmith_kit.documents import images_of
 
 _STATED = re.compile(r"(?:final answer|answer)\W{0,3}(?:is:?|:)\**[ \t]*(\S.*)", re.IGNORECASE)
 
 
-def briefing(
-    instructions: str, assets: Sequence[Asset], task: Task, show: Callable[[Example], str], limit: int
+def as_code(example: Example) -> str:
+    return f"```python\n{example.code or f'final_answer({example.answer!r})'}\n```"
+
+
+def opening_messages(
+    instructions: str, assets: Sequence[Asset], task: Task, limit: int, show: Callable[[Example], str] = as_code
 ) -> list[Message]:
     """Stable parts come first, for prefix caches. `show` writes an example as the planner's own reply.
 
@@ -30,7 +33,7 @@ def briefing(
             messages += [Message("user", example.prompt), Message("assistant", show(example))]
     messages.append(_task_message(task, limit))
     if assets and size(messages) > limit:
-        return briefing(instructions, assets[:-1], task, show, limit)
+        return opening_messages(instructions, assets[:-1], task, limit, show)
     return messages
 
 
@@ -38,10 +41,10 @@ def _task_message(task: Task, limit: int) -> Message:
     """The task's images come before anything that was learned, but leave some room for text."""
     images, most = images_of(task), min(limit * 4 // 5 // IMAGE_TOKENS, MOST_FILES)
     left_out = f"\n\nThere is no room to show the images from {list(images)[most]} on." if len(images) > most else ""
-    return Message("user", statement(task) + left_out, tuple(images.values())[:most])
+    return Message("user", describe_task(task) + left_out, tuple(images.values())[:most])
 
 
-def surroundings(ctx: Context, task: Task) -> str:
+def describe_sandbox(ctx: Context, task: Task) -> str:
     """Which Python the agent is writing for, and what the toolkits add to it."""
     lines = [
         f"{name}{inspect.signature(function)}: {' '.join((inspect.getdoc(function) or '').split())}"
@@ -51,13 +54,9 @@ def surroundings(ctx: Context, task: Task) -> str:
     return "\n".join([ctx.config.sandbox.description, *(["You can also call:", *lines] if lines else [])])
 
 
-def statement(task: Task, chars: int = 300) -> str:
+def describe_task(task: Task, chars: int = 300) -> str:
     """The task's text, and the start of each of its files."""
-    return f"{task.prompt}\n\n{file_previews(task, chars)}".strip()
-
-
-def as_code(example: Example) -> str:
-    return f"```python\n{example.code or f'final_answer({example.answer!r})'}\n```"
+    return f"{task.prompt}\n\n{describe_files(task, chars)}".strip()
 
 
 def stated_answer(text: str) -> str | None:

@@ -7,8 +7,10 @@ from typing import ClassVar
 from attrs import evolve, frozen
 
 from evosmith import Asset, Context, Mistake, Task
-from evosmith_kit.agent.briefing import briefing, stated_answer, statement
-from evosmith_kit.dialogue import render, room, template, text_of
+from evosmith_kit.agent.briefing import describe_task, opening_messages, stated_answer
+from evosmith_kit.dialogue.fitting import prompt_limit
+from evosmith_kit.dialogue.replies import reply_text
+from evosmith_kit.dialogue.templates import render, template
 from evosmith_kit.documents import DOCUMENTS, images_of, read_document, suffix_of
 
 
@@ -25,13 +27,17 @@ class Direct:
 
     async def answer(self, ctx: Context, task: Task, assets: Sequence[Asset], role: str | None = None) -> str:
         """The call itself, for planners that choose the assets in their own way."""
-        limit = room(ctx, role)
+        limit = prompt_limit(ctx, role)
         read = [evolve(a, code="", text=f"A method that works:\n{a.code}") if a.code else a for a in assets]
         images = images_of(task)
         texts = {name: await _as_text(ctx, name, data) for name, data in task.files.items() if name not in images}
-        inline = evolve(task, files=images, prompt=statement(evolve(task, files=texts), limit // max(len(texts), 1)))
-        messages = briefing(render(self.prompt), read, inline, lambda shown: f"Final answer: {shown.answer}", limit)
-        text = text_of(await ctx.ask(messages, role=role))
+        inline = evolve(
+            task, files=images, prompt=describe_task(evolve(task, files=texts), limit // max(len(texts), 1))
+        )
+        messages = opening_messages(
+            render(self.prompt), read, inline, limit, lambda shown: f"Final answer: {shown.answer}"
+        )
+        text = reply_text(await ctx.ask(messages, role=role))
         return stated_answer(text) or text
 
 

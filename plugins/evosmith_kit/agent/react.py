@@ -6,8 +6,10 @@ from pathlib import Path
 from attrs import field, frozen, validators
 
 from evosmith import Asset, Context, Message, Mistake, Task, Workspace
-from evosmith_kit.agent.briefing import as_code, briefing, stated_answer, surroundings
-from evosmith_kit.dialogue import CODE_BLOCK, clip, code_in, fit, render, room, template, text_of
+from evosmith_kit.agent.briefing import describe_sandbox, opening_messages, stated_answer
+from evosmith_kit.dialogue.fitting import clip, fit_turns, prompt_limit
+from evosmith_kit.dialogue.replies import CODE_BLOCK, find_code, reply_text
+from evosmith_kit.dialogue.templates import render, template
 
 
 @frozen
@@ -29,8 +31,8 @@ class React:
             return await self.act(ctx, workspace, self.opening(ctx, task, assets))
 
     def opening(self, ctx: Context, task: Task, assets: Sequence[Asset]) -> list[Message]:
-        instructions = render(self.prompt, sandbox=surroundings(ctx, task))
-        return briefing(instructions, assets, task, as_code, room(ctx) * 2 // 3)
+        instructions = render(self.prompt, sandbox=describe_sandbox(ctx, task))
+        return opening_messages(instructions, assets, task, prompt_limit(ctx) * 2 // 3)
 
     async def act(self, ctx: Context, workspace: Workspace, opening: list[Message]) -> str:
         """The loop itself, for planners that open the conversation in their own way."""
@@ -38,22 +40,22 @@ class React:
         last: tuple[str, str, str] | None = None
         output, prose, problem, stalled = "", "", "", 0
         for _ in range(self.max_steps):
-            reply = await ctx.ask(fit(opening, turns, room(ctx)), enough=CODE_BLOCK)
-            if code := code_in(reply):
+            reply = await ctx.ask(fit_turns(opening, turns, prompt_limit(ctx)), enough=CODE_BLOCK)
+            if code := find_code(reply):
                 seen = await workspace.run(code)
                 if seen.answer is not None:
                     return seen.answer
                 output = output if seen.error else seen.output.strip() or output
                 problem = seen.error.splitlines()[-1] if seen.error else ""
                 said = render(
-                    self.feedback, ran=True, output=clip(seen.output.strip(), room(ctx) // 2), error=seen.error
+                    self.feedback, ran=True, output=clip(seen.output.strip(), prompt_limit(ctx) // 2), error=seen.error
                 )
                 if last and last == (code, seen.output, problem):
                     break
                 stalled = stalled + 1 if last and problem and problem == last[2] else 0
                 last = code, seen.output, problem
             else:
-                if answer := stated_answer(text := text_of(reply)):
+                if answer := stated_answer(text := reply_text(reply)):
                     return answer
                 prose = text
                 problem = "its replies held no code block. The model may be too small, or not instruction-tuned."

@@ -1,10 +1,10 @@
 """Keeps prompts inside a model's context."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from attrs import evolve
 
-from evosmith import Context, Message, Task
+from evosmith import Asset, Context, Message, Task
 
 # Fewer than prose has, because code and data take more tokens, and a tokeniser is not always at hand.
 BYTES_PER_TOKEN = 3
@@ -13,16 +13,16 @@ MOST_PREVIEWS = 5
 MOST_FILES = 20
 
 
-def tokens(text: str) -> int:
+def count_tokens(text: str) -> int:
     return len(text.encode(errors="replace")) // BYTES_PER_TOKEN + 4
 
 
 def size(messages: Sequence[Message]) -> int:
     """The tokens in a conversation, with its images."""
-    return sum(tokens(message.content) + IMAGE_TOKENS * len(message.images) for message in messages)
+    return sum(count_tokens(message.content) + IMAGE_TOKENS * len(message.images) for message in messages)
 
 
-def room(ctx: Context, role: str | None = None) -> int:
+def prompt_limit(ctx: Context, role: str | None = None) -> int:
     """How many tokens a prompt may have. A quarter of the context is left for the reply."""
     return ctx.model(role).context_tokens * 3 // 4
 
@@ -35,7 +35,7 @@ def clip(text: str, chars: int) -> str:
     return f"{text[:half]}\n[{len(text) - 2 * half} characters cut]\n{text[-half:]}"
 
 
-def file_previews(task: Task, chars: int = 300) -> str:
+def describe_files(task: Task, chars: int = 300) -> str:
     """The start of each text file. Of a binary file, or of many files, only the name and size."""
     parts = []
     for name, data in list(task.files.items())[:MOST_FILES]:
@@ -50,7 +50,7 @@ def file_previews(task: Task, chars: int = 300) -> str:
     return "\n\n".join(parts)
 
 
-def fit(opening: Sequence[Message], turns: Sequence[Message], limit: int) -> list[Message]:
+def fit_turns(opening: Sequence[Message], turns: Sequence[Message], limit: int) -> list[Message]:
     """`opening`, then as many of the latest pairs of `turns` as fit in `limit` tokens.
 
     The last pair is always there, cut down if need be.
@@ -63,3 +63,20 @@ def fit(opening: Sequence[Message], turns: Sequence[Message], limit: int) -> lis
         share = max(limit // 2, 100) * BYTES_PER_TOKEN
         kept = [evolve(message, content=clip(message.content, share)) for message in kept]
     return [*opening, *kept]
+
+
+def fit_assets(ctx: Context, assets: Iterable[Asset], max_tokens: int) -> list[Asset]:
+    """Those of `assets`, in order, that fit in `max_tokens` and in a third of the agent's room."""
+    left, chosen = min(max_tokens, prompt_limit(ctx, "agent") // 3), []
+    for asset in assets:
+        if (cost := asset_tokens(asset)) <= left:
+            left -= cost
+            chosen.append(asset)
+    return chosen
+
+
+def asset_tokens(asset: Asset) -> int:
+    """About how much of a prompt the asset takes."""
+    return count_tokens(asset.text) + sum(
+        count_tokens(e.prompt) + count_tokens(e.code or e.answer) for e in asset.examples
+    )

@@ -12,7 +12,7 @@ from attrs import evolve, field, make_class
 
 from evosmith import Context, Message, Mistake, Reply
 from evosmith_kit.dialogue.fitting import clip
-from evosmith_kit.programs import parse
+from evosmith_kit.programs import parse_python
 
 T = TypeVar("T")
 
@@ -34,7 +34,7 @@ _UNFINISHED = {
 }
 
 
-def text_of(reply: Reply) -> str:
+def reply_text(reply: Reply) -> str:
     """The text of a whole reply. Raises `Mistake` for one that is cut off or empty."""
     if reply.finish != "stop":
         raise Mistake(_UNFINISHED[reply.finish])
@@ -43,7 +43,7 @@ def text_of(reply: Reply) -> str:
     return reply.text.strip()
 
 
-def code_in(reply: Reply) -> str | None:
+def find_code(reply: Reply) -> str | None:
     """The code that the model meant, if there is any.
 
     Blocks marked as Python are joined. Failing those, the first unmarked block counts, and failing
@@ -65,9 +65,9 @@ def code_in(reply: Reply) -> str | None:
 async def ask_code(ctx: Context, prompt: str | Sequence[Message], **options: Any) -> str:
     """One block of code from the model. Raises `Mistake` if the reply has none."""
     reply = await ctx.ask(prompt, enough=CODE_BLOCK, **options)
-    if code := code_in(reply):
+    if code := find_code(reply):
         return code
-    text_of(reply)
+    reply_text(reply)
     raise Mistake("unreadable: the reply held no code block")
 
 
@@ -96,7 +96,7 @@ async def ask_for(
     messages = asked
     for _ in range(tries):
         reply = await ctx.ask(messages, schema=schema, **options)
-        text = text_of(reply)
+        text = reply_text(reply)
         try:
             data = json_repair.loads(text) if len(text) <= MOST_REPAIRED_CHARS else json.loads(text)
             value = msgspec.convert(data[-1] if isinstance(data, list) and data else data, cls, strict=False)
@@ -114,7 +114,7 @@ async def ask_for(
     )
 
 
-async def choose(ctx: Context, key: str, choices: Sequence[str], prompt: str, **options: Any) -> str:
+async def ask_choice(ctx: Context, key: str, choices: Sequence[str], prompt: str, **options: Any) -> str:
     """One of `choices`, asked for under `key`."""
     choice = make_class("Choice", {key: field(type=cast(type, str | int))})
     return str(getattr(await ask_for(ctx, choice, prompt, among={key: choices}, **options), key))
@@ -151,7 +151,7 @@ def _blocks(text: str) -> Iterator[tuple[str, str, bool]]:
         fence, start = opening[1], opening.end()
         ends = list(islice(re.compile(rf"{fence}{fence[0]}*(?![\"'])").finditer(text, start), 8))
         # A fence may stand inside one of the code's strings: the block ends where the code is whole.
-        end = next((end for end in ends if parse(_tidy(text[start : end.start()]))), ends[0] if ends else None)
+        end = next((end for end in ends if parse_python(_tidy(text[start : end.start()]))), ends[0] if ends else None)
         yield (opening[2] or opening[3] or "").lower(), _tidy(text[start : end.start() if end else None]), bool(end)
         if not end:
             return
@@ -168,7 +168,7 @@ def _tidy(code: str) -> str:
 
 def _is_program(text: str) -> bool:
     """Answers such as `42`, `x = 5` and `Paris (France)` are valid Python too, but do nothing."""
-    tree = parse(text)
+    tree = parse_python(text)
     return tree is not None and any(
         isinstance(node, ast.FunctionDef | ast.Import | ast.ImportFrom)
         or (isinstance(node, ast.Call) and getattr(node.func, "id", "") in ("print", "final_answer"))

@@ -4,26 +4,30 @@ import ast
 from collections.abc import Iterable, Sequence
 
 from evosmith import Asset, Bundle, Context, Edit, Example, Library, Mistake, Task, digest
-from evosmith_kit.dialogue import clip
-from evosmith_kit.programs import calls_to, free_names, parse
-from evosmith_kit.tooling.tools import heading, is_tool, signature
+from evosmith_kit.dialogue.fitting import clip
+from evosmith_kit.programs import calls_to, free_names, parse_python
+from evosmith_kit.tooling.tools import ToolCode, is_tool
 
 
-async def verified(ctx: Context, library: Library, edits: Sequence[Edit]) -> Library:
+async def check_edits(ctx: Context, library: Library, edits: Sequence[Edit]) -> Library:
     """The library after `edits`. Raises `Mistake` if anything that they change, or that calls it, is broken."""
     after = library.apply(Bundle(tuple(edits), ""))
     changed = [edit.asset for edit in edits if edit.asset]
     for asset in changed:
-        if problem := misfit(library, after, asset) or await failure(ctx, after, asset):
+        if problem := misfit(library, after, asset) or await first_failure(ctx, after, asset):
             raise Mistake(f"{asset.name} does not work: {problem}")
-    if problem := await broken_caller(ctx, library, after, edits):
+    if problem := await first_broken_call(ctx, library, after, edits):
         raise Mistake(problem)
     return after
 
 
-async def broken_caller(ctx: Context, library: Library, after: Library, edits: Sequence[Edit]) -> str | None:
+async def first_broken_call(ctx: Context, library: Library, after: Library, edits: Sequence[Edit]) -> str | None:
+    """The first call that `edits` break on the way from `library` to `after`: one of their own, or a caller's."""
+    for edit in edits:
+        if edit.asset and (problem := misfit(library, after, edit.asset)):
+            return f"{edit.name} does not work: {problem}"
     for caller in dependents(after, [edit.name for edit in edits]):
-        if problem := misfit(library, after, caller) or await failure(ctx, after, caller):
+        if problem := misfit(library, after, caller) or await first_failure(ctx, after, caller):
             return f"it breaks its caller {caller.name}: {problem}"
     return None
 
@@ -39,13 +43,13 @@ def dependents(library: Library, names: Iterable[str]) -> list[Asset]:
 
 def misfit(before: Library, after: Library, asset: Asset) -> str | None:
     """A call in the asset's code or examples that no longer fits the tool that it names."""
-    for tree in filter(None, map(parse, (asset.code, *(example.code for example in asset.examples)))):
+    for tree in filter(None, map(parse_python, (asset.code, *(example.code for example in asset.examples)))):
         for name in sorted(free_names(tree)):
             if is_tool(before, name) and name not in after:
                 return f"it calls {name}, which would be gone"
             for call in calls_to(name, tree) if name in (*asset.uses, asset.name) and is_tool(after, name) else ():
                 if not _binds(call, after[name]):
-                    return f"{ast.unparse(call):.80} does not fit {heading(after[name])}"
+                    return f"{ast.unparse(call):.80} does not fit {ToolCode(after[name]).heading}"
     return None
 
 
@@ -53,13 +57,13 @@ def _binds(call: ast.Call, tool: Asset) -> bool:
     if any(isinstance(arg, ast.Starred) for arg in call.args) or any(word.arg is None for word in call.keywords):
         return True  # Only running it can tell.
     try:
-        signature(tool).bind(*call.args, **{str(word.arg): word for word in call.keywords})
+        ToolCode(tool).signature.bind(*call.args, **{str(word.arg): word for word in call.keywords})
     except TypeError:
         return False
     return True
 
 
-async def failure(ctx: Context, library: Library, asset: Asset) -> str | None:
+async def first_failure(ctx: Context, library: Library, asset: Asset) -> str | None:
     """The first of the asset's tests and examples that fails, and how. `library` has what it uses."""
     ctx = ctx.fork(library=library)
     for test in asset.tests or ("",) * bool(asset.code):
@@ -79,7 +83,7 @@ async def failure(ctx: Context, library: Library, asset: Asset) -> str | None:
 
 def _telling(test: str) -> str:
     """The test, with a last `assert a == b` that says what `a` was. A bare AssertionError is no help in a repair."""
-    match (tree := parse(test)) and tree.body:
+    match (tree := parse_python(test)) and tree.body:
         case [*setup, ast.Assert(test=ast.Compare(left=left) as check, msg=None)]:
             check.left = ast.Name("_got")
             lines = [*map(ast.unparse, setup), f"_got = {ast.unparse(left)}"]

@@ -3,9 +3,9 @@
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 
 from evosmith import Attempt, Bundle, Config, ConfigError, Context, Edit, Library, Mistake, Result, Step, Task
-from evosmith_kit.dialogue import clip
+from evosmith_kit.dialogue.fitting import clip
 from evosmith_kit.programs import states_its_answer, with_final_answer
-from evosmith_kit.tooling.growth import after
+from evosmith_kit.tooling.growth import apply_bundles
 
 MOST_STEPS = 3
 
@@ -19,11 +19,11 @@ def require_code(config: Config, learner: str) -> None:
         )
 
 
-def account(result: Result, chars: int, expected: str | None = None) -> str:
+def describe_result(result: Result, chars: int, expected: str | None = None) -> str:
     """The task, the work and the verdict, in about `chars` characters."""
     verdict = "It succeeded." if result.verdict.passed else "It failed."
     lines = [
-        work(result.task, result.attempt, chars * 3 // 4),
+        describe_attempt(result.task, result.attempt, chars * 3 // 4),
         f"{verdict} {clip(result.verdict.critique, chars // 8)}",
     ]
     if expected and not result.verdict.passed:
@@ -31,7 +31,7 @@ def account(result: Result, chars: int, expected: str | None = None) -> str:
     return "\n".join(line.strip() for line in lines)
 
 
-def work(task: Task, attempt: Attempt, chars: int) -> str:
+def describe_attempt(task: Task, attempt: Attempt, chars: int) -> str:
     """The task, the last step and the last errors, and the answer."""
     runs = list({step.input: step for step in attempt.runs}.values())
     kept = [*runs[-1:], *reversed([step for step in runs[:-1] if step.error]), *reversed(runs[:-1])]
@@ -53,12 +53,12 @@ def transcript(step: Step, chars: int) -> str:
     return f"```python\n{clip(step.input, chars * 2 // 3)}\n```\n{clip(outcome, chars // 3)}".strip()
 
 
-def errors(attempt: Attempt) -> list[str]:
+def error_lines(attempt: Attempt) -> list[str]:
     """The last line of each error, each once."""
     return list(dict.fromkeys(clip(step.error.splitlines()[-1], 200) for step in attempt.runs if step.error))
 
 
-async def from_each(
+async def propose_each(
     ctx: Context,
     what: str,
     results: Sequence[Result],
@@ -69,18 +69,18 @@ async def from_each(
 
     A mistake is recorded, and costs only its own draft.
     """
-    found, head = list(bundles), after(ctx.library, bundles)
+    found, head = list(bundles), apply_bundles(ctx.library, bundles)
     for result in results:
         try:
             if bundle := await draft(ctx.fork(result.attempt.id, library=head), head, result):
                 found.append(bundle)
-                head = after(head, [bundle])
+                head = apply_bundles(head, [bundle])
         except Mistake as mistake:
-            ctx.discard(sourced(result, (), f"{what} from {result.task.id}"), str(mistake))
+            ctx.discard(bundle_from(result, (), f"{what} from {result.task.id}"), str(mistake))
     return found
 
 
-def sourced(result: Result, edits: Sequence[Edit], rationale: str) -> Bundle:
+def bundle_from(result: Result, edits: Sequence[Edit], rationale: str) -> Bundle:
     return Bundle(tuple(edits), rationale, (result.task.key,), (result.attempt.id,))
 
 

@@ -40,7 +40,7 @@ def _is_public(node: ast.stmt) -> bool:
     return isinstance(node, ast.FunctionDef) and not node.name.startswith("_")
 
 
-def read_text(path: Path) -> str:
+def read_asset_file(path: Path) -> str:
     if path.stat().st_size > MOST_BYTES:
         raise ConfigError(f"library: {path} is over {MOST_BYTES:,} bytes, and would fit no prompt. Shorten it.")
     try:

@@ -7,33 +7,33 @@ from contextlib import suppress
 from attrs import Factory, define, evolve, field
 
 from evosmith import Asset, Bundle, Context, Edit, Library, Mistake, Task
-from evosmith_kit.dialogue import clip
+from evosmith_kit.dialogue.fitting import clip
 from evosmith_kit.terms import cosine, terms
 
 DUPLICATE = 0.85
 
 
-def aimed(asset: Asset, task: Task) -> Asset:
+def with_cue(asset: Asset, task: Task) -> Asset:
     """`asset`, to be found both by what it does and by the sort of task that it came from."""
     return evolve(asset, cue=f"{asset.description}\n{clip(task.prompt, 400)}".strip())
 
 
-def likeness(a: Asset, b: Asset) -> float:
+def asset_similarity(a: Asset, b: Asset) -> float:
     """How alike two assets are in what they tell the agent."""
-    return cosine(set(terms(content(a))), set(terms(content(b))))
+    return cosine(set(terms(asset_content(a))), set(terms(asset_content(b))))
 
 
-def content(asset: Asset) -> str:
+def asset_content(asset: Asset) -> str:
     return asset.code or asset.text or "\n".join(e.code or f"{e.prompt} {e.answer}" for e in asset.examples)
 
 
-def admission(ctx: Context, library: Library, asset: Asset, capacity: int) -> tuple[Edit, ...]:
+def edits_to_add(ctx: Context, library: Library, asset: Asset, capacity: int) -> tuple[Edit, ...]:
     """The edits that add `asset`. If its kind is at `capacity`, the one that served the fewest successes goes.
 
     Raises `Mistake` if the library already has nearly the same.
     """
     peers = [peer for peer in library if peer.kind == asset.kind and peer.name != asset.name]
-    if twin := next((peer for peer in peers if likeness(asset, peer) >= DUPLICATE), None):
+    if twin := next((peer for peer in peers if asset_similarity(asset, peer) >= DUPLICATE), None):
         raise Mistake(f"duplicate: {twin.name} already says nearly the same")
     used = {name for user in library for name in user.uses}
     spare = [peer for peer in peers if not peer.pinned and peer.name not in used and peer.name not in ctx.history.start]
@@ -44,7 +44,7 @@ def admission(ctx: Context, library: Library, asset: Asset, capacity: int) -> tu
     return library.put(asset), library.remove(weakest.name, f"only {capacity} of its kind are kept")
 
 
-def after(library: Library, bundles: Iterable[Bundle]) -> Library:
+def apply_bundles(library: Library, bundles: Iterable[Bundle]) -> Library:
     """The library as it will be, if the gates accept those of `bundles` that apply."""
     for bundle in bundles:
         with suppress(Mistake):
@@ -53,7 +53,7 @@ def after(library: Library, bundles: Iterable[Bundle]) -> Library:
 
 
 @define
-class Edits:
+class PendingEdits:
     """Edits made one after another, each to the library as the earlier ones leave it."""
 
     base: Library

@@ -1,24 +1,13 @@
-"""Turns away what only remembers answers, before any model call is spent on it."""
+"""Finds assets that only remember the answers to training tasks."""
 
 import re
 from collections.abc import Sequence
 
-from attrs import frozen
-
-from evosmith import Asset, Bundle, Context, Decision, Library, Mistake
+from evosmith import Asset, Context, Mistake
 from evosmith_kit.programs import literals, states_its_answer
 
 
-@frozen
-class NotMemorised:
-    """Rejects a table from tasks to answers, a program that just states its answer, and advice that gives one away."""
-
-    def review(self, ctx: Context, bundle: Bundle, candidate: Library) -> Decision:
-        refuse_memorised(ctx, [edit.asset for edit in bundle.edits if edit.asset])
-        return Decision(True, "it holds no answers")
-
-
-def refuse_memorised(ctx: Context, assets: Sequence[Asset]) -> None:
+def check_not_memorised(ctx: Context, assets: Sequence[Asset]) -> None:
     solved = [(task.prompt, reference) for task in ctx.train if (reference := ctx.reference(task))]
     for asset in assets:
         if problem := memorised(asset, solved):

@@ -6,21 +6,23 @@ from pathlib import Path
 from attrs import evolve, fields, frozen
 
 from evosmith import Config, ConfigError, Context, Edit, Library, Mistake, Mutator, Task, settle
-from evosmith_kit.dialogue import ask_for, choose, clip, render, room, template
-from evosmith_kit.tooling.checks import verified
-from evosmith_kit.tooling.growth import aimed
+from evosmith_kit.dialogue.fitting import clip, prompt_limit
+from evosmith_kit.dialogue.replies import ask_choice, ask_for
+from evosmith_kit.dialogue.templates import render, template
+from evosmith_kit.tooling.checks import check_edits
+from evosmith_kit.tooling.growth import with_cue
 from evosmith_kit.tooling.tools import tools_in
-from evosmith_kit.tooling.writing import Writer
+from evosmith_kit.tooling.writing import ToolWriter
 
 NOTHING = "nothing"
 MOST_TOOLS = 12
 
 
 @frozen
-class Menu:
+class MutatorMenu:
     """The prompts that offer the mutators, and the writer of a new tool's example."""
 
-    writer: Writer = Writer()
+    writer: ToolWriter = ToolWriter()
     choice_prompt: Path = template(__file__, "choice")
     request_prompt: Path = template(__file__, "request")
 
@@ -30,18 +32,21 @@ class Menu:
         """Checked edits to `library`, in answer to `evidence` from `task`. There are none if the model declines."""
         if not ctx.config.mutators:
             return []
-        ctx = ctx.fork("offer", library=library, brief=clip(evidence, room(ctx)))
+        ctx = ctx.fork("offer", library=library, brief=clip(evidence, prompt_limit(ctx)))
         tools = await self._tools(ctx, evidence, task)
         mutators = {ctx.name_of(mutator): mutator for mutator in ctx.config.mutators}
         possible = [name for name, mutator in mutators.items() if tools or not _tool_fields(mutator)]
         if not possible:
             return []
-        shown = {"evidence": ctx.brief, "tools": [clip(library[name].text or name, room(ctx) // 25) for name in tools]}
+        shown = {
+            "evidence": ctx.brief,
+            "tools": [clip(library[name].text or name, prompt_limit(ctx) // 25) for name in tools],
+        }
         described = {name: mutator.description for name, mutator in mutators.items()}
         name = possible[0]
         if optional or len(mutators) > 1:
             prompt = render(self.choice_prompt, **shown, operations=described, optional=optional)
-            name = await choose(ctx, "operation", possible + [NOTHING] * optional, prompt)
+            name = await ask_choice(ctx, "operation", possible + [NOTHING] * optional, prompt)
         if name == NOTHING:
             return []
         mutator = mutators[name]
@@ -51,7 +56,7 @@ class Menu:
         request: object = await ask_for(ctx, mutator.request, prompt, among=dict.fromkeys(_tool_fields(mutator), tools))
         try:
             edits = [_placed(edit, name, task) for edit in await settle(mutator.mutate(ctx, library, request))]
-            changed = await verified(ctx, library, edits)
+            changed = await check_edits(ctx, library, edits)
         except Mistake as mistake:
             raise Mistake(f"{name}: {mistake}") from None
         for place, edit in enumerate(edits):
@@ -61,7 +66,7 @@ class Menu:
 
     async def _tools(self, ctx: Context, evidence: str, task: Task) -> list[str]:
         """Those that the evidence names, then those nearest to the task, then any."""
-        tools = tools_in(ctx.library)
+        tools = tools_in(ctx.library).values()
         near = await ctx.search(task.prompt, sorted({tool.kind for tool in tools}), MOST_TOOLS) if tools else ()
         ranked = [*(t for t in tools if t.name in evidence), *(hit.asset for hit in near if hit.asset.code), *tools]
         return list(dict.fromkeys(tool.name for tool in ranked))[:MOST_TOOLS]
@@ -81,5 +86,5 @@ def _tool_fields(mutator: Mutator) -> Sequence[str]:
 
 
 def _placed(edit: Edit, operation: str, task: Task) -> Edit:
-    asset = aimed(edit.asset, task) if edit.asset and edit.replaces is None and not edit.asset.cue else edit.asset
+    asset = with_cue(edit.asset, task) if edit.asset and edit.replaces is None and not edit.asset.cue else edit.asset
     return evolve(edit, asset=asset, why=edit.why or operation)

@@ -2,18 +2,20 @@
 
 import ast
 import re
+from collections.abc import Container
 from inspect import Parameter, Signature
 from typing import Any
 
-from attrs import evolve
+from attrs import evolve, frozen
 
 from evosmith import Asset, Library, Mistake, nearest
 from evosmith_kit.programs import (
+    calls_to,
     definitions,
     entry_point,
     free_names,
     identifier,
-    parse,
+    parse_python,
     rename,
     with_local_imports,
     without_docstrings,
@@ -32,12 +34,12 @@ def make_tool(code: str, library: Library, name: str | None = None, about: str =
     Its helpers are nested in it, because all tools share one namespace. A mere copy of one of the
     library's tools is left out. Every name that this gives is also valid in MCP.
     """
-    tree = parse(code)
+    tree = parse_python(code)
     if tree is None:
         raise Mistake("unreadable: the code is not valid Python")
     copies = [node for node in tree.body if isinstance(node, ast.FunctionDef) and _is_copy(node, library, name)]
     tree.body = [node for node in definitions(tree).body if node not in copies]
-    main = next((n for n in tree.body if isinstance(n, ast.FunctionDef) and n.name == name), None) or entry_point(tree)
+    main = _function_named(tree, name) or entry_point(tree)
     if main is None and copies:
         raise Mistake(f"unchanged: {copies[0].name} already is this tool")
     if main is None:
@@ -57,6 +59,25 @@ def make_tool(code: str, library: Library, name: str | None = None, about: str =
     )
 
 
+def extract_function(code: str, name: str | None = None, taken: Container[str] = ()) -> Asset:
+    """A bare tool from a model's code: its main function and what that needs, without the demonstration.
+
+    It takes `name`, or else a name that is not `taken`. Unlike `make_tool`, it leaves helpers beside the function.
+    """
+    tree = parse_python(code)
+    if tree is None:
+        raise Mistake("unreadable: the code is not valid Python")
+    main = _function_named(tree, name) or entry_point(tree)
+    if main is None:
+        raise Mistake("unreadable: the code defines no function")
+    rename(tree, main.name, name or identifier(main.name, taken))
+    return Asset("tool", main.name, code=ast.unparse(with_local_imports(definitions(tree))))
+
+
+def _function_named(tree: ast.Module, name: str | None) -> ast.FunctionDef | None:
+    return next((node for node in tree.body if isinstance(node, ast.FunctionDef) and node.name == name), None)
+
+
 def revised(old: Asset, new: Asset) -> Asset:
     """`new`'s code, with the tests, examples and cue that `old` had earned."""
     return evolve(
@@ -68,13 +89,14 @@ def is_tool(library: Library, name: str) -> bool:
     return name in library and bool(library[name].code)
 
 
-def tools_in(library: Library) -> list[Asset]:
-    return [asset for asset in library if asset.code]
+def tools_in(library: Library) -> dict[str, Asset]:
+    """The assets that have code, by name."""
+    return {asset.name: asset for asset in library if asset.code}
 
 
 def tool_named(library: Library, name: str) -> Asset:
     if not is_tool(library, name):
-        raise Mistake(f"there is no tool named {name!r}. {nearest(name, (tool.name for tool in tools_in(library)))}")
+        raise Mistake(f"there is no tool named {name!r}. {nearest(name, tools_in(library))}")
     return library[name]
 
 
@@ -82,32 +104,45 @@ def mentions(text: str, name: str) -> bool:
     return re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", text) is not None
 
 
-def function_of(tool: Asset) -> ast.FunctionDef:
-    for node in (parse(tool.code) or ast.Module([], [])).body:
-        if isinstance(node, ast.FunctionDef) and node.name == tool.name:
-            return node
-    raise Mistake(f"the code of {tool.name} does not define a function of that name")
+@frozen
+class ToolCode:
+    """What a tool's source says, read without running it. Raises `Mistake` if it defines no function of its name."""
 
+    tool: Asset
 
-def behaviour(tool: Asset) -> str:
-    """The code, without what cannot change a result."""
-    return without_docstrings(ast.parse(tool.code))
+    @property
+    def function(self) -> ast.FunctionDef:
+        """The function's syntax tree."""
+        for node in (parse_python(self.tool.code) or ast.Module([], [])).body:
+            if isinstance(node, ast.FunctionDef) and node.name == self.tool.name:
+                return node
+        raise Mistake(f"the code of {self.tool.name} does not define a function of that name")
 
+    @property
+    def behaviour(self) -> str:
+        """The code without its docstrings, comments and layout, which cannot change a result."""
+        return without_docstrings(ast.parse(self.tool.code))
 
-def signature(tool: Asset) -> Signature:
-    return _signature(function_of(tool))
+    @property
+    def signature(self) -> Signature:
+        """Its defaults and annotations are source text."""
+        return _signature(self.function)
 
+    @property
+    def parameters(self) -> list[Parameter]:
+        """What a call has to fit, without the type hints."""
+        return [parameter.replace(annotation=Parameter.empty) for parameter in self.signature.parameters.values()]
 
-def parameters(tool: Asset) -> list[Parameter]:
-    """What a call has to fit, without the type hints."""
-    return [parameter.replace(annotation=Parameter.empty) for parameter in signature(tool).parameters.values()]
+    @property
+    def heading(self) -> str:
+        """The signature as text, such as `area(r: float) -> float`."""
+        function = self.function
+        returns = f" -> {ast.unparse(function.returns)}" if function.returns else ""
+        return f"{function.name}({ast.unparse(function.args)}){returns}"
 
-
-def heading(tool: Asset) -> str:
-    function = function_of(tool)
-    return f"{tool.name}({ast.unparse(function.args)})" + (
-        f" -> {ast.unparse(function.returns)}" if function.returns else ""
-    )
+    def calls_to(self, name: str) -> list[ast.Call]:
+        """The places where it calls the function `name`."""
+        return calls_to(name, ast.parse(self.tool.code))
 
 
 def _signature(function: ast.FunctionDef) -> Signature:
@@ -137,7 +172,7 @@ def _signature(function: ast.FunctionDef) -> Signature:
 def _is_copy(node: ast.FunctionDef, library: Library, own: str | None) -> bool:
     if node.name == own or not is_tool(library, node.name):
         return False
-    return without_docstrings(ast.parse(ast.unparse(node))) == behaviour(library[node.name])
+    return without_docstrings(ast.parse(ast.unparse(node))) == ToolCode(library[node.name]).behaviour
 
 
 def _nested(tree: ast.Module, main: ast.FunctionDef) -> ast.Module:

@@ -2,17 +2,19 @@
 
 import ast
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from attrs import evolve, field, frozen, validators
 
-from evosmith import Asset, Context, Example, Library, Mistake, Task
-from evosmith_kit.agent.briefing import statement
-from evosmith_kit.dialogue import ask_code, clip, render, room, template
-from evosmith_kit.programs import calls_to, parse, states_its_answer, with_final_answer
-from evosmith_kit.tooling.checks import failure
-from evosmith_kit.tooling.tools import behaviour, make_tool, revised
+from evosmith import Asset, Context, Edit, Example, Library, Mistake, Task
+from evosmith_kit.agent.briefing import describe_task
+from evosmith_kit.dialogue.fitting import clip, prompt_limit
+from evosmith_kit.dialogue.replies import ask_code, ask_text
+from evosmith_kit.dialogue.templates import render, template
+from evosmith_kit.programs import calls_to, parse_python, states_its_answer, with_final_answer
+from evosmith_kit.tooling.checks import first_failure
+from evosmith_kit.tooling.tools import ToolCode, make_tool, mentions, revised
 
 Rule = Callable[[Asset], None]
 """Raises `Mistake` for a tool that breaks it."""
@@ -34,7 +36,7 @@ class Repaired:
 
 
 @frozen
-class Writer:
+class ToolWriter:
     """How tools are written: up to `tests` tests, and up to `repairs` rounds to pass them."""
 
     tests: int = field(default=3, validator=validators.ge(1))
@@ -51,66 +53,76 @@ class Writer:
         """An untested tool that does as `order` says. The model reads the code of the `given` tools."""
         prompt = render(
             self.write_prompt,
-            evidence=clip(ctx.brief, room(ctx)),
-            given=[clip(tool.code, room(ctx) // len(given)) for tool in given],
+            evidence=clip(ctx.brief, prompt_limit(ctx)),
+            given=[clip(tool.code, prompt_limit(ctx) // len(given)) for tool in given],
             order=clip(order, 1500),
             sandbox=ctx.config.sandbox.description,
         )
         return make_tool(await ask_code(ctx, prompt), library, name, about)
+
+    async def rewrite(self, ctx: Context, library: Library, tool: Asset, order: str, *given: Asset) -> Asset:
+        """`tool` with new code, written as `order` says. It keeps its tests and examples, which are not run."""
+        return revised(tool, await self.write(ctx, library, order, tool.name, tool.description, tool, *given))
 
     async def with_tests(self, ctx: Context, tool: Asset, aim: str = "") -> Asset:
         """The tool, with new tests of `aim` before those that it had.
 
         The model is not shown the failed attempt: a small one copies its wrong results into the tests.
         """
-        code, aim = clip(tool.code, room(ctx)), clip(aim, room(ctx) // 2)
+        code, aim = clip(tool.code, prompt_limit(ctx)), clip(aim, prompt_limit(ctx) // 2)
         prompt = render(self.tests_prompt, code=code, name=tool.name, aim=aim, count=self.tests)
         tests = _tests(await ask_code(ctx, prompt), tool.name)[: self.tests]
         if not tests:
             raise Mistake(f"unreadable: the reply held no assert on what {tool.name} returns")
         return evolve(tool, tests=tuple(dict.fromkeys((*tests, *tool.tests))))
 
-    async def improve(self, ctx: Context, library: Library, tool: Asset, rule: Rule | None = None) -> Repaired:
+    async def repair(self, ctx: Context, library: Library, tool: Asset, rule: Rule | None = None) -> Repaired:
         """Runs the tests and hands each failure back. The tests stay as they are, and every repair obeys `rule`."""
         errors: list[str] = []
         rounds = 0
-        while (problem := await failure(ctx, library, tool)) and rounds < self.repairs:
+        while (problem := await first_failure(ctx, library, tool)) and rounds < self.repairs:
             errors.append(problem)
             rounds += 1
-            prompt = render(self.repair_prompt, code=clip(tool.code, 2 * room(ctx)), problem=problem, name=tool.name)
+            prompt = render(
+                self.repair_prompt, code=clip(tool.code, 2 * prompt_limit(ctx)), problem=problem, name=tool.name
+            )
             try:
                 mended = revised(tool, make_tool(await ask_code(ctx, prompt), library, tool.name, tool.description))
                 if rule:
                     rule(mended)
             except Mistake:
                 break
-            if behaviour(mended) == behaviour(tool):
+            if ToolCode(mended).behaviour == ToolCode(tool).behaviour:
                 break
             tool = mended
         if errors:
             tool = evolve(tool, data=tool.data | {"debugging": [*tool.data.get("debugging", []), *errors][-5:]})
         return Repaired(tool, tuple(errors), rounds, problem)
 
-    async def prove(self, ctx: Context, library: Library, tool: Asset, aim: str, rule: Rule | None = None) -> Asset:
+    async def test_and_repair(
+        self, ctx: Context, library: Library, tool: Asset, aim: str, rule: Rule | None = None
+    ) -> Asset:
         """The tool with tests that it passes. Raises `Mistake` if it breaks `rule`, or cannot be made to pass."""
         if rule:
             rule(tool)
-        return (await self.improve(ctx, library, await self.with_tests(ctx, tool, aim), rule)).working()
+        return (await self.repair(ctx, library, await self.with_tests(ctx, tool, aim), rule)).working()
 
     async def with_example(self, ctx: Context, library: Library, tool: Asset, task: Task) -> Asset:
         """The tool, with a call that solves `task` if the model can write one.
 
         Small models seldom call a tool that they have only read about, but they imitate an example.
         """
-        ctx, text = ctx.fork(library=library), clip(statement(task), room(ctx))
+        ctx, text = ctx.fork(library=library), clip(describe_task(task), prompt_limit(ctx))
         try:
             reply = await ask_code(
-                ctx, render(self.usage_prompt, code=clip(tool.code, room(ctx)), task=text, name=tool.name)
+                ctx, render(self.usage_prompt, code=clip(tool.code, prompt_limit(ctx)), task=text, name=tool.name)
             )
         except Mistake:
             return tool
         kept = [
-            node for node in (parse(reply) or ast.Module([], [])).body if not _defines(node, tool.name, "final_answer")
+            node
+            for node in (parse_python(reply) or ast.Module([], [])).body
+            if not _defines(node, tool.name, "final_answer")
         ]
         for code in with_final_answer(ast.unparse(ast.Module(kept, []))):
             async with ctx.workspace(task, [tool]) as workspace:
@@ -120,14 +132,61 @@ class Writer:
                 return evolve(tool, examples=(Example(clip(task.prompt, 1000), code, seen.answer or ""),))
         return tool
 
-    async def pinned_down(self, ctx: Context, library: Library, tool: Asset) -> Asset:
+    async def with_passing_tests(self, ctx: Context, library: Library, tool: Asset) -> Asset:
         """The tool as it is, with something that shows what it does: its tests or examples, or else new tests."""
         if tool.tests or any(example.code for example in tool.examples):
             return tool
         written = (await self.with_tests(ctx, tool)).tests
-        if not (held := [test for test in written if not await failure(ctx, library, evolve(tool, tests=(test,)))]):
+        if not (
+            held := [test for test in written if not await first_failure(ctx, library, evolve(tool, tests=(test,)))]
+        ):
             raise Mistake(f"{tool.name} has no tests, and passed none of those written for it")
         return evolve(tool, tests=tuple(held))
+
+    async def migrate_callers(
+        self, ctx: Context, library: Library, old: Asset, successors: Sequence[Asset], change: str
+    ) -> list[Edit]:
+        """Edits that move every asset that uses `old` to its `successors`. `change` tells the model what is new."""
+        known = Library.of([*library, *successors])
+        edits = []
+        for caller in library:
+            if old.name not in caller.uses:
+                continue
+            try:
+                moved = await self.migrate(ctx.fork(caller.name), known, caller, old, successors, change)
+            except Mistake as mistake:
+                raise Mistake(f"it breaks its caller {caller.name}, which could not be migrated: {mistake}") from None
+            if moved != caller:
+                edits.append(library.put(moved, f"{old.name} changed"))
+        return edits
+
+    async def migrate(
+        self, ctx: Context, library: Library, caller: Asset, old: Asset, successors: Sequence[Asset], change: str
+    ) -> Asset:
+        """`caller`, with its code, examples and text moved from `old` to its `successors`."""
+
+        async def update(code: str) -> str:
+            if not mentions(code, old.name):
+                return code
+            prompt = render(self.migrate_prompt, change=change, code=clip(code, 2 * prompt_limit(ctx)), text="")
+            return await ask_code(ctx, prompt)
+
+        names = [tool.name for tool in successors]
+        examples = tuple([evolve(example, code=await update(example.code)) for example in caller.examples])
+        if caller.name in names:
+            return evolve(caller, examples=examples)
+        others = [name for name in caller.uses if name not in (old.name, caller.name)]
+        moved = evolve(caller, examples=examples, uses=tuple(dict.fromkeys([*others, *names])))
+        if caller.code:
+            updated = make_tool(await update(caller.code), library, caller.name, caller.description)
+            shown = [name for name in moved.uses if any(mentions(example.code, name) for example in examples)]
+            return evolve(revised(moved, updated), uses=tuple(sorted({*updated.uses, *shown})))
+        if mentions(caller.text, old.name):
+            prompt = render(self.migrate_prompt, change=change, code="", text=clip(caller.text, 2 * prompt_limit(ctx)))
+            moved = evolve(moved, text=await ask_text(ctx, "instructions", prompt))
+        if old.name not in names and mentions(moved.text, old.name):
+            raise Mistake(f"it still names {old.name}")
+        return moved
 
 
 def _tests(code: str, name: str) -> list[str]:
@@ -137,7 +196,7 @@ def _tests(code: str, name: str) -> list[str]:
     """
     setup: list[ast.stmt] = []
     tests = []
-    for node in _statements((parse(code) or ast.Module([], [])).body, name):
+    for node in _statements((parse_python(code) or ast.Module([], [])).body, name):
         if not any(isinstance(part, ast.Assert) for part in ast.walk(node)):
             setup.append(node)
             continue

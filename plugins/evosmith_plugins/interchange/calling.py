@@ -5,8 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from evosmith import Asset, Mistake, Workspace
-from evosmith_kit.dialogue import clip
-from evosmith_kit.tooling.tools import function_of
+from evosmith_kit import ToolCode, clip
 
 # What JSON cannot hold comes back as text. The name is no identifier, so the workspace does not count its calls.
 HAND_BACK = Asset(
@@ -61,6 +60,6 @@ async def result_of(workspace: Workspace, code: str) -> Any:
 
 def _is_function(asset: Asset) -> bool:
     try:
-        return bool(function_of(asset))
+        return bool(ToolCode(asset).function)
     except Mistake:
         return False

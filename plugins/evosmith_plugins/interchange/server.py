@@ -11,7 +11,8 @@ from typing import Any
 from attrs import frozen
 
 from evosmith import Asset, ConfigError, EvosmithError, nearest
-from evosmith_kit.tooling.tools import function_of, input_schema
+from evosmith_kit import ToolCode
+from evosmith_kit.tooling.tools import input_schema
 from evosmith_plugins.extras import require_extra
 from evosmith_plugins.interchange.calling import explained
 
@@ -25,7 +26,9 @@ class Served:
 
     @classmethod
     def of(cls, tool: Asset, call: Callable[[dict[str, Any]], Awaitable[Any]]) -> "Served":
-        return cls(tool.name, explained(tool), tool.data.get("input_schema") or input_schema(function_of(tool)), call)
+        return cls(
+            tool.name, explained(tool), tool.data.get("input_schema") or input_schema(ToolCode(tool).function), call
+        )
 
 
 def require_mcp() -> None:

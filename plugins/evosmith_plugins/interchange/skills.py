@@ -7,8 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from evosmith import Asset, Library, digest, to_data
-from evosmith_kit.dialogue import clip
-from evosmith_kit.tooling.tools import heading
+from evosmith_kit import ToolCode, clip
 from evosmith_plugins.interchange.calling import callable_tools
 
 PAGE = "SKILL.md"
@@ -86,7 +85,8 @@ def _body(asset: Asset, library: Library, scripted: bool) -> str:
     parts = []
     if scripted:
         parts.append(
-            f"`scripts/{asset.name}.py` defines `{heading(asset)}`. Import it, or run it with a JSON object of "
+            f"`scripts/{asset.name}.py` defines `{ToolCode(asset).heading}`. "
+            "Import it, or run it with a JSON object of "
             "its arguments. Read it first: a model may have written it."
         )
     if tools := [name for name in asset.uses if "files_of" not in library[name].data]:

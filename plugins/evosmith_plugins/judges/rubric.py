@@ -5,7 +5,7 @@ from pathlib import Path
 from attrs import frozen
 
 from evosmith import Attempt, Config, ConfigError, Context, Dataset, Task, Verdict, together
-from evosmith_kit.dialogue import ask_for, clip, render, room, template
+from evosmith_kit import ask_for, clip, prompt_limit, render, template
 
 
 @frozen
@@ -30,7 +30,10 @@ class Rubric:
 
     async def judge(self, ctx: Context, task: Task, attempt: Attempt, reference: str | None) -> Verdict:
         shown = {"task": task.prompt, "answer": attempt.answer or "", "reference": reference or ""}
-        shown, criteria = {key: clip(text, room(ctx) * 2 // 3) for key, text in shown.items()}, self._criteria(task)
+        shown, criteria = (
+            {key: clip(text, prompt_limit(ctx) * 2 // 3) for key, text in shown.items()},
+            self._criteria(task),
+        )
         marks = await together(ask_for(ctx, Mark, render(self.prompt, **shown, criterion=each)) for each in criteria)
         missed = [criterion for criterion, mark in zip(criteria, marks, strict=True) if not mark.met]
         return Verdict(1 - len(missed) / len(criteria), " ".join(f"Not met: {criterion}" for criterion in missed))

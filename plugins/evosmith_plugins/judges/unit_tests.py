@@ -3,8 +3,7 @@
 from attrs import evolve, frozen
 
 from evosmith import Attempt, Config, ConfigError, Context, Dataset, Reply, Task, Verdict, digest, nearest
-from evosmith_kit.dialogue import code_in
-from evosmith_kit.programs import parse
+from evosmith_kit import find_code, parse_python
 from evosmith_plugins.judges.reference import NO_REFERENCE, AgainstReference
 
 
@@ -21,7 +20,7 @@ class UnitTests(AgainstReference):
     def check(self, config: Config, dataset: Dataset) -> None:
         super().check(config, dataset)
         for task in self.tasks(config, dataset):
-            if not parse(dataset.references[task.key]):
+            if not parse_python(dataset.references[task.key]):
                 raise ConfigError(f"tests: the reference of {task.id} is not Python. It must hold the task's tests.")
             if self.before and self.before not in task.metadata:
                 choices = nearest(self.before, task.metadata)
@@ -31,10 +30,10 @@ class UnitTests(AgainstReference):
         if reference is None:
             return NO_REFERENCE
         answer, start = attempt.answer or "", str(task.metadata.get(self.before or "", ""))
-        answer = (code_in(Reply(answer)) or "") if "```" in answer else answer
+        answer = (find_code(Reply(answer)) or "") if "```" in answer else answer
         # Only tests that run to their end can say this, so code that exits early does not pass.
         end = digest(answer, reference)
-        names = [getattr(node, "name", "") for node in getattr(parse(reference), "body", ())]
+        names = [getattr(node, "name", "") for node in getattr(parse_python(reference), "body", ())]
         calls = [f"{name}()" for name in names if name.startswith("test") and reference.count(f"{name}(") == 1]
         async with ctx.workspace(evolve(task, files=task.files | attempt.files)) as workspace:
             if error := (await workspace.run(f"{start.rstrip()}\n{answer}" if start else answer)).error:

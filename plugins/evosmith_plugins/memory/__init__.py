@@ -1,18 +1,14 @@
 """Memories, which rank a library's assets, and the selector that chooses from the ranking."""
 
-from evosmith import Kind, Offer, hookimpl, hookspec
+from evosmith import Kind, Offer, hookimpl
+from evosmith_kit import Embedder
+from evosmith_kit.kinds import evosmith_embedders
 from evosmith_plugins.memory import embedders
 from evosmith_plugins.memory.dense import Dense
-from evosmith_plugins.memory.embedders import Embedder, LiteLLMEmbedder, SentenceTransformers
+from evosmith_plugins.memory.embedders import LiteLLMEmbedder, SentenceTransformers
 from evosmith_plugins.memory.fusion import Fusion
 from evosmith_plugins.memory.keyword import Keyword
 from evosmith_plugins.memory.nearest import Nearest
-
-
-@hookspec
-def evosmith_embedders() -> Offer:
-    """Offer embedders."""
-    raise NotImplementedError
 
 
 @hookimpl

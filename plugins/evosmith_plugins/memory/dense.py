@@ -6,7 +6,8 @@ from typing import Any
 from attrs import define, field
 
 from evosmith import Asset, Context, EvosmithError, Hit, settle
-from evosmith_plugins.memory.embedders import Embedder, SentenceTransformers
+from evosmith_kit import Embedder
+from evosmith_plugins.memory.embedders import SentenceTransformers
 from evosmith_plugins.memory.indexes import Indexes, best
 from evosmith_plugins.memory.pretrained import encodable
 

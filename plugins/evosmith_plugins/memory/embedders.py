@@ -2,20 +2,15 @@
 
 import asyncio
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any
 
 from attrs import define, field
 
-from evosmith import Context, MaybeAsync, digest, settle
+from evosmith import Context, digest, settle
+from evosmith_kit import Embedder
 from evosmith_plugins.extras import require_extra
 from evosmith_plugins.memory.pretrained import PROBE, load
 from evosmith_plugins.models.providers import Retrier, connection, import_litellm, refusal
-
-
-class Embedder(Protocol):
-    """Gives one vector a text. One whose vectors can change while its options do not also has a `version`."""
-
-    def embed(self, texts: Sequence[str]) -> MaybeAsync[Sequence[Sequence[float]]]: ...
 
 
 @define

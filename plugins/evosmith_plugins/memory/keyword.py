@@ -7,7 +7,8 @@ from typing import Any
 from attrs import define, field, validators
 
 from evosmith import Asset, Context, Hit
-from evosmith_kit.terms import overlap, terms
+from evosmith_kit import terms
+from evosmith_kit.terms import overlap
 from evosmith_plugins.memory.indexes import Indexes, Scored, best
 
 

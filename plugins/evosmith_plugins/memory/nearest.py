@@ -1,13 +1,12 @@
 """Choosing what the agent is shown."""
 
 from collections import Counter
-from collections.abc import Iterable
 
 from attrs import field, frozen, validators
 
 from evosmith import Asset, Context
-from evosmith_kit.dialogue import room, tokens
-from evosmith_kit.terms import overlap, terms
+from evosmith_kit import fit_assets, terms
+from evosmith_kit.terms import overlap
 
 _SHARE = [validators.ge(0.0), validators.le(1.0)]
 
@@ -37,19 +36,4 @@ class Nearest:
         for asset in (hit.asset for hit in hits if hit.similarity >= floor):
             taken[asset.kind] += 1
             close += [asset] * (taken[asset.kind] <= self.k)
-        return within_budget(ctx, close, self.max_tokens)
-
-
-def within_budget(ctx: Context, assets: Iterable[Asset], max_tokens: int) -> list[Asset]:
-    """Those of `assets`, in order, that fit in `max_tokens` and in a third of the agent's room."""
-    left, chosen = min(max_tokens, room(ctx, "agent") // 3), []
-    for asset in assets:
-        if (cost := shown_tokens(asset)) <= left:
-            left -= cost
-            chosen.append(asset)
-    return chosen
-
-
-def shown_tokens(asset: Asset) -> int:
-    """About how much of a prompt the asset takes."""
-    return tokens(asset.text) + sum(tokens(e.prompt) + tokens(e.code or e.answer) for e in asset.examples)
+        return fit_assets(ctx, close, self.max_tokens)

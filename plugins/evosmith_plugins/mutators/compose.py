@@ -6,9 +6,7 @@ from typing import ClassVar, Literal
 from attrs import frozen
 
 from evosmith import Asset, Context, Edit, Library, Mistake
-from evosmith_kit.programs import calls_to, identifier
-from evosmith_kit.tooling.tools import tool_named
-from evosmith_kit.tooling.writing import Writer
+from evosmith_kit import ToolCode, ToolWriter, identifier, tool_named
 
 
 @frozen
@@ -30,7 +28,7 @@ class Compose:
     description: ClassVar = "Join two tools into a new one, in series or in parallel."
     request: ClassVar = Composition
 
-    writer: Writer = Writer()
+    writer: ToolWriter = ToolWriter()
 
     async def mutate(self, ctx: Context, library: Library, request: Composition) -> list[Edit]:
         first, second = tool_named(library, request.first_tool), tool_named(library, request.second_tool)
@@ -43,26 +41,26 @@ class Compose:
         }[request.how]
 
         def rule(tool: Asset) -> None:
-            tree, in_series = ast.parse(tool.code), request.how == "series"
-            joined = all(part.name in tool.uses and is_returned(tree, part.name) for part in (first, second))
-            onward, back = feeds(tree, first.name, second.name), feeds(tree, second.name, first.name)
+            code, in_series = ToolCode(tool), request.how == "series"
+            joined = all(part.name in tool.uses and is_returned(code, part.name) for part in (first, second))
+            onward, back = feeds(code, first.name, second.name), feeds(code, second.name, first.name)
             if not joined or onward + back != in_series:  # Models name the outer call first as often as the inner.
                 raise Mistake(f"{name} is not a function that {how}")
 
         order = f"Write a function `{name}` that {how}. Do not define them again. Its purpose: {request.purpose}"
         tool = await self.writer.write(ctx, library, order, name, request.purpose, first, second)
-        return [library.put(await self.writer.prove(ctx, library, tool, request.purpose, rule))]
+        return [library.put(await self.writer.test_and_repair(ctx, library, tool, request.purpose, rule))]
 
 
-def feeds(tree: ast.AST, source: str, sink: str) -> bool:
+def feeds(code: ToolCode, source: str, sink: str) -> bool:
     """Whether what `source` returns can reach an argument of `sink`."""
-    carriers = _carriers(tree, source)
-    return any(_names(arg) & carriers for call in calls_to(sink, tree) for arg in (*call.args, *call.keywords))
+    carriers = _carriers(code.function, source)
+    return any(_names(arg) & carriers for call in code.calls_to(sink) for arg in (*call.args, *call.keywords))
 
 
-def is_returned(tree: ast.AST, source: str) -> bool:
-    carriers = _carriers(tree, source)
-    return any(_names(node) & carriers for node in ast.walk(tree) if isinstance(node, ast.Return))
+def is_returned(code: ToolCode, source: str) -> bool:
+    carriers = _carriers(code.function, source)
+    return any(_names(node) & carriers for node in ast.walk(code.function) if isinstance(node, ast.Return))
 
 
 def _carriers(tree: ast.AST, source: str) -> set[str]:

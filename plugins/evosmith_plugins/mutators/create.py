@@ -6,9 +6,7 @@ from typing import ClassVar
 from attrs import frozen
 
 from evosmith import Asset, Context, Edit, Library, Mistake
-from evosmith_kit.programs import identifier, renamed
-from evosmith_kit.tooling.tools import behaviour, function_of, tools_in
-from evosmith_kit.tooling.writing import Writer
+from evosmith_kit import ToolCode, ToolWriter, identifier, rename_tool, tools_in
 
 
 @frozen
@@ -25,20 +23,20 @@ class Create:
     description: ClassVar = "Add a function that takes a task's data as its parameters."
     request: ClassVar = NewTool
 
-    writer: Writer = Writer()
+    writer: ToolWriter = ToolWriter()
 
     async def mutate(self, ctx: Context, library: Library, request: NewTool) -> list[Edit]:
         name = identifier(request.function_name, library)
 
         def rule(tool: Asset) -> None:
-            returns = [node.value for node in ast.walk(function_of(tool)) if isinstance(node, ast.Return)]
+            returns = [node.value for node in ast.walk(ToolCode(tool).function) if isinstance(node, ast.Return)]
             if len(returns) == 1 and returns[0] and not any(isinstance(n, ast.Name) for n in ast.walk(returns[0])):
                 raise Mistake(f"memorised: {name} returns a constant")
-            for other in tools_in(library):
-                if behaviour(renamed(tool, other.name)) == behaviour(other):
+            for other in tools_in(library).values():
+                if ToolCode(rename_tool(tool, other.name)).behaviour == ToolCode(other).behaviour:
                     raise Mistake(f"unchanged: {other.name} already is this tool")
 
         order = f"Write a Python function `{name}`, for any task of this kind: {request.kind_of_task}\n"
         order += request.what_it_computes
         tool = await self.writer.write(ctx, library, order, name, request.what_it_computes)
-        return [library.put(await self.writer.prove(ctx, library, tool, request.what_it_computes, rule))]
+        return [library.put(await self.writer.test_and_repair(ctx, library, tool, request.what_it_computes, rule))]

@@ -6,9 +6,7 @@ from typing import ClassVar, Literal
 from attrs import evolve, frozen
 
 from evosmith import Asset, Context, Edit, Library, Mistake
-from evosmith_kit.tooling.callers import migrated, migrations
-from evosmith_kit.tooling.tools import behaviour, heading, parameters, revised, signature, tool_named
-from evosmith_kit.tooling.writing import Writer
+from evosmith_kit import ToolCode, ToolWriter, tool_named
 
 _KEPT = {
     "body": "Keep its parameters and its return type.",
@@ -34,7 +32,7 @@ class EditTool:
     description: ClassVar = "Fix a tool's body, or change either its inputs or its output."
     request: ClassVar = Change
 
-    writer: Writer = Writer()
+    writer: ToolWriter = ToolWriter()
 
     async def mutate(self, ctx: Context, library: Library, request: Change) -> list[Edit]:
         old = tool_named(library, request.tool)
@@ -46,14 +44,14 @@ class EditTool:
                 raise Mistake(f"it was to change only the {request.part}, but changes the {' and '.join(parts)}")
 
         order = f"Rewrite `{old.name}` in this way: {request.change}\n{_KEPT[request.part]}"
-        new = revised(old, await self.writer.write(ctx, library, order, old.name, old.description, old))
+        new = await self.writer.rewrite(ctx, library, old, order)
         rule(new)
         if request.part == "body":
-            return [library.put(await self.writer.prove(ctx, library, new, request.change, rule))]
-        change = f"{heading(old)} has become {heading(new)}. {request.change}"
-        new = await migrated(ctx, self.writer, library, evolve(new, tests=()), old, [new], change)
-        new = await self.writer.prove(ctx, library, new, request.change, rule)
-        return [library.put(new), *await migrations(ctx, self.writer, library, old, [new], change)]
+            return [library.put(await self.writer.test_and_repair(ctx, library, new, request.change, rule))]
+        change = f"{ToolCode(old).heading} has become {ToolCode(new).heading}. {request.change}"
+        new = await self.writer.migrate(ctx, library, evolve(new, tests=()), old, [new], change)
+        new = await self.writer.test_and_repair(ctx, library, new, request.change, rule)
+        return [library.put(new), *await self.writer.migrate_callers(ctx, library, old, [new], change)]
 
 
 def changed(old: Asset, new: Asset, meant: str) -> list[str]:
@@ -61,12 +59,12 @@ def changed(old: Asset, new: Asset, meant: str) -> list[str]:
 
     A first type hint changes nothing, unless it says what a new output is.
     """
-    before, after = signature(old), signature(new)
+    before, after = ToolCode(old).signature, ToolCode(new).signature
     hints = [(p.annotation, after.parameters.get(name, p).annotation) for name, p in before.parameters.items()]
-    inputs = parameters(old) != parameters(new) or any(_differ(*pair) for pair in hints)
+    inputs = ToolCode(old).parameters != ToolCode(new).parameters or any(_differ(*pair) for pair in hints)
     output = _differ(before.return_annotation, after.return_annotation)
     output |= meant == "output" and before.return_annotation != after.return_annotation
-    return ["inputs"] * inputs + ["output"] * output or ["body"] * (behaviour(old) != behaviour(new))
+    return ["inputs"] * inputs + ["output"] * output or ["body"] * (ToolCode(old).behaviour != ToolCode(new).behaviour)
 
 
 def _differ(old: object, new: object) -> bool:

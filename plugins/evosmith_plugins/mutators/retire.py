@@ -5,10 +5,8 @@ from typing import ClassVar
 from attrs import evolve, field, frozen, validators
 
 from evosmith import Asset, Context, Edit, Library, Mistake
-from evosmith_kit.tooling.callers import callers, redirected
-from evosmith_kit.tooling.checks import failure
-from evosmith_kit.tooling.tools import is_tool, tool_named
-from evosmith_kit.tooling.writing import Writer
+from evosmith_kit import ToolWriter, first_failure, tool_named, tools_in
+from evosmith_plugins.mutators.callers import callers, redirected
 
 
 @frozen
@@ -29,11 +27,11 @@ class Retire:
     request: ClassVar = Retirement
 
     idle_rounds: int = field(default=5, validator=validators.ge(1))
-    writer: Writer = Writer()
+    writer: ToolWriter = ToolWriter()
 
     async def mutate(self, ctx: Context, library: Library, request: Retirement) -> list[Edit]:
         old = tool_named(library, request.tool)
-        if request.superseded_by != old.name and is_tool(library, request.superseded_by):
+        if request.superseded_by != old.name and request.superseded_by in tools_in(library):
             return await self._supersede(ctx, library, old, library[request.superseded_by], request.reason)
         recent = ctx.history.rounds[-self.idle_rounds :]
         idle = [
@@ -51,8 +49,8 @@ class Retire:
     async def _supersede(self, ctx: Context, library: Library, old: Asset, new: Asset, reason: str) -> list[Edit]:
         if old in library.with_dependencies([new]):
             raise Mistake(f"{new.name} cannot supersede {old.name}, which it calls")
-        duties = redirected(await self.writer.pinned_down(ctx, library, old), old.name, new.name)
-        if problem := await failure(ctx, library, evolve(new, tests=duties.tests, examples=duties.examples)):
+        duties = redirected(await self.writer.with_passing_tests(ctx, library, old), old.name, new.name)
+        if problem := await first_failure(ctx, library, evolve(new, tests=duties.tests, examples=duties.examples)):
             raise Mistake(f"{new.name} does not supersede {old.name}: {problem}")
         return [
             library.remove(old.name, f"superseded by {new.name}: {reason}"),

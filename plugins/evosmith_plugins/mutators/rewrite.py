@@ -5,8 +5,7 @@ from typing import ClassVar
 from attrs import evolve, frozen
 
 from evosmith import Context, Edit, Library
-from evosmith_kit.tooling.tools import revised, tool_named
-from evosmith_kit.tooling.writing import Writer
+from evosmith_kit import ToolWriter, tool_named
 
 
 @frozen
@@ -22,10 +21,14 @@ class Rewrite:
     description: ClassVar = "Change a tool in any way."
     request: ClassVar = Rewriting
 
-    writer: Writer = Writer()
+    writer: ToolWriter = ToolWriter()
 
     async def mutate(self, ctx: Context, library: Library, request: Rewriting) -> list[Edit]:
         old = tool_named(library, request.tool)
         order = f"Rewrite `{old.name}` in this way: {request.change}"
-        new = revised(old, await self.writer.write(ctx, library, order, old.name, old.description, old))
-        return [library.put(await self.writer.prove(ctx, library, evolve(new, tests=(), examples=()), request.change))]
+        new = await self.writer.rewrite(ctx, library, old, order)
+        return [
+            library.put(
+                await self.writer.test_and_repair(ctx, library, evolve(new, tests=(), examples=()), request.change)
+            )
+        ]

@@ -6,10 +6,8 @@ from typing import ClassVar
 from attrs import frozen
 
 from evosmith import Asset, Context, Edit, Library, Mistake
-from evosmith_kit.programs import calls_to, identifier
-from evosmith_kit.tooling.callers import callers, migrated, redirected
-from evosmith_kit.tooling.tools import behaviour, heading, parameters, signature, tool_named
-from evosmith_kit.tooling.writing import Writer
+from evosmith_kit import ToolCode, ToolWriter, identifier, tool_named
+from evosmith_plugins.mutators.callers import callers, redirected
 
 
 @frozen
@@ -29,7 +27,7 @@ class Wrap:
     description: ClassVar = "Add a step before or after a tool, such as cleaning its input or formatting its result."
     request: ClassVar = Wrapping
 
-    writer: Writer = Writer()
+    writer: ToolWriter = ToolWriter()
 
     async def mutate(self, ctx: Context, library: Library, request: Wrapping) -> list[Edit]:
         inner, name = tool_named(library, request.tool), identifier(request.new_function_name, library)
@@ -38,27 +36,29 @@ class Wrap:
             f"Do not define {inner.name} again. It adds this: {request.processing_to_add}"
         )
         draft = await self.writer.write(ctx, library, order, name, request.processing_to_add, inner)
-        outer = await self.writer.prove(ctx, library, draft, request.processing_to_add, lambda tool: rule(inner, tool))
+        outer = await self.writer.test_and_repair(
+            ctx, library, draft, request.processing_to_add, lambda tool: rule(inner, tool)
+        )
         edits = [library.put(outer)]
         movable = [asset for asset in callers(library, inner.name) if not ctx.config.locks(asset.name)]
         for caller in (asset for asset in movable if not (asset.code or asset.examples)):
-            if parameters(outer) == parameters(inner):
+            if ToolCode(outer).parameters == ToolCode(inner).parameters:
                 moved = redirected(caller, inner.name, name)
             else:
-                change = f"{heading(outer)} now stands in for {heading(inner)}."
-                moved = await migrated(ctx.fork(caller.name), self.writer, library, caller, inner, [outer], change)
+                change = f"{ToolCode(outer).heading} now stands in for {ToolCode(inner).heading}."
+                moved = await self.writer.migrate(ctx.fork(caller.name), library, caller, inner, [outer], change)
             edits.append(library.put(moved, f"{inner.name} was wrapped"))
         return edits
 
 
 def rule(inner: Asset, outer: Asset) -> None:
-    tree = ast.parse(behaviour(outer))
-    if inner.name not in outer.uses or not calls_to(inner.name, tree):
+    tree = ast.parse(ToolCode(outer).behaviour)
+    if inner.name not in outer.uses or not ToolCode(outer).calls_to(inner.name):
         raise Mistake(f"{outer.name} must call {inner.name} as it is")
-    allowed, taken = signature(inner).parameters, signature(outer).parameters
+    allowed, taken = ToolCode(inner).signature.parameters, ToolCode(outer).signature.parameters
     if wider := [name for name in taken if name not in allowed or taken[name].kind != allowed[name].kind]:
-        raise Mistake(f"{outer.name} must not take more than {heading(inner)}, but takes {', '.join(wider)}")
-    if parameters(outer) == parameters(inner) and _only_forwards(tree, inner.name):
+        raise Mistake(f"{outer.name} must not take more than {ToolCode(inner).heading}, but takes {', '.join(wider)}")
+    if ToolCode(outer).parameters == ToolCode(inner).parameters and _only_forwards(tree, inner.name):
         raise Mistake(f"unchanged: {outer.name} adds nothing to {inner.name}")
 
 

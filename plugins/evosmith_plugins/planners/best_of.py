@@ -7,8 +7,7 @@ from typing import ClassVar, Literal
 from attrs import field, frozen, validators
 
 from evosmith import Context, Mistake, Planner, Task, settle, together
-from evosmith_kit.agent.react import React
-from evosmith_kit.dialogue import choose, clip, render, room, template
+from evosmith_kit import React, ask_choice, clip, prompt_limit, render, template
 
 
 @frozen
@@ -70,7 +69,7 @@ class BestOf:
         ranked = [next(path for path in paths if path.vote == vote) for vote, _ in votes.most_common()]
         if self.pick == "vote" or len(ranked) == 1:
             return ranked[0]
-        chars = room(ctx, "consensus") // (len(ranked) + 1)
+        chars = prompt_limit(ctx, "consensus") // (len(ranked) + 1)
         candidates = {
             str(number): {
                 "answer": clip(path.answer or "", chars),
@@ -81,7 +80,7 @@ class BestOf:
         }
         prompt = render(self.prompt, task=clip(task.prompt, 2 * chars), candidates=candidates)
         try:
-            return ranked[int(await choose(ctx, "candidate", list(candidates), prompt, role="consensus")) - 1]
+            return ranked[int(await ask_choice(ctx, "candidate", list(candidates), prompt, role="consensus")) - 1]
         except Mistake:
             return ranked[0]
 

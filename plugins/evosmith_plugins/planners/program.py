@@ -5,8 +5,7 @@ from pathlib import Path
 from attrs import frozen
 
 from evosmith import Context, Mistake, Task
-from evosmith_kit.agent.briefing import as_code, briefing, surroundings
-from evosmith_kit.dialogue import ask_code, render, room, template
+from evosmith_kit import ask_code, describe_sandbox, opening_messages, prompt_limit, render, template
 
 
 @frozen
@@ -17,8 +16,8 @@ class Program:
 
     async def solve(self, ctx: Context, task: Task) -> str:
         assets = await ctx.select(task.prompt)
-        instructions = render(self.prompt, sandbox=surroundings(ctx, task))
-        code = await ask_code(ctx, briefing(instructions, assets, task, as_code, room(ctx)))
+        instructions = render(self.prompt, sandbox=describe_sandbox(ctx, task))
+        code = await ask_code(ctx, opening_messages(instructions, assets, task, prompt_limit(ctx)))
         async with ctx.workspace(task, assets) as workspace:
             seen = await workspace.run(code)
         if seen.answer is not None:

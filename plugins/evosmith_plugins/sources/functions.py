@@ -13,8 +13,8 @@ from typing import Any
 from attrs import field, frozen
 
 from evosmith import Asset, Config, ConfigError, Context, Dataset, HostFunctions, Task, digest, settle
-from evosmith_kit.programs import free_names, imported_packages
-from evosmith_kit.tooling.given import read_text, tools_in_sources
+from evosmith_kit import free_names, read_asset_file, tools_in_sources
+from evosmith_kit.programs import imported_packages
 from evosmith_kit.tooling.tools import input_schema
 from evosmith_plugins.sources.stubs import stub
 from evosmith_plugins.user_code import module_at
@@ -47,7 +47,7 @@ class Functions:
         return tools
 
     def _tools(self) -> list[Asset]:
-        sources = {str(path): read_text(path) for path in _files(self.files, self.objects)}
+        sources = {str(path): read_asset_file(path) for path in _files(self.files, self.objects)}
         return tools_in_sources(sources | {f"{each.__name__}()": _source(each) for each in self.objects})
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from attrs import define, field, validators
 
 from evosmith import Asset, ConfigError, Context, HostFunctions, Mistake, Outage, Task, digest, nearest
-from evosmith_kit.programs import identifier
+from evosmith_kit import identifier
 from evosmith_plugins.interchange.server import require_mcp
 from evosmith_plugins.sources.stubs import stub
 

@@ -9,9 +9,7 @@ from typing import Any
 from attrs import evolve, frozen
 
 from evosmith import Asset, Config, ConfigError, Context, Dataset, Library, Mistake
-from evosmith_kit.programs import identifier
-from evosmith_kit.tooling.given import read_text
-from evosmith_kit.tooling.tools import make_tool
+from evosmith_kit import identifier, make_tool, read_asset_file
 from evosmith_plugins.interchange.skills import GENERATED, PAGE, RECORD, summary, text_digest
 
 MOST_BYTES = 10_000_000
@@ -48,7 +46,7 @@ class Skills:
 def _page(path: Path) -> tuple[dict[str, Any], str]:
     import yaml
 
-    if not (parts := _PAGE.match(read_text(path))):
+    if not (parts := _PAGE.match(read_asset_file(path))):
         raise ConfigError(f"library: {path} has no front matter. Start it with a name and a description, between ---.")
     try:
         front = yaml.load(parts[1], yaml.BaseLoader)
@@ -116,7 +114,7 @@ def _exported(page: Path, asset: Asset, digests: dict[str, str], known: Library)
     name = f"scripts/{asset.name}.py"
     if name in digests and script.is_file() and text_digest(script.read_bytes()) != digests[name]:
         try:
-            new = make_tool(read_text(script), known, asset.name)
+            new = make_tool(read_asset_file(script), known, asset.name)
         except Mistake as mistake:
             raise ConfigError(f"library: {script} cannot be a tool: {mistake}.") from None
         asset = evolve(asset, code=new.code, uses=new.uses, data=asset.data | new.data)

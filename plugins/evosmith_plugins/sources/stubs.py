@@ -8,7 +8,7 @@ from typing import Any
 from attrs import evolve
 
 from evosmith import Asset, Library
-from evosmith_kit.tooling.tools import make_tool
+from evosmith_kit import make_tool
 
 _HINTS = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "array": "list", "object": "dict"}
 

@@ -1,15 +1,11 @@
 """Toolkits: functions that run on the host when sandboxed code calls them."""
 
-from evosmith import Kind, Offer, hookimpl, hookspec
+from evosmith import Kind, Offer, hookimpl
+from evosmith_kit import Searcher
+from evosmith_kit.kinds import evosmith_searchers
 from evosmith_plugins.toolkits.attachments import Attachments
-from evosmith_plugins.toolkits.searchers import Searcher, Serper, gives_titles_urls_and_snippets
+from evosmith_plugins.toolkits.searchers import Serper, gives_titles_urls_and_snippets
 from evosmith_plugins.toolkits.web import Web
-
-
-@hookspec
-def evosmith_searchers() -> Offer:
-    """Offer back ends for web search."""
-    raise NotImplementedError
 
 
 @hookimpl

@@ -1,7 +1,7 @@
 """Long text, a page at a time."""
 
 from evosmith import Context, Mistake
-from evosmith_kit.dialogue import room
+from evosmith_kit import prompt_limit
 
 _MARGIN = 200  # For the footer, and for what the agent prints beside the page.
 
@@ -10,7 +10,7 @@ def page_of(ctx: Context, text: str, page: object) -> str:
     """Pages are as long as can be printed and reach the agent uncut. `None` is the whole text."""
     if page is None:
         return text
-    pages = paginate(text, max(min(ctx.config.limits.output_chars, room(ctx, "agent") // 2) - _MARGIN, _MARGIN))
+    pages = paginate(text, max(min(ctx.config.limits.output_chars, prompt_limit(ctx, "agent") // 2) - _MARGIN, _MARGIN))
     if type(page) is not int or not 1 <= page <= len(pages):
         raise Mistake(f"There is no page {page!r:.40}. Give a whole number from 1 to {len(pages)}.")
     return pages[0] if len(pages) == 1 else f"{pages[page - 1].rstrip()}\n\n[page={page} of {len(pages)}]"

@@ -2,26 +2,16 @@
 
 import json
 import os
-from collections.abc import Mapping, Sequence
-from typing import Protocol
 
 from attrs import field, frozen
 
-from evosmith import ConfigError, Context, EvosmithError, MaybeAsync, Mistake, Stopped, settle
+from evosmith import ConfigError, Context, EvosmithError, Mistake, Stopped, settle
+from evosmith_kit import Searcher
 from evosmith_plugins.models.providers import Retrier, Transient
 from evosmith_plugins.models.providers.faults import classify
 
 RETRIES = 3
 SECONDS = 30
-
-
-class Searcher(Protocol):
-    """Gives results, best first, each with a `title`, a `url` and a `snippet`.
-
-    Raises `Outage` for a fault that may pass, and `Mistake` for a query that it cannot take.
-    """
-
-    def search(self, query: str) -> MaybeAsync[Sequence[Mapping[str, str]]]: ...
 
 
 @frozen

@@ -5,10 +5,11 @@ from ipaddress import ip_network
 from attrs import field, frozen, validators
 
 from evosmith import Config, ConfigError, Context, Dataset, HostFunctions, Mistake, Task, settle
+from evosmith_kit import Searcher
 from evosmith_kit.documents import read_once
 from evosmith_plugins.toolkits.fetching import fetch
 from evosmith_plugins.toolkits.paging import page_of
-from evosmith_plugins.toolkits.searchers import Searcher, Serper
+from evosmith_plugins.toolkits.searchers import Serper
 
 Results = list[dict[str, str]]
 

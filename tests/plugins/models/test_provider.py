@@ -9,7 +9,7 @@ from attrs import frozen
 
 import evosmith
 from evosmith import ConfigError, EvosmithError, Message
-from evosmith_kit.dialogue import ask_for
+from evosmith_kit import ask_for
 from support import Doubling, config, inside, need, number_in
 
 

@@ -8,7 +8,7 @@ import pytest
 import evosmith
 from evosmith import Asset, Attempt, ConfigError, Task
 from evosmith.testing import Scripted, conformance
-from evosmith_kit.tooling.checks import failure
+from evosmith_kit import first_failure
 from evosmith_plugins.judges.checker import Checker
 from evosmith_plugins.sandboxes import Auto
 from support import Doubling, config, everything_in, fenced, inside, library_of
@@ -114,7 +114,7 @@ def test_neither_a_tool_nor_an_answer_can_fake_a_pass(bubblewrap, body):
     async def attempts(ctx):
         task = Task("t", "Write double.")
         verdict = await Checker(Path("checker.py")).judge(ctx, task, Attempt(task.key, tool.code), None)
-        return await failure(ctx, library_of(tool), tool), verdict.passed
+        return await first_failure(ctx, library_of(tool), tool), verdict.passed
 
     problem, passed = inside(attempts, sandbox="bubblewrap")
     assert (bool(problem), passed) == (True, False)

@@ -9,7 +9,7 @@ from PIL import Image
 
 import evosmith
 from evosmith import Message, Task
-from evosmith_kit.dialogue import fit
+from evosmith_kit import fit_turns
 from support import fenced
 
 
@@ -93,6 +93,6 @@ def test_images_that_do_not_fit_the_context_are_left_out_and_the_model_is_told(s
 
 def test_fitting_keeps_images_and_makes_room_for_them():
     turns = [Message("assistant", "a" * 600), Message("user", "b" * 600)] * 3
-    assert len(fit([Message("user", "Go.")], turns, 2100)) == 7
-    assert fit([Message("user", "Go.", (RED,))], turns, 2100) == [Message("user", "Go.", (RED,)), *turns[:2]]
-    assert fit([], [turns[0], Message("user", "b" * 9000, (RED,))], 2100)[-1].images == (RED,)
+    assert len(fit_turns([Message("user", "Go.")], turns, 2100)) == 7
+    assert fit_turns([Message("user", "Go.", (RED,))], turns, 2100) == [Message("user", "Go.", (RED,)), *turns[:2]]
+    assert fit_turns([], [turns[0], Message("user", "b" * 9000, (RED,))], 2100)[-1].images == (RED,)

@@ -1,16 +1,12 @@
 """Taking a library out: as files, or as an MCP server."""
 
-from evosmith import Kind, Offer, hookimpl, hookspec
+from evosmith import Kind, Offer, hookimpl
+from evosmith_kit import Exporter
+from evosmith_kit.kinds import evosmith_exporters
 from evosmith_plugins.cli.export.command import Export
-from evosmith_plugins.cli.export.exporters import AgentSkills, Exporter, exporter_checks
+from evosmith_plugins.cli.export.exporters import AgentSkills, exporter_checks
 from evosmith_plugins.cli.export.package import PythonPackage
 from evosmith_plugins.cli.export.serve import Serve
-
-
-@hookspec
-def evosmith_exporters() -> Offer:
-    """Offer formats for `evosmith export`."""
-    raise NotImplementedError
 
 
 @hookimpl

@@ -3,23 +3,15 @@
 import ast
 import builtins
 import logging
-from collections.abc import Mapping
-from typing import Protocol
 
 from attrs import frozen
 
-from evosmith import Asset, Context, Library, MaybeAsync, settle
-from evosmith_kit.programs import free_names, parse
+from evosmith import Asset, Context, Library, settle
+from evosmith_kit import Exporter, free_names, parse_python
 from evosmith_plugins.cli.folders import stays_inside
 from evosmith_plugins.interchange.skills import skill_files
 
 log = logging.getLogger("evosmith")
-
-
-class Exporter(Protocol):
-    """Gives `ctx.library` as files, by relative path. `name` is for the whole, and `measured` says how it scored."""
-
-    def files(self, ctx: Context, name: str, measured: str) -> MaybeAsync[Mapping[str, bytes]]: ...
 
 
 async def says_how_it_was_measured_in_files_that_stay_inside(exporter: Exporter, ctx: Context) -> None:
@@ -45,5 +37,5 @@ class AgentSkills:
 def engine_names(library: Library, asset: Asset) -> list[str]:
     """What the asset's code takes from the engine, such as `task`, a toolkit's function or an MCP server."""
     parts = library.with_dependencies([asset]) if asset.code else []
-    needed = {name for part in parts for name in free_names(parse(part.code) or ast.Pass())}
+    needed = {name for part in parts for name in free_names(parse_python(part.code) or ast.Pass())}
     return sorted(needed - set(dir(builtins)) - {part.name for part in parts})

@@ -7,9 +7,8 @@ from importlib.metadata import packages_distributions
 from attrs import evolve, frozen
 
 from evosmith import Asset, ConfigError, Context, Task
-from evosmith_kit.programs import identifier, imported_packages
-from evosmith_kit.tooling.checks import failure
-from evosmith_kit.tooling.tools import heading
+from evosmith_kit import ToolCode, first_failure, identifier
+from evosmith_kit.programs import imported_packages
 from evosmith_plugins.cli.export.exporters import engine_names
 from evosmith_plugins.cli.output import one_line
 from evosmith_plugins.interchange.calling import callable_tools
@@ -89,7 +88,7 @@ class PythonPackage:
         tests = [test for tool in tools for test in tool.tests if await _passes(ctx, tool, test)]
         examples = [found for tool in tools for found in await _examples(ctx, tool)]
         imports = "".join(f"from {name}._{tool.name} import {tool.name}\n" for tool in tools)
-        listed = "\n".join(f"- `{heading(tool)}`: {one_line(tool.description, 300)}" for tool in tools)
+        listed = "\n".join(f"- `{ToolCode(tool).heading}`: {one_line(tool.description, 300)}" for tool in tools)
         files = {
             "pyproject.toml": _PROJECT.format(name=name, dependencies=json.dumps(_dependencies(tools))),
             "README.md": _README.format(name=name, measured=measured, tools=listed),
@@ -104,7 +103,7 @@ class PythonPackage:
 
 
 async def _passes(ctx: Context, tool: Asset, test: str) -> bool:
-    if problem := await failure(ctx, ctx.library, evolve(tool, tests=(test,), examples=())):
+    if problem := await first_failure(ctx, ctx.library, evolve(tool, tests=(test,), examples=())):
         log.warning("A test of %s fails, and is left out: %s", tool.name, one_line(problem, 200))
     return not problem
 

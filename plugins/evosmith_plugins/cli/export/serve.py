@@ -10,7 +10,7 @@ from typing import Any
 from attrs import frozen
 
 from evosmith import Agent, Asset, Mistake, Task, to_data
-from evosmith_kit.programs import identifier
+from evosmith_kit import identifier
 from evosmith_plugins.cli.arguments import add_run, add_set
 from evosmith_plugins.cli.export.command import without_a_model
 from evosmith_plugins.cli.progress import watching

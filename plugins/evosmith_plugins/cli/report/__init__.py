@@ -1,14 +1,10 @@
 """One self-contained HTML page for a run or a comparison, to which plugins add panels."""
 
-from evosmith import Kind, Offer, hookimpl, hookspec
+from evosmith import Kind, Offer, hookimpl
+from evosmith_kit import Panel
+from evosmith_kit.kinds import evosmith_panels
 from evosmith_plugins.cli.report.command import Report
-from evosmith_plugins.cli.report.panels import Panel, draws_on_any_run
-
-
-@hookspec
-def evosmith_panels() -> Offer:
-    """Offer panels for the report."""
-    raise NotImplementedError
+from evosmith_plugins.cli.report.panels import draws_on_any_run
 
 
 @hookimpl

@@ -6,11 +6,10 @@ from contextlib import AbstractContextManager
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
-from evosmith import Archive, History, Variant
+from evosmith import History, Variant
 from evosmith_plugins.cli.output import one_line
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 Gap = tuple[str, float, tuple[float, float]]
@@ -112,23 +111,6 @@ def learning_curves(histories: Mapping[str, Sequence[History]]) -> str:
         axis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     _legend(figure)
     return as_svg(figure)
-
-
-def by_round(axes: "Axes", run: Archive, seed: int, labels: Mapping[str, str], scale: float = 1) -> None:
-    """For panels: a line for each of the run's measures that `labels` names."""
-    from matplotlib.ticker import MaxNLocator
-
-    for name, label in labels.items():
-        rows = run.sql("SELECT round, value FROM measures WHERE seed = ? AND name = ? ORDER BY round", [seed, name])
-        axes.plot([row["round"] for row in rows], [scale * row["value"] for row in rows], marker="o", label=label)
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    axes.set_xlabel("Round")
-    if len(labels) > 1:
-        axes.legend()
-
-
-def has_measure(run: Archive, seed: int, name: str) -> bool:
-    return bool(run.sql("FROM measures WHERE seed = ? AND name = ? LIMIT 1", [seed, name]))
 
 
 def _look(number: int, name: str) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from typing import Any
 from attrs import frozen
 
 from evosmith import Archive, Asset, to_data
-from evosmith_kit.dialogue import clip
+from evosmith_kit import clip
 from evosmith_plugins.cli.output import safe
 from evosmith_plugins.cli.reading import as_text
 

@@ -3,20 +3,11 @@
 import inspect
 from collections.abc import Iterator, Sequence
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Protocol
 
 import evosmith
 from evosmith import Archive, Context, Offered
+from evosmith_kit import Panel
 from evosmith_plugins.cli.report.charts import as_svg, new_figure
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-
-class Panel(Protocol):
-    """Draws one seed of a run on a Matplotlib figure. Its docstring is the caption. An empty figure is left out."""
-
-    def draw(self, run: Archive, seed: int, figure: "Figure") -> None: ...
 
 
 def drawn(panels: Sequence[Offered], run: Archive, seed: int) -> Iterator[dict[str, str]]:

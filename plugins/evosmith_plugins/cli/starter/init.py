@@ -11,7 +11,7 @@ from attrs import frozen
 
 import evosmith
 from evosmith import ConfigError, Registry, nearest
-from evosmith_kit.dialogue import render
+from evosmith_kit import render
 from evosmith_plugins.cli.arguments import add_model, add_set, overrides
 from evosmith_plugins.cli.catalogue import config_schema
 from evosmith_plugins.cli.closing import next_steps

@@ -3,11 +3,9 @@
 from pathlib import Path
 
 from evosmith import Offer, hookimpl
-from evosmith_kit.tooling.memorised import NotMemorised
 from evosmith_plugins.methods.default.demonstrations import Demonstrations
 from evosmith_plugins.methods.default.episodes import Episodes
 from evosmith_plugins.methods.default.helpers import Helpers
-from evosmith_plugins.methods.default.helps import Helps
 from evosmith_plugins.methods.default.lessons import Lessons
 from evosmith_plugins.methods.default.solvers import Solvers
 from evosmith_plugins.methods.default.toolsmith import Toolsmith
@@ -26,11 +24,5 @@ def evosmith_learners() -> Offer:
 
 
 @hookimpl
-def evosmith_gates() -> Offer:
-    return {"not_memorised": NotMemorised, "helps": Helps}
-
-
-@hookimpl
 def evosmith_presets() -> dict[str, Path]:
-    here = Path(__file__).parent
-    return {"baseline": here / "baseline.toml", "default": here / "preset.toml"}
+    return {"default": Path(__file__).parent / "preset.toml"}

@@ -6,9 +6,8 @@ from textwrap import indent
 
 from attrs import field, frozen
 
-from evosmith import Context, Mistake, Task
-from evosmith_kit.dialogue import clip
-from evosmith_kit.programs import definitions, entry_point, parse, rename, with_local_imports, without_docstrings
+from evosmith import Asset, Context, Task
+from evosmith_kit import ToolCode, clip, extract_function, rename_tool
 from evosmith_plugins.methods.default.wording import Wording
 
 
@@ -57,15 +56,8 @@ async def tested(ctx: Context, wording: Wording, functions: tuple[str, ...], tas
 
 def usable(reply: str) -> str:
     """The definitions in a model's code, with its main function named `solve`."""
-    tree = parse(reply)
-    if tree is None:
-        raise Mistake("unreadable: the code is not valid Python")
-    function = next((f for f in tree.body if isinstance(f, ast.FunctionDef) and f.name == "solve"), entry_point(tree))
-    if function is None:
-        raise Mistake("unreadable: the code defines no function")
-    rename(tree, function.name, "solve")
     # Models copy their examples, answers and all, into docstrings.
-    return without_docstrings(with_local_imports(definitions(tree)))
+    return ToolCode(extract_function(reply, "solve")).behaviour
 
 
 def assemble(name: str, about: str, wording: Wording, functions: Sequence[str]) -> str:
@@ -77,9 +69,8 @@ def assemble(name: str, about: str, wording: Wording, functions: Sequence[str]) 
     inner = ["solve" if len(functions) == 1 else f"solve_{n}" for n in range(1, len(functions) + 1)]
     lines = [f"def {name}(task):", f"    {about!r}"]
     for code, own in zip(functions, inner, strict=True):
-        tree = ast.parse(code)
-        rename(tree, "solve", own)
-        lines.append(indent(ast.unparse(tree), "    "))
+        function = rename_tool(Asset("tool", "solve", code=code), own)
+        lines.append(indent(function.code, "    "))
     arguments = "task"
     if wording != Wording():
         lines += ["    import re", f"    parts = re.fullmatch({wording.pattern!r}, task, re.DOTALL)"]

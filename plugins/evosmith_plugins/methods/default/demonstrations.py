@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from attrs import field, frozen, validators
 
 from evosmith import Asset, Bundle, Context, Example, Library, Result
-from evosmith_kit.dialogue import clip
+from evosmith_kit import clip
 from evosmith_plugins.methods.default.routes import Case, bundle_of, follow, open_cases
 
 

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from attrs import field, frozen, validators
 
 from evosmith import Asset, Bundle, Context, Example, Library, Mistake, Result, together
-from evosmith_kit.dialogue import clip
-from evosmith_kit.tooling.evidence import working_program
+from evosmith_kit import clip, working_program
 from evosmith_plugins.methods.default.routes import Case, bundle_of, follow, open_cases
 
 

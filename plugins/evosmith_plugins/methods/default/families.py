@@ -7,8 +7,7 @@ from statistics import fmean
 from attrs import evolve, frozen
 
 from evosmith import Asset, Task, digest
-from evosmith_kit.dialogue import clip
-from evosmith_kit.terms import cosine, terms
+from evosmith_kit import clip, cosine, terms
 
 ALIKE = 0.55
 SMALLEST = 3

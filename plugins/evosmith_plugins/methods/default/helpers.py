@@ -8,17 +8,18 @@ from typing import ClassVar
 from attrs import evolve, field, frozen, validators
 
 from evosmith import Asset, Bundle, Config, Context, Dataset, Example, Library, Message, Mistake, Result, together
-from evosmith_kit.dialogue import ask_code, clip, render, room, template
-from evosmith_kit.programs import (
-    definitions,
-    entry_point,
-    identifier,
-    parse,
-    rename,
+from evosmith_kit import (
+    ToolCode,
+    ask_code,
+    clip,
+    extract_function,
+    prompt_limit,
+    render,
+    require_code,
     states_its_answer,
-    with_local_imports,
+    template,
+    working_program,
 )
-from evosmith_kit.tooling.evidence import require_code, working_program
 from evosmith_plugins.methods.default.families import Family
 from evosmith_plugins.methods.default.routes import Case, bundle_of, follow, open_cases
 
@@ -53,7 +54,7 @@ class Helpers:
         return [*bundles, *await follow(ctx, "a helper", cases, self._draft)]
 
     async def _draft(self, ctx: Context, case: Case) -> Bundle | None:
-        chars = room(ctx) * 2 // self.solutions
+        chars = prompt_limit(ctx) * 2 // self.solutions
         worked = await together(working_program(ctx.fork(r.attempt.id), r, chars) for r in case.successes)
         solved = [(r, found[0]) for r, found in zip(case.successes, worked, strict=True) if found]
         solved = [(result, code) for result, code in solved if code.count("\n") + 1 >= self.min_lines]
@@ -88,18 +89,8 @@ class Helpers:
 
 
 def _tool(code: str, library: Library, uses: Sequence[str]) -> Asset:
-    tree = parse(code)
-    function = entry_point(tree) if tree else None
-    if not (tree and function):
-        raise Mistake("unreadable: the reply defined no function")
-    rename(tree, function.name, identifier(function.name, library))
-    about = " ".join((ast.get_docstring(function) or function.name.replace("_", " ")).split())[:400]
-    text = f"{function.name}({ast.unparse(function.args)}): {about}"
-    return Asset(
-        "tool",
-        function.name,
-        about,
-        text,
-        ast.unparse(with_local_imports(definitions(tree))),
-        uses=tuple(uses),
-    )
+    tool = extract_function(code, taken=library)
+    function = ToolCode(tool).function
+    about = " ".join((ast.get_docstring(function) or tool.name.replace("_", " ")).split())[:400]
+    text = f"{tool.name}({ast.unparse(function.args)}): {about}"
+    return evolve(tool, description=about, text=text, uses=tuple(uses))

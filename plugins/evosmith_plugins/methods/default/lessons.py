@@ -6,7 +6,7 @@ from pathlib import Path
 from attrs import field, frozen, validators
 
 from evosmith import Asset, Bundle, Context, Library, Mistake, Result, digest
-from evosmith_kit.dialogue import ask_for, clip, render, room, template
+from evosmith_kit import ask_for, clip, prompt_limit, render, template
 from evosmith_plugins.methods.default.routes import Case, bundle_of, follow, open_cases
 
 
@@ -44,7 +44,7 @@ class Lessons:
             self.prompt,
             failures=[_account(ctx, result) for result in sources],
             tried=tried[-3:],
-            chars=min(room(ctx) // (3 * len(sources)), 6000),
+            chars=min(prompt_limit(ctx) // (3 * len(sources)), 6000),
         )
         lesson = await ask_for(ctx, Lesson, prompt)
         advice = " ".join(lesson.advice.split())

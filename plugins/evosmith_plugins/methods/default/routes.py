@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from attrs import evolve, frozen
 
 from evosmith import Asset, Bundle, Context, Library, Mistake, Result, together
-from evosmith_kit.programs import identifier, renamed
+from evosmith_kit import identifier, rename_tool
 from evosmith_plugins.methods.default.families import Family, families
 
 COSTLY = 100  # Tokens written. A solution that takes more could be made cheaper, even if it is right.
@@ -77,7 +77,7 @@ def _named_apart(library: Library, drafts: Iterable[Bundle]) -> Iterator[Bundle]
     for draft in drafts:
         (edit,) = draft.edits
         if edit.asset and edit.asset.code and edit.name in taken:
-            edit = library.put(renamed(edit.asset, identifier(edit.name, {*taken, *(a.name for a in library)})))
+            edit = library.put(rename_tool(edit.asset, identifier(edit.name, {*taken, *(a.name for a in library)})))
         taken.add(edit.name)
         yield evolve(draft, edits=(edit,))
 

@@ -6,8 +6,7 @@ from pathlib import Path
 from attrs import field, frozen, validators
 
 from evosmith import Asset, Bundle, Context, Example, Library, Mistake, Result, Task, together
-from evosmith_kit.dialogue import ask_code, ask_for, clip, file_previews, render, room, template
-from evosmith_kit.programs import identifier
+from evosmith_kit import ask_code, ask_for, clip, describe_files, identifier, prompt_limit, render, template
 from evosmith_plugins.methods.default.candidates import Candidate, assemble, merit, tested, usable
 from evosmith_plugins.methods.default.families import SMALLEST
 from evosmith_plugins.methods.default.routes import Case, follow, open_cases
@@ -125,7 +124,7 @@ class Solvers:
 
     def _prompt(self, ctx: Context, case: Case, tasks: list[Task], base: Candidate, broken: Candidate | None) -> str:
         """Asks for a function for the tasks that `base` leaves, or for a better `broken`."""
-        wording, chars = base.wording, room(ctx) // 3
+        wording, chars = base.wording, prompt_limit(ctx) // 3
         shortest = sorted((task for task in tasks if task.key not in base.right), key=lambda task: len(task.prompt))[:6]
         failed = [task for task in tasks if broken and task.key in broken.failed][:1]
         shown = list({task.key: task for task in failed + ctx.rng.sample(shortest, len(shortest))}.values())
@@ -133,7 +132,7 @@ class Solvers:
             {
                 "arguments": clip(wording.arguments(task.prompt), chars),
                 "answer": ctx.reference(task),
-                "files": file_previews(task),
+                "files": describe_files(task),
             }
             for task in shown[: 2 if shown[0].files else 3]
         ]
@@ -150,7 +149,7 @@ class Solvers:
 
     async def _name(self, ctx: Context, best: Candidate, tasks: list[Task]) -> tuple[str, str]:
         prompts = [clip(prompt, 400) for prompt in sorted({task.prompt for task in tasks}, key=lambda p: (len(p), p))]
-        code = clip("\n\n".join(best.functions), room(ctx))
+        code = clip("\n\n".join(best.functions), prompt_limit(ctx))
         try:
             label = await ask_for(ctx, Label, render(self.label, tasks=prompts[:3], code=code))
         except Mistake:  # A function that passes its tests is not lost for want of a name.

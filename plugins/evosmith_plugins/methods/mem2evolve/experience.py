@@ -6,9 +6,19 @@ from pathlib import Path
 from attrs import asdict, field, frozen, validators
 
 from evosmith import Asset, Bundle, Context, Library, Mistake, Result, digest
-from evosmith_kit.dialogue import ask_for, clip, render, room, template
-from evosmith_kit.tooling.evidence import account, errors, from_each, sourced
-from evosmith_kit.tooling.growth import admission, aimed
+from evosmith_kit import (
+    ask_for,
+    bundle_from,
+    clip,
+    describe_result,
+    edits_to_add,
+    error_lines,
+    prompt_limit,
+    propose_each,
+    render,
+    template,
+    with_cue,
+)
 
 
 @frozen
@@ -29,13 +39,13 @@ class AgentExperience:
     async def learn(
         self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> list[Bundle]:
-        return await from_each(ctx, "agent experience", results, bundles, self._draft)
+        return await propose_each(ctx, "agent experience", results, bundles, self._draft)
 
     async def _draft(self, ctx: Context, library: Library, result: Result) -> Bundle:
         success = result.verdict.passed
-        prompt = render(self.prompt, attempt=account(result, min(room(ctx), 8000)), success=success)
+        prompt = render(self.prompt, attempt=describe_result(result, min(prompt_limit(ctx), 8000)), success=success)
         lesson = await _distil(ctx, prompt, "agent_experience", "strategy" if success else "pitfall", result)
-        return sourced(result, admission(ctx, library, lesson, self.capacity), lesson.data["description"])
+        return bundle_from(result, edits_to_add(ctx, library, lesson, self.capacity), lesson.data["description"])
 
 
 @frozen
@@ -57,16 +67,16 @@ class ToolExperience:
                 for edit in bundle.edits
                 if result.attempt.id in bundle.attempts and edit.asset and edit.asset.code
             ]
-            if met := errors(result.attempt):
+            if met := error_lines(result.attempt):
                 written.append((result.attempt.runs[-1].input, met, result.verdict.passed))
             if not written:
                 return None
             code, problems, works = written[0]
-            prompt = render(self.prompt, code=clip(code, room(ctx)), problems=problems[-2:], works=works)
+            prompt = render(self.prompt, code=clip(code, prompt_limit(ctx)), problems=problems[-2:], works=works)
             lesson = await _distil(ctx, prompt, "tool_experience", "technique" if works else "pitfall", result)
-            return sourced(result, admission(ctx, library, lesson, self.capacity), lesson.data["description"])
+            return bundle_from(result, edits_to_add(ctx, library, lesson, self.capacity), lesson.data["description"])
 
-        return await from_each(ctx, "tool experience", results, bundles, draft)
+        return await propose_each(ctx, "tool experience", results, bundles, draft)
 
 
 async def _distil(ctx: Context, prompt: str, kind: str, sort: str, result: Result) -> Asset:
@@ -76,4 +86,4 @@ async def _distil(ctx: Context, prompt: str, kind: str, sort: str, result: Resul
     title = clip(lesson.title.strip(" ."), 100)
     about = f"{title}. For: {clip(lesson.use_cases, 200)}"
     asset = Asset(kind, f"{sort}-{digest(kind, content)[:6]}", about, f"{title}: {content}", data=asdict(lesson))
-    return aimed(asset, result.task)
+    return with_cue(asset, result.task)

@@ -7,11 +7,20 @@ from pathlib import Path
 from attrs import evolve, field, frozen, validators
 
 from evosmith import Asset, Bundle, Context, Library, Mistake, Result, Task, digest
-from evosmith_kit.dialogue import ask_for, clip, render, room, template
-from evosmith_kit.programs import identifier
-from evosmith_kit.tooling.evidence import from_each, sourced
-from evosmith_kit.tooling.growth import Edits, admission, aimed
-from evosmith_kit.tooling.tools import is_tool
+from evosmith_kit import (
+    PendingEdits,
+    ask_for,
+    bundle_from,
+    clip,
+    edits_to_add,
+    identifier,
+    prompt_limit,
+    propose_each,
+    render,
+    template,
+    tools_in,
+    with_cue,
+)
 
 
 @frozen
@@ -24,14 +33,14 @@ class Profile:
 async def new_expert(
     ctx: Context, prompt: Path, need: Task, experience: Sequence[str], web: Sequence[str], tools: tuple[str, ...]
 ) -> Asset:
-    asked = render(prompt, task=clip(need.prompt, room(ctx)), experience=experience, web=web)
+    asked = render(prompt, task=clip(need.prompt, prompt_limit(ctx)), experience=experience, web=web)
     profile = await ask_for(ctx, Profile, asked)
     role, expertise = clip(profile.role.strip(" ."), 100), clip(profile.expertise.strip(" ."), 200)
     if not role:
         raise Mistake("unreadable: the expert has no role")
     text = f"Your role: {role}. Your expertise: {expertise}. {clip(profile.advice, 500)}"
     name = f"expert-{identifier(role).replace('_', '-')}-{digest(text)[:4]}"
-    return aimed(Asset("expert", name, f"{role}: {expertise}", text, uses=tools), need)
+    return with_cue(Asset("expert", name, f"{role}: {expertise}", text, uses=tools), need)
 
 
 @frozen
@@ -47,16 +56,16 @@ class Experts:
     async def learn(
         self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> list[Bundle]:
-        return await from_each(ctx, "an expert", [r for r in results if r.verdict.passed], bundles, self._draft)
+        return await propose_each(ctx, "an expert", [r for r in results if r.verdict.passed], bundles, self._draft)
 
     async def _draft(self, ctx: Context, library: Library, result: Result) -> Bundle | None:
         attempt = result.attempt
         experts = [draft for draft in attempt.drafts if draft.kind == "expert"]
         if not experts and not any(library[name].kind == "expert" for name in attempt.shown if name in library):
             experts = [await new_expert(ctx, self.prompt, result.task, [], [], attempt.called)]
-        edits = Edits(library)
+        edits, tools = PendingEdits(library), tools_in(library)
         for expert in (expert for expert in experts if expert.name not in library):
-            equipped = evolve(expert, uses=tuple(name for name in expert.uses if is_tool(library, name)))
+            equipped = evolve(expert, uses=tuple(name for name in expert.uses if name in tools))
             with suppress(Mistake) if edits.made else nullcontext():
-                edits.add(admission(ctx, edits.head, equipped, self.capacity))
-        return sourced(result, edits.net, "It took part in a success.") if edits.net else None
+                edits.add(edits_to_add(ctx, edits.head, equipped, self.capacity))
+        return bundle_from(result, edits.net, "It took part in a success.") if edits.net else None

@@ -5,8 +5,7 @@ from pathlib import Path
 from attrs import frozen
 
 from evosmith import Attempt, Context, Task, Verdict
-from evosmith_kit.dialogue import ask_for, clip, file_previews, render, room, template
-from evosmith_kit.tooling.evidence import work
+from evosmith_kit import ask_for, clip, describe_attempt, describe_files, prompt_limit, render, template
 
 
 @frozen
@@ -25,7 +24,9 @@ class Critic:
     prompt: Path = template(__file__, "judge")
 
     async def judge(self, ctx: Context, task: Task, attempt: Attempt, reference: str | None) -> Verdict:
-        chars = min(room(ctx) * 2, 24_000)
-        prompt = render(self.prompt, files=clip(file_previews(task), chars // 4), work=work(task, attempt, chars))
+        chars = min(prompt_limit(ctx) * 2, 24_000)
+        prompt = render(
+            self.prompt, files=clip(describe_files(task), chars // 4), work=describe_attempt(task, attempt, chars)
+        )
         found = await ask_for(ctx, Judgement, prompt)
         return Verdict(found.success, found.critique.strip())

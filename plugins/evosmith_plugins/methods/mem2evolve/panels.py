@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from attrs import frozen
 
 from evosmith import Archive
-from evosmith_plugins.cli.report.charts import by_round, has_measure
+from evosmith_kit import has_measure, plot_measures
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -18,7 +18,7 @@ class FirstPass:
     def draw(self, run: Archive, seed: int, figure: "Figure") -> None:
         if has_measure(run, seed, "first_pass_rate"):
             passes, repairs = figure.subplots(1, 2)
-            by_round(passes, run, seed, {"first_pass_rate": ""}, 100)
-            by_round(repairs, run, seed, {"repair_rounds": ""})
+            plot_measures(passes, run, seed, {"first_pass_rate": ""}, 100)
+            plot_measures(repairs, run, seed, {"repair_rounds": ""})
             passes.set(ylabel="First-pass rate (%)", ylim=(-3, 103))
             repairs.set_ylabel("Repair rounds per tool")

@@ -8,13 +8,21 @@ from typing import ClassVar
 from attrs import evolve, field, frozen, validators
 
 from evosmith import Asset, Context, Mistake, Task, Workspace, settle
-from evosmith_kit.agent.briefing import statement
-from evosmith_kit.agent.direct import Direct
-from evosmith_kit.agent.react import React
-from evosmith_kit.dialogue import ask_code, ask_for, clip, render, room, template
-from evosmith_kit.programs import identifier, renamed
-from evosmith_kit.tooling.growth import aimed
-from evosmith_kit.tooling.tools import make_tool
+from evosmith_kit import (
+    Direct,
+    React,
+    ask_code,
+    ask_for,
+    clip,
+    describe_task,
+    identifier,
+    make_tool,
+    prompt_limit,
+    rename_tool,
+    render,
+    template,
+    with_cue,
+)
 from evosmith_plugins.methods.mem2evolve.experts import new_expert
 
 
@@ -71,8 +79,8 @@ class Team:
                     answer = mistake.answer or f"(it failed: {mistake})"
                 if len(subtasks) == 1:
                     return answer
-                reports.append({"subtask": subtask, "answer": clip(answer, room(ctx) // len(subtasks))})
-        prompt = render(self.aggregate_prompt, task=clip(task.prompt, room(ctx)), reports=reports)
+                reports.append({"subtask": subtask, "answer": clip(answer, prompt_limit(ctx) // len(subtasks))})
+        prompt = render(self.aggregate_prompt, task=clip(task.prompt, prompt_limit(ctx)), reports=reports)
         return str((await ask_for(ctx, Aggregate, prompt, role="planner")).answer)
 
     async def _plan(self, ctx: Context, task: Task) -> list[str]:
@@ -80,7 +88,7 @@ class Team:
         if self.max_subtasks == 1:
             return [""]
         experience = _advice(await ctx.select(task.prompt, reader="planner"))
-        text = clip(statement(task), room(ctx))
+        text = clip(describe_task(task), prompt_limit(ctx))
         prompt = render(self.plan_prompt, task=text, experience=experience, most=self.max_subtasks)
         try:
             plan = await ask_for(ctx, Plan, prompt)
@@ -104,7 +112,7 @@ class Team:
         if make_tool_too:
             with suppress(Mistake):
                 tool = await self._new_tool(ctx.fork(role="toolmaker"), need, web)
-                tools = [renamed(tool, identifier(tool.name, {*drafts, *(asset.name for asset in ctx.library)}))]
+                tools = [rename_tool(tool, identifier(tool.name, {*drafts, *(asset.name for asset in ctx.library)}))]
                 drafts[tools[0].name] = tools[0]
                 ctx.draft(tools[0])
         if make_expert:
@@ -120,12 +128,12 @@ class Team:
     async def _new_tool(self, ctx: Context, need: Task, web: list[str]) -> Asset:
         prompt = render(
             self.tool_prompt,
-            task=clip(statement(need), room(ctx)),
+            task=clip(describe_task(need), prompt_limit(ctx)),
             experience=_advice(await ctx.select(need.prompt, reader="toolmaker")),
             web=web,
             sandbox=ctx.config.sandbox.description,
         )
-        return aimed(make_tool(await ask_code(ctx, prompt), ctx.library), need)
+        return with_cue(make_tool(await ask_code(ctx, prompt), ctx.library), need)
 
     async def _execute(self, ctx: Context, workspace: Workspace, order: Task, assets: list[Asset]) -> str:
         if not self.runs_code:

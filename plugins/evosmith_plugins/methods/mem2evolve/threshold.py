@@ -3,7 +3,7 @@
 from attrs import field, frozen, validators
 
 from evosmith import Asset, Context
-from evosmith_plugins.memory.nearest import within_budget
+from evosmith_kit import fit_assets
 
 _SHARE = [validators.ge(0.0), validators.le(1.0)]
 
@@ -34,4 +34,4 @@ class Threshold:
         for kinds, k, floor in searches:
             hits = await ctx.search(query, kinds, k) if k and set(kinds) & set(ctx.library.kinds) else ()
             found += [hit.asset for hit in hits if hit.similarity >= floor]
-        return within_budget(ctx, found, self.max_tokens)
+        return fit_assets(ctx, found, self.max_tokens)

@@ -6,13 +6,19 @@ from statistics import fmean
 from attrs import frozen
 
 from evosmith import Asset, Bundle, Context, Decision, Library, Mistake, Result
-from evosmith_kit.dialogue import room
-from evosmith_kit.programs import identifier, renamed
-from evosmith_kit.tooling.checks import failure
-from evosmith_kit.tooling.evidence import account, from_each, sourced
-from evosmith_kit.tooling.growth import Edits
-from evosmith_kit.tooling.offering import Menu
-from evosmith_kit.tooling.writing import Repaired, Writer
+from evosmith_kit import (
+    MutatorMenu,
+    PendingEdits,
+    Repaired,
+    ToolWriter,
+    bundle_from,
+    describe_result,
+    first_failure,
+    identifier,
+    prompt_limit,
+    propose_each,
+    rename_tool,
+)
 
 
 @frozen
@@ -23,8 +29,8 @@ class Tools:
     that drafted no tool and failed, or that had no tool at all, it offers the mutators.
     """
 
-    writer: Writer = Writer()
-    menu: Menu = Menu()
+    writer: ToolWriter = ToolWriter()
+    menu: MutatorMenu = MutatorMenu()
 
     async def learn(
         self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
@@ -32,7 +38,7 @@ class Tools:
         trials: list[Repaired] = []
 
         async def draft(ctx: Context, library: Library, result: Result) -> Bundle | None:
-            edits = Edits(library)
+            edits = PendingEdits(library)
             drafts = [draft for draft in result.attempt.drafts if draft.code]
             for tool in drafts:
                 if trial := await self._try(ctx.fork(tool.name), edits.head, tool, result):
@@ -42,15 +48,17 @@ class Tools:
                         [edits.head.put(await self.writer.with_example(ctx, edits.head, trial.tool, result.task))]
                     )
             if not drafts and not (result.verdict.passed and result.attempt.called):
-                evidence = account(result, min(room(ctx), 6000))
+                evidence = describe_result(result, min(prompt_limit(ctx), 6000))
                 edits.add(await self.menu.offer(ctx, library, evidence, result.task))
             if not edits.net:
                 return None
             # Experts may be given these tools, so they must know now whether the gates will have them.
-            proposal = await ctx.review(sourced(result, edits.net, result.verdict.critique or "It passes its tests."))
+            proposal = await ctx.review(
+                bundle_from(result, edits.net, result.verdict.critique or "It passes its tests.")
+            )
             return proposal.bundle if proposal.accepted else None
 
-        found = await from_each(ctx, "a tool", results, bundles, draft)
+        found = await propose_each(ctx, "a tool", results, bundles, draft)
         if trials:
             ctx.measure("tools_tested", len(trials))
             ctx.measure("first_pass_rate", fmean(not (trial.errors or trial.problem) for trial in trials))
@@ -58,15 +66,15 @@ class Tools:
         return found
 
     async def _try(self, ctx: Context, library: Library, tool: Asset, result: Result) -> Repaired | None:
-        tool, trial = renamed(tool, identifier(tool.name, library)), None
+        tool, trial = rename_tool(tool, identifier(tool.name, library)), None
         try:
-            trial = await self.writer.improve(
+            trial = await self.writer.repair(
                 ctx, library, await self.writer.with_tests(ctx, tool, result.verdict.critique)
             )
             tool = trial.tool
             trial.working()
         except Mistake as mistake:
-            ctx.discard(sourced(result, [library.put(tool)], "It was drafted for this task."), str(mistake))
+            ctx.discard(bundle_from(result, [library.put(tool)], "It was drafted for this task."), str(mistake))
         return trial
 
 
@@ -74,12 +82,12 @@ class Tools:
 class Tested:
     """Admits a tool only when all its tests pass. One that has no tests and no examples is given tests first."""
 
-    writer: Writer = Writer()
+    writer: ToolWriter = ToolWriter()
 
     async def review(self, ctx: Context, bundle: Bundle, candidate: Library) -> Decision:
         for tool in (edit.asset for edit in bundle.edits if edit.asset and edit.asset.code):
             if not (tool.tests or tool.examples):
                 tool = await self.writer.with_tests(ctx.fork(tool.name), tool, bundle.rationale)
-            if problem := await failure(ctx, candidate, tool):
+            if problem := await first_failure(ctx, candidate, tool):
                 return Decision(False, f"{tool.name} fails a test: {problem}")
         return Decision(True, "no test fails")

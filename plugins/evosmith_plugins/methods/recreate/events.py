@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from attrs import frozen
 
 from evosmith import Step
-from evosmith_kit.dialogue import clip
+from evosmith_kit import clip
 
 _IN_CODE = {
     "file": re.compile(

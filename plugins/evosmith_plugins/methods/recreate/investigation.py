@@ -6,7 +6,7 @@ from pathlib import Path
 from attrs import evolve, frozen
 
 from evosmith import Context, Message, Mistake, Result, Workspace
-from evosmith_kit.dialogue import ask_code, ask_for, clip, fit, render, room
+from evosmith_kit import ask_code, ask_for, clip, fit_turns, prompt_limit, render
 from evosmith_plugins.methods.recreate import events
 
 
@@ -41,8 +41,8 @@ class Investigation:
         actions = ["open", "search"] * self.trajectory + ["run"] * self.environment
         opening = render(
             self.prompt,
-            scaffold=[(asset.name, clip(asset.text, room(ctx) // 6)) for asset in ctx.library.pinned],
-            task=clip(self.result.task.prompt, room(ctx) // 3),
+            scaffold=[(asset.name, clip(asset.text, prompt_limit(ctx) // 6)) for asset in ctx.library.pinned],
+            task=clip(self.result.task.prompt, prompt_limit(ctx) // 3),
             passed=self.result.verdict.passed,
             steps=len(attempt.steps),
             grader=grader,
@@ -55,7 +55,7 @@ class Investigation:
         closing = render(self.followup, stage="conclude", text=last.content, most=most)
         found = await ask_for(ctx, Findings, [*earlier, Message("user", closing)])
         texts = (text.strip() for text in (found.finding, *found.other_findings))
-        seen = clip("\n".join(turn.content for turn in turns[1::2]), room(ctx) // 3)
+        seen = clip("\n".join(turn.content for turn in turns[1::2]), prompt_limit(ctx) // 3)
         return list(dict.fromkeys(clip(text, 500) for text in texts if text))[:most], f"{seen}\n{grader}".strip()
 
     async def _explore(self, start: list[Message], actions: list[str], max_steps: int) -> list[Message]:
@@ -100,7 +100,7 @@ class Investigation:
 
     @property
     def _chars(self) -> int:
-        return min(room(self.ctx) // 2, 12_000)
+        return min(prompt_limit(self.ctx) // 2, 12_000)
 
     def _fitted(self, start: list[Message], turns: list[Message]) -> list[Message]:
-        return fit(start, turns, room(self.ctx) - 300)
+        return fit_turns(start, turns, prompt_limit(self.ctx) - 300)

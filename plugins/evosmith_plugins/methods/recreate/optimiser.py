@@ -20,10 +20,7 @@ from evosmith import (
     digest,
     together,
 )
-from evosmith_kit.dialogue import ask_text, choose, clip, render, room, template
-from evosmith_kit.tooling.evidence import sourced
-from evosmith_kit.tooling.growth import aimed
-from evosmith_kit.tooling.offering import Menu
+from evosmith_kit import MutatorMenu, ask_choice, ask_text, bundle_from, clip, prompt_limit, render, template, with_cue
 from evosmith_plugins.methods.recreate.investigation import Investigation
 from evosmith_plugins.methods.recreate.scaffold import PARTS, part
 from evosmith_plugins.methods.recreate.synthesis import Synthesis
@@ -45,7 +42,7 @@ class Optimiser:
     environment: bool = True
     grader_output: bool = True
     guidance: bool = True
-    menu: Menu = Menu()
+    menu: MutatorMenu = MutatorMenu()
     prompt: Path = template(__file__, "investigate")
     followup_prompt: Path = template(__file__, "followup")
     router_prompt: Path = template(__file__, "router")
@@ -71,29 +68,29 @@ class Optimiser:
         try:
             findings, seen = await study.findings(self.max_steps, self.findings)
         except Mistake as mistake:
-            ctx.discard(sourced(result, (), f"a study of {result.task.id}"), str(mistake))
+            ctx.discard(bundle_from(result, (), f"a study of {result.task.id}"), str(mistake))
             return []
         copy, bundles = ctx.library, []
         for number, finding in enumerate(findings):
             try:
                 if edits := await self._edit(ctx.fork(number), copy, result, finding, seen):
-                    bundle = sourced(result, edits, finding)
+                    bundle = bundle_from(result, edits, finding)
                     copy = copy.apply(bundle)
                     bundles.append(bundle)
             except Mistake as mistake:
-                ctx.discard(sourced(result, (), finding), str(mistake))
+                ctx.discard(bundle_from(result, (), finding), str(mistake))
         return bundles
 
     async def _edit(self, ctx: Context, copy: Library, result: Result, finding: str, seen: str) -> Sequence[Edit]:
         parts = ["tool"] * bool(ctx.config.mutators) + [*PARTS, "memory"]
-        task = clip(result.task.prompt, room(ctx) // 3)
+        task = clip(result.task.prompt, prompt_limit(ctx) // 3)
         prompt = render(self.router_prompt, task=task, finding=finding, parts=parts, guidance=self.guidance)
-        target = await choose(ctx, "part", parts, prompt)
+        target = await ask_choice(ctx, "part", parts, prompt)
         if target == "tool":
             evidence = f"Task: {task}\n{seen}\nFinding: {finding}"
             return await self.menu.offer(ctx, copy, evidence, result.task, optional=False)
         if target == "memory":
-            return [copy.put(aimed(Asset("memory", f"memory-{digest(finding)[:6]}", finding, finding), result.task))]
+            return [copy.put(with_cue(Asset("memory", f"memory-{digest(finding)[:6]}", finding, finding), result.task))]
         old = copy.get(target) or part(target, "")
         prompt = render(
             self.edit_prompt, part=target, meaning=PARTS[target], old=old.text, finding=finding, guidance=self.guidance

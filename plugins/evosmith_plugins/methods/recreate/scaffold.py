@@ -8,9 +8,7 @@ from typing import ClassVar
 from attrs import frozen
 
 from evosmith import Asset, Context, Message, Mistake, Task
-from evosmith_kit.agent.briefing import as_code, briefing, surroundings
-from evosmith_kit.agent.react import React
-from evosmith_kit.dialogue import ask_text, clip, render, room, template
+from evosmith_kit import React, ask_text, clip, describe_sandbox, opening_messages, prompt_limit, render, template
 
 log = logging.getLogger("evosmith")
 
@@ -37,9 +35,9 @@ class Seed:
     async def assets(self, ctx: Context) -> list[Asset]:
         texts, ctx = dict(MINIMAL), ctx.fork(role="optimiser")
         for name, meaning in PARTS.items() if self.domain else ():
-            prompt = render(self.prompt, domain=clip(self.domain, 2 * room(ctx)), part=name, meaning=meaning)
+            prompt = render(self.prompt, domain=clip(self.domain, 2 * prompt_limit(ctx)), part=name, meaning=meaning)
             try:
-                texts[name] = clip(await ask_text(ctx, "instructions", prompt), room(ctx, "agent") // 3)
+                texts[name] = clip(await ask_text(ctx, "instructions", prompt), prompt_limit(ctx, "agent") // 3)
             except Mistake as mistake:
                 log.warning("The %s could not be written from the domain, and is the minimal one: %s", name, mistake)
         return [part(name, text) for name, text in texts.items()]
@@ -53,9 +51,9 @@ class Scaffolded(React):
 
     def opening(self, ctx: Context, task: Task, assets: Sequence[Asset]) -> list[Message]:
         parts = {asset.kind: asset.text for asset in assets if asset.kind in PARTS}
-        protocol = render(self.prompt, sandbox=surroundings(ctx, task))
+        protocol = render(self.prompt, sandbox=describe_sandbox(ctx, task))
         instructions = render(
             self.scaffold_prompt, role=parts.get("role"), protocol=protocol, process=parts.get("process")
         )
         rest = [asset for asset in assets if asset.kind not in PARTS]
-        return briefing(instructions, rest, task, as_code, room(ctx) * 2 // 3)
+        return opening_messages(instructions, rest, task, prompt_limit(ctx) * 2 // 3)

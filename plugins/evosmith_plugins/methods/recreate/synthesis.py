@@ -7,10 +7,20 @@ from typing import ClassVar
 from attrs import define, evolve, field, frozen, validators
 
 from evosmith import Asset, Bundle, Context, Library, Mistake, Result
-from evosmith_kit.dialogue import ask_for, ask_text, clip, render, room, template
-from evosmith_kit.tooling.checks import verified
-from evosmith_kit.tooling.growth import Edits, admission, content, likeness
-from evosmith_kit.tooling.memorised import refuse_memorised
+from evosmith_kit import (
+    PendingEdits,
+    ask_for,
+    ask_text,
+    asset_content,
+    asset_similarity,
+    check_edits,
+    check_not_memorised,
+    clip,
+    edits_to_add,
+    prompt_limit,
+    render,
+    template,
+)
 
 
 @frozen
@@ -50,7 +60,7 @@ class Synthesis:
     async def learn(
         self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> list[Bundle]:
-        ctx, edits = ctx.fork(role="optimiser"), Edits(library)
+        ctx, edits = ctx.fork(role="optimiser"), PendingEdits(library)
         won = {result.task.key for result in results if result.verdict.passed}
         rewrites: dict[str, Motion] = {}
         changes: list[Motion] = []
@@ -87,43 +97,43 @@ class Synthesis:
         """Each asset that `b` puts, `a` puts too, or one much like it."""
         ours = [edit.asset for edit in a.edits if edit.asset]
         return all(
-            any(edit.asset.kind == own.kind and likeness(edit.asset, own) >= self.agreement for own in ours)
+            any(edit.asset.kind == own.kind and asset_similarity(edit.asset, own) >= self.agreement for own in ours)
             if edit.asset
             else edit in a.edits
             for edit in b.edits
         )
 
-    async def _rewrite(self, ctx: Context, edits: Edits, motion: Motion, won: set[str]) -> None:
+    async def _rewrite(self, ctx: Context, edits: PendingEdits, motion: Motion, won: set[str]) -> None:
         proposed = [(bundle.edits[0].asset, not won.isdisjoint(bundle.tasks)) for bundle in motion.bundles]
         versions = [(asset, success) for asset, success in proposed if asset]
-        asset, chars = versions[0][0], 2 * room(ctx) // (len(versions) + 1)
+        asset, chars = versions[0][0], 2 * prompt_limit(ctx) // (len(versions) + 1)
         old = edits.head.get(asset.name)
         prompt = render(
             self.merge_prompt,
             part=asset.name,
             old=clip(old.text, chars) if old else "",
             versions=[{"text": clip(version.text, chars), "success": success} for version, success in versions],
-            words=min(self.max_chars, room(ctx, "agent") // 2) // 8,
+            words=min(self.max_chars, prompt_limit(ctx, "agent") // 2) // 8,
         )
         merged = evolve(old or asset, text=await ask_text(ctx, asset.kind, prompt))
-        if len(merged.text) > (most := min(self.max_chars, room(ctx, "agent") // 2)):
+        if len(merged.text) > (most := min(self.max_chars, prompt_limit(ctx, "agent") // 2)):
             raise Mistake(f"the merged {asset.name} has {len(merged.text)} characters, and {most} are allowed")
-        refuse_memorised(ctx, [merged])
+        check_not_memorised(ctx, [merged])
         edits.add([edits.head.put(merged)])
 
-    async def _adopt(self, ctx: Context, edits: Edits, motion: Motion) -> None:
+    async def _adopt(self, ctx: Context, edits: PendingEdits, motion: Motion) -> None:
         changes = motion.bundles[0].edits
         assets = [edit.asset for edit in changes if edit.asset]
-        refuse_memorised(ctx, assets)
+        check_not_memorised(ctx, assets)
         if len(changes) == len(assets) == 1 and changes[0].replaces is None and assets[0].name not in edits.head:
-            changes = admission(ctx, edits.head, assets[0], self.capacity)
-        await verified(ctx, edits.head, changes)
+            changes = edits_to_add(ctx, edits.head, assets[0], self.capacity)
+        await check_edits(ctx, edits.head, changes)
         if len(motion.tasks) == 1 and assets and not await self._is_general(ctx, motion, assets):
             raise Mistake("it is specific to one task")
         edits.add(changes)
 
     async def _is_general(self, ctx: Context, motion: Motion, assets: Sequence[Asset]) -> bool:
         task = next((task.prompt for task in ctx.train if task.key in motion.tasks), "")
-        proposal = clip("\n\n".join(map(content, assets)), room(ctx))
-        prompt = render(self.scope_prompt, task=clip(task, room(ctx) // 2), proposal=proposal)
+        proposal = clip("\n\n".join(map(asset_content, assets)), prompt_limit(ctx))
+        prompt = render(self.scope_prompt, task=clip(task, prompt_limit(ctx) // 2), proposal=proposal)
         return (await ask_for(ctx, Scope, prompt)).useful_on_other_tasks

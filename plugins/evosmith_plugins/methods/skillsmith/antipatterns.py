@@ -6,9 +6,7 @@ from typing import Any
 from attrs import field, frozen, validators
 
 from evosmith import Asset, Bundle, Context, Decision, Library, Result
-from evosmith_kit.dialogue import clip
-from evosmith_kit.tooling.evidence import errors
-from evosmith_kit.tooling.growth import content
+from evosmith_kit import asset_content, clip, error_lines
 from evosmith_plugins.methods.skillsmith.ecology import WEAK, Habitat, active
 
 Pattern = dict[str, Any]
@@ -23,7 +21,7 @@ def failures(results: Sequence[Result], below: float) -> list[Result]:
 
 def signature(library: Library, result: Result) -> dict[str, Any]:
     attempt = result.attempt
-    met = errors(attempt)[-1:] if attempt.error or attempt.answer is None else []
+    met = error_lines(attempt)[-1:] if attempt.error or attempt.answer is None else []
     return {
         "components": sorted(asset.name for asset in active(library, attempt)),
         "error_class": met[0].partition(":")[0] if met else "no answer" if attempt.answer is None else "wrong answer",
@@ -95,7 +93,7 @@ def _remedy(ctx: Context, pattern: Pattern) -> dict[str, Any] | None:
         if proposal.library and set(proposal.bundle.attempts) & set(pattern["attempts"]):
             before = ctx.history.libraries[proposal.parent]
             replaced = [
-                [content(before[edit.name]), content(edit.asset) if edit.asset else ""]
+                [asset_content(before[edit.name]), asset_content(edit.asset) if edit.asset else ""]
                 for edit in proposal.bundle.edits
                 if edit.name in pattern["signature"]["components"] and edit.name in before
             ]
@@ -122,7 +120,7 @@ class Veto:
         ]
         known += [
             (
-                content(epitaph.asset),
+                asset_content(epitaph.asset),
                 "",
                 f"{epitaph.asset.name} was retired in round {epitaph.round}, as it {epitaph.why}",
             )
@@ -131,9 +129,9 @@ class Veto:
         ]
         texts = [text for faulty, fixed, _ in known for text in (faulty, fixed or faulty)]
         for asset in (edit.asset for edit in bundle.edits if edit.asset and known):
-            scores = await similarities(ctx, content(asset), texts)
+            scores = await similarities(ctx, asset_content(asset), texts)
             for (faulty, fixed, story), to_faulty, to_fixed in zip(known, scores[::2], scores[1::2], strict=True):
-                if content(asset) == faulty or (
+                if asset_content(asset) == faulty or (
                     to_faulty >= self.min_similarity and (not fixed or to_faulty > to_fixed)
                 ):
                     return Decision(False, f"{asset.name} repeats a known mistake. {story}")

@@ -8,7 +8,7 @@ from typing import Any
 from attrs import field, frozen, validators
 
 from evosmith import Asset, Attempt, Bundle, Context, Library, Result
-from evosmith_kit.tooling.growth import after
+from evosmith_kit import apply_bundles
 from evosmith_plugins.methods.skillsmith import equations
 
 INITIAL_UTILITY = 0.5
@@ -82,7 +82,7 @@ class Ecology:
         seen = {species(asset) for result in results for asset in active(library, result.attempt)}
         self._update(state["species"], list(living), [(z, set(on)) for z, on in state["traces"]], seen)
 
-        head, retirements = after(library, bundles), []
+        head, retirements = apply_bundles(library, bundles), []
         used = {name for asset in head for name in asset.uses}
         for key, asset in living.items():
             record = state["species"][key]

@@ -6,8 +6,7 @@ from statistics import fmean
 from attrs import field, frozen, validators
 
 from evosmith import Bundle, Config, Context, Dataset, Decision, Library, Task
-from evosmith_kit.tooling.checks import broken_caller, failure, misfit
-from evosmith_kit.tooling.trials import gains, paired, require_validation, tally
+from evosmith_kit import first_broken_call, first_failure, paired_trial, require_validation
 from evosmith_plugins.methods.skillsmith.ecology import Habitat
 
 
@@ -19,7 +18,7 @@ class Unit:
         for tool in (edit.asset for edit in bundle.edits if edit.asset and edit.asset.code):
             if not (tool.tests or tool.examples):
                 return Decision(False, f"{tool.name} has no tests")
-            if problem := await failure(ctx, candidate, tool):
+            if problem := await first_failure(ctx, candidate, tool):
                 return Decision(False, f"{tool.name} fails a test: {problem}")
         return Decision(True, "no test fails")
 
@@ -34,16 +33,13 @@ class Integration:
     max_tasks: int = field(default=8, validator=validators.ge(1))
 
     async def review(self, ctx: Context, bundle: Bundle, candidate: Library) -> Decision:
-        for asset in (edit.asset for edit in bundle.edits if edit.asset):
-            if problem := misfit(ctx.library, candidate, asset):
-                return Decision(False, f"{asset.name} does not work: {problem}")
-        if problem := await broken_caller(ctx, ctx.library, candidate, bundle.edits):
+        if problem := await first_broken_call(ctx, ctx.library, candidate, bundle.edits):
             return Decision(False, problem)
         if not (tasks := [task for task in ctx.train if task.key in bundle.tasks][: self.max_tasks]):
             return Decision(True, "every caller works")
-        pairs = await paired(ctx, candidate, tasks)
-        gain, solved = sum(gains(pairs)), any(old.verdict.passed for old, _ in pairs)
-        return Decision(gain > 0 or (solved and gain == 0), tally(pairs, "tasks that it came from"))
+        trial = await paired_trial(ctx, candidate, tasks)
+        gain, solved = sum(trial.gains), any(old.verdict.passed for old, _ in trial.pairs)
+        return Decision(gain > 0 or (solved and gain == 0), trial.summary("tasks that it came from"))
 
 
 @frozen
@@ -64,8 +60,10 @@ class Regression:
         habitat = Habitat.of(ctx)
         known = habitat.conflicts(list(ctx.library))
         risky = any(pair not in known for pair in habitat.conflicts(list(candidate)))
-        pairs = await paired(ctx, candidate, _sample(ctx.validation, self.max_tasks * (self.widen if risky else 1)))
-        return Decision(bool(pairs) and fmean(gains(pairs)) >= -self.tolerance, tally(pairs, "validation tasks"))
+        trial = await paired_trial(
+            ctx, candidate, _sample(ctx.validation, self.max_tasks * (self.widen if risky else 1))
+        )
+        return Decision(bool(trial.pairs) and fmean(trial.gains) >= -self.tolerance, trial.summary("validation tasks"))
 
 
 def _sample(tasks: Sequence[Task], count: int) -> list[Task]:

@@ -6,9 +6,7 @@ from pathlib import Path
 from attrs import frozen
 
 from evosmith import Asset, Context, Message, Task
-from evosmith_kit.agent.briefing import as_code, briefing, surroundings
-from evosmith_kit.agent.react import React
-from evosmith_kit.dialogue import render, room, template
+from evosmith_kit import React, describe_sandbox, opening_messages, prompt_limit, render, template
 
 
 @frozen
@@ -19,8 +17,8 @@ class Guided(React):
 
     def opening(self, ctx: Context, task: Task, assets: Sequence[Asset]) -> list[Message]:
         skills = [asset for asset in assets if asset.kind == "skill"]
-        instructions = render(self.prompt, sandbox=surroundings(ctx, task))
+        instructions = render(self.prompt, sandbox=describe_sandbox(ctx, task))
         if skills:
             instructions += "\n\n" + render(self.skills_prompt, skills=skills)
         rest = [asset for asset in assets if asset.kind != "skill"]
-        return briefing(instructions, rest, task, as_code, room(ctx) * 2 // 3)
+        return opening_messages(instructions, rest, task, prompt_limit(ctx) * 2 // 3)

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 from attrs import frozen
 
 from evosmith import Archive
-from evosmith_plugins.cli.output import one_line
 from evosmith_plugins.methods.skillsmith.ecology import Habitat
 
 if TYPE_CHECKING:
@@ -26,7 +25,7 @@ class Interactions:
         figure.set_figheight(max(2.0, 1 + 0.22 * len(assets)))
         places, (utilities, matrix) = range(len(assets)), figure.subplots(1, 2, sharey=True)
         utilities.barh(places, [habitat.utility(asset) for asset in assets], height=0.6)
-        utilities.set_yticks(places, [f"{n + 1}. {one_line(asset.name, 30)}" for n, asset in enumerate(assets)])
+        utilities.set_yticks(places, [f"{n + 1}. {_label(asset.name)}" for n, asset in enumerate(assets)])
         utilities.set(xlabel="Utility", xlim=(0, 1))
         betas = [[habitat.beta(a, b) for b in assets] for a in assets]
         reach = max(0.1, *(abs(beta) for row in betas for beta in row))
@@ -34,3 +33,8 @@ class Interactions:
         matrix.set_xticks(places, [str(n + 1) for n in places])
         matrix.set_ylim(len(assets) - 0.5, -0.5)
         figure.colorbar(cells, label="β")
+
+
+def _label(name: str) -> str:
+    printable = "".join(filter(str.isprintable, name))
+    return printable if len(printable) <= 30 else printable[:27] + "..."

@@ -7,7 +7,7 @@ from statistics import fmean
 from attrs import field, frozen, validators
 
 from evosmith import Bundle, Config, Context, Dataset, Library, Outage
-from evosmith_kit.tooling.trials import require_validation
+from evosmith_kit import require_validation
 from evosmith_plugins.methods.skillsmith.ecology import Habitat
 
 Scores = Mapping[str, Sequence[float]]

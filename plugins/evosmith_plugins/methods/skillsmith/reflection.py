@@ -6,12 +6,22 @@ from pathlib import Path
 from attrs import field, frozen, validators
 
 from evosmith import Asset, Bundle, Context, Library, Mistake, Result, digest
-from evosmith_kit.dialogue import ask_for, ask_text, clip, render, room, template
-from evosmith_kit.programs import identifier
-from evosmith_kit.tooling.evidence import account
-from evosmith_kit.tooling.growth import Edits, after, aimed
-from evosmith_kit.tooling.offering import Menu
-from evosmith_kit.tooling.tools import is_tool, mentions, tools_in
+from evosmith_kit import (
+    MutatorMenu,
+    PendingEdits,
+    apply_bundles,
+    ask_for,
+    ask_text,
+    clip,
+    describe_result,
+    identifier,
+    mentions,
+    prompt_limit,
+    render,
+    template,
+    tools_in,
+    with_cue,
+)
 from evosmith_plugins.methods.skillsmith import antipatterns
 from evosmith_plugins.methods.skillsmith.ecology import Habitat, active
 
@@ -39,7 +49,7 @@ class Reflection:
     min_similarity: float = field(default=0.8, validator=_SHARE)
     redrafts: int = field(default=2, validator=validators.ge(0))
     max_chars: int = field(default=1500, validator=validators.ge(1))
-    menu: Menu = Menu()
+    menu: MutatorMenu = MutatorMenu()
     evidence_prompt: Path = template(__file__, "evidence")
     diagnosis_prompt: Path = template(__file__, "diagnosis")
     skill_prompt: Path = template(__file__, "skill")
@@ -50,7 +60,7 @@ class Reflection:
         if not (failed := antipatterns.failures(results, self.failure_below)):
             return list(bundles)
         result, target = repair_first(Habitat.of(ctx), library, failed)
-        ctx = ctx.fork(library=after(library, bundles))
+        ctx = ctx.fork(library=apply_bundles(library, bundles))
         evidence, vetoes = await self._evidence(ctx, library, result), list[str]()
         for number in range(1 + self.redrafts):
             bundle = await self._draft(ctx.fork(number), result, target, "\n".join([evidence, *vetoes]))
@@ -67,7 +77,7 @@ class Reflection:
         known = await antipatterns.nearest(ctx, library, result, self.recall, self.min_similarity)
         return render(
             self.evidence_prompt,
-            attempt=account(result, min(room(ctx) // 2, 8000), ctx.reference(result.task)),
+            attempt=describe_result(result, min(prompt_limit(ctx) // 2, 8000), ctx.reference(result.task)),
             parts=[{"name": a.name, "utility": habitat.utility(a), "trend": habitat.trend(a)} for a in parts],
             conflicts=[(a.name, b.name) for a, b in habitat.conflicts(parts)],
             patterns=known,
@@ -77,7 +87,7 @@ class Reflection:
     async def _draft(self, ctx: Context, result: Result, target: Asset | None, evidence: str) -> Bundle:
         cause = clip(await ask_text(ctx, "diagnosis", render(self.diagnosis_prompt, evidence=evidence)), 600)
         evidence += f"\nDiagnosis: {cause}"
-        edits, told = Edits(ctx.library), evidence
+        edits, told = PendingEdits(ctx.library), evidence
         for number in range(self.operations):
             try:
                 made = await self.menu.offer(ctx.fork(number), edits.head, told, result.task)
@@ -93,23 +103,25 @@ class Reflection:
         edits.add([edits.head.put(skill)] * (skill != old))
         return Bundle(edits.net, cause, (result.task.key,), (result.attempt.id,))
 
-    async def _skill(self, ctx: Context, edits: Edits, result: Result, old: Asset | None, evidence: str) -> Asset:
-        library = edits.head
-        new = [edit.name for edit in edits.net if is_tool(library, edit.name)]
-        near = [name for name in (*new, *(old.uses if old else ()), *result.attempt.shown) if is_tool(library, name)]
+    async def _skill(
+        self, ctx: Context, edits: PendingEdits, result: Result, old: Asset | None, evidence: str
+    ) -> Asset:
+        library, available = edits.head, tools_in(edits.head)
+        new = [edit.name for edit in edits.net if edit.name in available]
+        near = [name for name in (*new, *(old.uses if old else ()), *result.attempt.shown) if name in available]
         tools = [clip(library[name].text, 300) for name in dict.fromkeys(near)][:8]
         draft = await ask_for(ctx, Skill, render(self.skill_prompt, evidence=evidence, old=old, tools=tools))
         workflow, trigger = draft.instructions.strip(), clip(draft.when_to_use.strip(), 300)
         if not 0 < len(workflow) <= self.max_chars:
             raise Mistake(f"the workflow has {len(workflow)} characters, and 1 to {self.max_chars} are allowed")
-        uses = tuple(sorted({*new, *(tool.name for tool in tools_in(library) if mentions(workflow, tool.name))}))
+        uses = tuple(sorted({*new, *(name for name in available if mentions(workflow, name))}))
         if old and (old.text, old.description, old.uses) == (workflow, trigger, uses):
             return old
         name = old.name if old else f"skill-{identifier(draft.name).replace('_', '-')}"
         if not old and name in library:
             name += f"-{digest(workflow)[:4]}"
         version = old.data.get("version", 1) + 1 if old else 1
-        return aimed(Asset("skill", name, trigger, workflow, uses=uses, data={"version": version}), result.task)
+        return with_cue(Asset("skill", name, trigger, workflow, uses=uses, data={"version": version}), result.task)
 
 
 def repair_first(habitat: Habitat, library: Library, failed: Sequence[Result]) -> tuple[Result, Asset | None]:

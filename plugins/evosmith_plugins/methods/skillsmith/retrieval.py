@@ -3,7 +3,7 @@
 from attrs import field, frozen, validators
 
 from evosmith import Asset, Context, Hit
-from evosmith_plugins.memory.nearest import shown_tokens, within_budget
+from evosmith_kit import asset_tokens, fit_assets
 from evosmith_plugins.methods.skillsmith.ecology import Habitat
 from evosmith_plugins.methods.skillsmith.equations import retrieval_score
 
@@ -30,11 +30,11 @@ class Ecological:
 
         def score(hit: Hit) -> float:
             synergy = sum(habitat.beta(hit.asset, other) for other in chosen)
-            cost = min(shown_tokens(hit.asset) / self.max_tokens, 1.0)
+            cost = min(asset_tokens(hit.asset) / self.max_tokens, 1.0)
             return retrieval_score(hit.similarity, habitat.utility(hit.asset), synergy, cost, self.weights)
 
         while hits and len(chosen) < self.k and score(best := max(hits, key=score)) >= self.min_score:
             hits.remove(best)
             chosen.append(best.asset)
         # Utilities drift every round. In a fixed order, the same choice is the same prompt, and is not paid for again.
-        return sorted(within_budget(ctx, chosen, self.max_tokens), key=lambda asset: asset.name)
+        return sorted(fit_assets(ctx, chosen, self.max_tokens), key=lambda asset: asset.name)

@@ -9,10 +9,7 @@ from statistics import fmean
 from attrs import field, frozen, validators
 
 from evosmith import Attempt, Context, Mistake, Planner, Task, settle, together
-from evosmith_kit.agent.briefing import statement
-from evosmith_kit.agent.react import React
-from evosmith_kit.dialogue import ask_for, ask_text, clip, render, room, template
-from evosmith_kit.tooling.evidence import work
+from evosmith_kit import React, ask_for, ask_text, clip, describe_attempt, describe_task, prompt_limit, render, template
 
 _SHARE = [validators.ge(0.0), validators.le(1.0)]
 
@@ -91,10 +88,10 @@ class Curriculum:
         return difficulty(p_plan, p_react, self.weight)
 
     async def _plan_execute(self, ctx: Context, task: Task) -> list[float]:
-        text, plan = clip(statement(task), room(ctx)), "none could be made"
+        text, plan = clip(describe_task(task), prompt_limit(ctx)), "none could be made"
         with suppress(Mistake):
             plan = await ask_text(ctx, "plan", render(self.plan_prompt, task=text))
-        return await self._distribution(ctx, task, f"Task: {text}\nA plan for it: {clip(plan, room(ctx))}")
+        return await self._distribution(ctx, task, f"Task: {text}\nA plan for it: {clip(plan, prompt_limit(ctx))}")
 
     async def _react(self, ctx: Context, task: Task) -> list[float]:
         try:
@@ -102,7 +99,7 @@ class Curriculum:
         except Mistake as mistake:
             answer = mistake.answer
         tried = Attempt(task.key, answer, steps=tuple(ctx.steps))
-        return await self._distribution(ctx, task, work(task, tried, min(room(ctx), 6000)))
+        return await self._distribution(ctx, task, describe_attempt(task, tried, min(prompt_limit(ctx), 6000)))
 
     async def _distribution(self, ctx: Context, task: Task, seen: str) -> list[float]:
         label = next((value for key, value in task.metadata.items() if key.lower() in ("level", "difficulty")), None)

@@ -6,9 +6,20 @@ from pathlib import Path
 from attrs import field, frozen, validators
 
 from evosmith import Asset, Bundle, Context, Example, Library, Result
-from evosmith_kit.dialogue import ask_for, clip, render, room, template
-from evosmith_kit.tooling.evidence import account, errors, from_each, sourced, working_program
-from evosmith_kit.tooling.growth import admission, aimed
+from evosmith_kit import (
+    ask_for,
+    bundle_from,
+    clip,
+    describe_result,
+    edits_to_add,
+    error_lines,
+    prompt_limit,
+    propose_each,
+    render,
+    template,
+    with_cue,
+    working_program,
+)
 
 
 @frozen
@@ -35,16 +46,16 @@ class Episodes:
     ) -> list[Bundle]:
         successes = [result for result in results if result.verdict.passed]
         failures = [result for result in results if self.warnings and not result.verdict.passed]
-        bundles = await from_each(ctx, "an episode", successes, bundles, self._episode)
-        bundles = await from_each(ctx, "a plan", successes, bundles, self._plan)
-        return await from_each(ctx, "a warning", failures, bundles, self._warning)
+        bundles = await propose_each(ctx, "an episode", successes, bundles, self._episode)
+        bundles = await propose_each(ctx, "a plan", successes, bundles, self._plan)
+        return await propose_each(ctx, "a warning", failures, bundles, self._warning)
 
     async def _episode(self, ctx: Context, library: Library, result: Result) -> Bundle | None:
         worked = await working_program(ctx, result, self.max_chars)
         if not worked and result.attempt.runs:
             return None
         code, answer = worked or ("", result.attempt.answer or "")
-        history = errors(result.attempt)
+        history = error_lines(result.attempt)
         episode = Asset(
             "episode",
             f"episode-{result.task.key[:6]}",
@@ -58,14 +69,16 @@ class Episodes:
         return self._stored(ctx, library, result, episode, "This solved its task.")
 
     async def _plan(self, ctx: Context, library: Library, result: Result) -> Bundle | None:
-        found = await ask_for(ctx, Abstraction, render(self.prompt, attempt=account(result, min(room(ctx), 6000))))
+        found = await ask_for(
+            ctx, Abstraction, render(self.prompt, attempt=describe_result(result, min(prompt_limit(ctx), 6000)))
+        )
         kind, method = clip(found.kind_of_task.strip(" ."), 200), clip(found.method, 600)
         plan = Asset("plan", f"plan-{result.task.key[:6]}", kind, text=f"{kind}: {method}")
-        return self._stored(ctx, library, result, aimed(plan, result.task), "This method solved its task.")
+        return self._stored(ctx, library, result, with_cue(plan, result.task), "This method solved its task.")
 
     async def _warning(self, ctx: Context, library: Library, result: Result) -> Bundle | None:
         attempt = result.attempt
-        outcome = errors(attempt)[-1:] if attempt.answer is None else []
+        outcome = error_lines(attempt)[-1:] if attempt.answer is None else []
         outcome = outcome or [f"it answered {clip(attempt.answer or 'nothing', 100)!r}. {result.verdict.critique}"]
         code = f"\n```python\n{clip(attempt.runs[-1].input, 400)}\n```" if attempt.runs else ""
         text = f"Avoid this. On {clip(result.task.prompt, 150)!r} it failed: {clip(outcome[0], 400)}{code}"
@@ -76,4 +89,4 @@ class Episodes:
     def _stored(self, ctx: Context, library: Library, result: Result, asset: Asset, rationale: str) -> Bundle | None:
         if library.get(asset.name) == asset:
             return None
-        return sourced(result, admission(ctx, library, asset, self.capacity), rationale)
+        return bundle_from(result, edits_to_add(ctx, library, asset, self.capacity), rationale)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from attrs import frozen
 
 from evosmith import Archive
-from evosmith_plugins.cli.report.charts import by_round, has_measure
+from evosmith_kit import has_measure, plot_measures
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -19,7 +19,7 @@ class Difficulty:
         if not has_measure(run, seed, "curriculum_level"):
             return
         rating, axes = run.notes(seed)["curriculum"]["difficulty"], figure.subplots()
-        by_round(axes, run, seed, {"curriculum_level": "admitted level"})
+        plot_measures(axes, run, seed, {"curriculum_level": "admitted level"})
         tried = [(closed.number, outcome) for closed in run.history(seed).rounds for outcome in closed.outcomes]
         for solved, label, marker, colour in ((True, "solved", "^", "C2"), (False, "failed", "x", "C5")):
             points = [(number, rating[o.task]) for number, o in tried if (o.score == 1) == solved]
@@ -35,5 +35,5 @@ class MemoryMix:
     def draw(self, run: Archive, seed: int, figure: "Figure") -> None:
         if has_measure(run, seed, "semantic_share"):
             axes = figure.subplots()
-            by_round(axes, run, seed, {"semantic_share": "semantic", "episodic_share": "episodic"}, 100)
+            plot_measures(axes, run, seed, {"semantic_share": "semantic", "episodic_share": "episodic"}, 100)
             axes.set(ylabel="Retrievals (%)", ylim=(-3, 103))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from attrs import field, frozen, validators
 
 from evosmith import Asset, Bundle, Context, Library, Result
-from evosmith_plugins.memory.nearest import within_budget
+from evosmith_kit import fit_assets
 
 # The kinds that are in one role's store only. Both roles read any other.
 OWNER = {"plan": "planner", "episode": "developer", "tool": "developer"}
@@ -28,7 +28,7 @@ class Recall:
         role = ctx.reader if ctx.reader in OWNER.values() else None
         kinds = [kind for kind in ctx.library.kinds if not role or OWNER.get(kind, role) == role]
         hits = await ctx.search(query, kinds, self.planner if role == "planner" else self.developer) if kinds else ()
-        return within_budget(ctx, [hit.asset for hit in hits if hit.similarity >= self.min_similarity], self.max_tokens)
+        return fit_assets(ctx, [hit.asset for hit in hits if hit.similarity >= self.min_similarity], self.max_tokens)
 
 
 @frozen

@@ -6,9 +6,7 @@ from pathlib import Path
 from attrs import evolve, frozen
 
 from evosmith import Asset, Config, ConfigError, Context, Dataset, Example, Reply
-from evosmith_kit.dialogue import code_in
-from evosmith_kit.programs import free_names, parse
-from evosmith_kit.tooling.given import read_text, tools_in_sources
+from evosmith_kit import find_code, free_names, parse_python, read_asset_file, tools_in_sources
 
 
 @frozen
@@ -36,13 +34,13 @@ class Semantic:
         scripts, pages = ([path for path in paths if path.suffix.lower() == suffix] for suffix in (".py", ".md"))
         if not scripts + pages:
             raise ConfigError(f"library: {self.folder} is not a folder with .md demonstrations or .py tools in it.")
-        tools = tools_in_sources({str(path): read_text(path) for path in scripts})
+        tools = tools_in_sources({str(path): read_asset_file(path) for path in scripts})
         names = [path.relative_to(self.folder).with_suffix("").as_posix() for path in pages]
         return tools + [_demonstration(name, path, tools) for name, path in zip(names, pages, strict=True)]
 
 
 def _demonstration(name: str, path: Path, tools: list[Asset]) -> Asset:
-    text = read_text(path)
+    text = read_asset_file(path)
     prose = re.split(r"^\s*(?:```|~~~)", text, maxsplit=1, flags=re.MULTILINE)[0]
     title = re.match(r"\s*#+ +(.*)", prose)
     task = prose[title.end() if title else 0 :].strip() or (title[1].strip() if title else "")
@@ -51,9 +49,9 @@ def _demonstration(name: str, path: Path, tools: list[Asset]) -> Asset:
     asset = Asset(
         "demonstration", f"demonstration-{name}", title[1].strip() if title else task[:200], cue=prose.strip()
     )
-    if not (code := code_in(Reply(text[len(prose) :]))):
+    if not (code := find_code(Reply(text[len(prose) :]))):
         return evolve(asset, text=" ".join(text.lstrip("# \n").split()))
-    if not (tree := parse(code)):
+    if not (tree := parse_python(code)):
         raise ConfigError(f"library: the code in {path} is not valid Python. Fix it, or move the file.")
     uses = tuple(tool.name for tool in tools if tool.name in free_names(tree))
     return evolve(asset, examples=(Example(task, code),), uses=uses)

@@ -6,10 +6,17 @@ from typing import ClassVar
 from attrs import evolve, field, frozen, validators
 
 from evosmith import Bundle, Config, Context, Dataset, Decision, Library, Result
-from evosmith_kit.dialogue import room
-from evosmith_kit.tooling.checks import failure
-from evosmith_kit.tooling.evidence import account, errors, from_each, require_code, sourced
-from evosmith_kit.tooling.offering import Menu, require_mutators
+from evosmith_kit import (
+    MutatorMenu,
+    bundle_from,
+    describe_result,
+    error_lines,
+    first_failure,
+    prompt_limit,
+    propose_each,
+    require_code,
+    require_mutators,
+)
 
 
 @frozen
@@ -22,7 +29,7 @@ class Tools:
     needs_code: ClassVar = True
 
     per_round: int = field(default=2, validator=validators.ge(1))
-    menu: Menu = Menu()
+    menu: MutatorMenu = MutatorMenu()
 
     def check(self, config: Config, dataset: Dataset) -> None:
         require_mutators(config, "smith.tools")
@@ -36,16 +43,16 @@ class Tools:
             for r in results
             if r.verdict.passed and r.attempt.runs and not any(n in library for n in r.attempt.called)
         ]
-        own.sort(key=lambda result: -len(errors(result.attempt)))
-        return await from_each(ctx, "a tool", own[: self.per_round], bundles, self._draft)
+        own.sort(key=lambda result: -len(error_lines(result.attempt)))
+        return await propose_each(ctx, "a tool", own[: self.per_round], bundles, self._draft)
 
     async def _draft(self, ctx: Context, library: Library, result: Result) -> Bundle | None:
-        edits = await self.menu.offer(ctx, library, account(result, min(room(ctx), 6000)), result.task)
+        edits = await self.menu.offer(ctx, library, describe_result(result, min(prompt_limit(ctx), 6000)), result.task)
         for place, edit in enumerate(edits):
             if edit.asset and edit.asset.code and edit.replaces is None:
-                history = errors(result.attempt) + edit.asset.data.get("debugging", [])
+                history = error_lines(result.attempt) + edit.asset.data.get("debugging", [])
                 edits[place] = evolve(edit, asset=evolve(edit.asset, data=edit.asset.data | {"debugging": history}))
-        return sourced(result, edits, "This code solved its task.") if edits else None
+        return bundle_from(result, edits, "This code solved its task.") if edits else None
 
 
 @frozen
@@ -54,6 +61,6 @@ class RunsCleanly:
 
     async def review(self, ctx: Context, bundle: Bundle, candidate: Library) -> Decision:
         for asset in (edit.asset for edit in bundle.edits if edit.asset):
-            if problem := await failure(ctx, candidate, asset):
+            if problem := await first_failure(ctx, candidate, asset):
                 return Decision(False, f"{asset.name} does not run cleanly: {problem}")
         return Decision(True, "nothing in it fails to run")

@@ -7,10 +7,23 @@ from typing import ClassVar
 from attrs import evolve, field, frozen, validators
 
 from evosmith import Asset, Context, Message, Mistake, Observation, Task, Workspace
-from evosmith_kit.agent.briefing import as_code, briefing, stated_answer, statement, surroundings
-from evosmith_kit.agent.direct import Direct
-from evosmith_kit.dialogue import CODE_BLOCK, ask_for, clip, code_in, fit, render, room, template, text_of
-from evosmith_kit.programs import parse
+from evosmith_kit import (
+    CODE_BLOCK,
+    Direct,
+    ask_for,
+    clip,
+    describe_sandbox,
+    describe_task,
+    find_code,
+    fit_turns,
+    opening_messages,
+    parse_python,
+    prompt_limit,
+    render,
+    reply_text,
+    stated_answer,
+    template,
+)
 
 WHOLE_TASK = "Finish the task, and submit its answer."
 
@@ -77,12 +90,12 @@ class Workflow:
 
         If the planner cannot be understood, the developer gets all that is left.
         """
-        chars = room(ctx) // (len(done) + 1)
+        chars = prompt_limit(ctx) // (len(done) + 1)
         can_answer = _has_output(done)
         prompt = render(
             self.planner_prompt,
             memories=memories,
-            task=clip(statement(task), room(ctx)),
+            task=clip(describe_task(task), prompt_limit(ctx)),
             done=[evolve(step, output=clip(step.output, chars)) for step in done],
             can_answer=can_answer,
             runs_code=self.runs_code,
@@ -98,20 +111,20 @@ class Workflow:
     async def _develop(self, ctx: Context, workspace: Workspace, task: Task, step: str, done: list[Done]) -> Done | str:
         """What came of one sub-plan, or the task's answer if the developer submitted it."""
         memories = await ctx.select(f"{task.prompt}\n{step}", reader="developer")
-        chars = room(ctx) // 3 // max(len(done), 1)
+        chars = prompt_limit(ctx) // 3 // max(len(done), 1)
         earlier = [evolve(d, code=clip(d.code, chars), output=clip(d.output, chars)) for d in done if not d.failed]
         shown = {"runs_code": self.runs_code, "task": task.prompt, "done": earlier, "step": clip(step, 1500)}
         order = evolve(task, prompt=render(self.step_prompt, **shown))
         if not self.runs_code:
             return Done(step, await Direct().answer(ctx, order, memories))
         workspace.define(memories)
-        instructions = render(self.developer_prompt, sandbox=surroundings(ctx, task))
-        opening = briefing(instructions, memories, order, as_code, room(ctx) * 2 // 3)
+        instructions = render(self.developer_prompt, sandbox=describe_sandbox(ctx, task))
+        opening = opening_messages(instructions, memories, order, prompt_limit(ctx) * 2 // 3)
         turns: list[Message] = []
         errors: list[str] = []
         while len(errors) < self.max_tries and len(set(errors)) == len(errors):
-            reply = await ctx.ask(fit(opening, turns, room(ctx)), enough=CODE_BLOCK)
-            if not (code := code_in(reply)) and (stated := stated_answer(text_of(reply))):
+            reply = await ctx.ask(fit_turns(opening, turns, prompt_limit(ctx)), enough=CODE_BLOCK)
+            if not (code := find_code(reply)) and (stated := stated_answer(reply_text(reply))):
                 return Done(step, stated)
             seen = await workspace.run(code) if code else Observation(error="The reply held no code block.")
             if seen.answer is not None:
@@ -128,7 +141,7 @@ def fault(code: str | None, seen: Observation) -> str:
     """The tester's class for an error."""
     if not code:
         return "format"
-    if not parse(code):
+    if not parse_python(code):
         return "syntax"
     return "timeout" if seen.ended and "TimeoutError" in (seen.error or "") else "exception"
 

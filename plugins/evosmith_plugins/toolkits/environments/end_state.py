@@ -5,7 +5,8 @@ from typing import Any, ClassVar
 from attrs import evolve, frozen
 
 from evosmith import Attempt, Config, ConfigError, Context, Dataset, HostCall, Task, Verdict, settle
-from evosmith_plugins.toolkits.environments.worlds import Environment, close
+from evosmith_kit import Environment
+from evosmith_kit.environments import close
 
 
 @frozen

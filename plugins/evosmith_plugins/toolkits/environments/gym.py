@@ -7,7 +7,7 @@ from typing import Any
 from attrs import field, frozen, validators
 
 from evosmith import ConfigError, Mistake, Task
-from evosmith_plugins.toolkits.environments.worlds import Environment
+from evosmith_kit import Environment
 from evosmith_plugins.user_code import module_at
 
 

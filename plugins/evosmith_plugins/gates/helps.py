@@ -1,4 +1,4 @@
-"""The gate at the heart of the method: a change is kept only if it helps on other tasks."""
+"""Keeps a change only if it helps on tasks that it was not made from."""
 
 from collections.abc import Sequence
 from math import sqrt
@@ -6,7 +6,7 @@ from math import sqrt
 from attrs import field, frozen, validators
 
 from evosmith import Bundle, Config, Context, Dataset, Decision, Library, Task
-from evosmith_kit.tooling.trials import Pair, gains, paired, require_validation, tally
+from evosmith_kit import Trial, paired_trial, require_validation
 
 CLEAR = 2.0
 
@@ -38,12 +38,12 @@ class Helps:
         tasks = await self._tasks(ctx, bundle, candidate)
         if not tasks:
             return Decision(False, "it would be shown on no task but its own")
-        pairs: list[Pair] = []
+        trial = Trial()
         for start in range(0, len(tasks), self.step):
-            pairs += await paired(ctx, candidate, tasks[start : start + self.step])
-            if self._settled(pairs):
+            trial += await paired_trial(ctx, candidate, tasks[start : start + self.step])
+            if self._settled(trial):
                 break
-        return self._decide(pairs)
+        return self._decide(trial)
 
     async def _tasks(self, ctx: Context, bundle: Bundle, candidate: Library) -> list[Task]:
         """Validation tasks first. A task that would be shown the same either way tells nothing."""
@@ -57,16 +57,18 @@ class Helps:
                 break
         return reached
 
-    def _settled(self, pairs: Sequence[Pair]) -> bool:
-        found = gains(pairs)
-        hopeless = max(found, default=0) <= 0 and sum(not old.verdict.passed for old, _ in pairs) >= self.step // 2
+    def _settled(self, trial: Trial) -> bool:
+        found = trial.gains
+        hopeless = (
+            max(found, default=0) <= 0 and sum(not old.verdict.passed for old, _ in trial.pairs) >= self.step // 2
+        )
         return hopeless or evidence(found) <= -1 or evidence(found) >= max(CLEAR, self.min_evidence)
 
-    def _decide(self, pairs: Sequence[Pair]) -> Decision:
-        found, outcome = gains(pairs), tally(pairs, "other tasks")
+    def _decide(self, trial: Trial) -> Decision:
+        found, outcome = trial.gains, trial.summary("other tasks")
         if evidence(found) >= self.min_evidence:
             return Decision(True, outcome)
-        solved = [pair for pair in pairs if all(result.verdict.passed for result in pair)]
+        solved = [pair for pair in trial.pairs if all(result.verdict.passed for result in pair)]
         before, after = (sum(pair[side].attempt.usage.output_tokens for pair in solved) for side in (0, 1))
         if len(solved) >= 2 and min(found) >= 0 and before and (saving := 1 - after / before) >= self.min_saving:
             return Decision(True, f"{outcome}, with {saving:.0%} fewer tokens written")

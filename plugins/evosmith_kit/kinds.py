@@ -1,0 +1,60 @@
+"""The kinds of component that the core does not know, each with the hook that offers it."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Protocol
+
+from evosmith import Archive, Context, MaybeAsync, Offer, hookspec
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Embedder(Protocol):
+    """Gives one vector a text. One whose vectors can change while its options do not also has a `version`."""
+
+    def embed(self, texts: Sequence[str]) -> MaybeAsync[Sequence[Sequence[float]]]: ...
+
+
+@hookspec
+def evosmith_embedders() -> Offer:
+    """Offer embedders."""
+    raise NotImplementedError
+
+
+class Searcher(Protocol):
+    """Gives results, best first, each with a `title`, a `url` and a `snippet`.
+
+    Raises `Outage` for a fault that may pass, and `Mistake` for a query that it cannot take.
+    """
+
+    def search(self, query: str) -> MaybeAsync[Sequence[Mapping[str, str]]]: ...
+
+
+@hookspec
+def evosmith_searchers() -> Offer:
+    """Offer back ends for web search."""
+    raise NotImplementedError
+
+
+class Exporter(Protocol):
+    """Gives `ctx.library` as files, by relative path. `name` is for the whole, and `measured` says how it scored."""
+
+    def files(self, ctx: Context, name: str, measured: str) -> MaybeAsync[Mapping[str, bytes]]: ...
+
+
+@hookspec
+def evosmith_exporters() -> Offer:
+    """Offer formats for `evosmith export`."""
+    raise NotImplementedError
+
+
+class Panel(Protocol):
+    """Draws one seed of a run on a Matplotlib figure. Its docstring is the caption. An empty figure is left out."""
+
+    def draw(self, run: Archive, seed: int, figure: "Figure") -> None: ...
+
+
+@hookspec
+def evosmith_panels() -> Offer:
+    """Offer panels for the report."""
+    raise NotImplementedError
