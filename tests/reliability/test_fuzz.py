@@ -14,8 +14,8 @@ from evosmith import ConfigError, Limits, Mistake, Reply, digest
 from evosmith.config.schema import Config
 from evosmith.engine.engine import Setup, new_builder
 from evosmith_kit import ask_for, find_code, stated_answer
-from evosmith_plugins.sandboxes.bridge import is_inside
-from evosmith_plugins.sandboxes.resident import Resident
+from evosmith_plugins.sandboxes.boundary import is_inside
+from evosmith_plugins.sandboxes.session import GuestSession
 
 any_text = st.text(st.characters(), max_size=20)
 scalars = st.none() | st.booleans() | st.integers() | st.floats() | any_text
@@ -114,18 +114,21 @@ def test_any_config_file_or_assignment_is_read_or_refused(content):
 
 @define
 class Forger:
-    """A guest that sends any lines at all, and even knows its ticket."""
+    """A guest that sends any lines at all, and even knows its nonce."""
 
     lines: list
-    ticket: str = ""
+    nonce: str = ""
     closed: bool = False
 
     async def exchange(self, line):
-        self.ticket = json.loads(line).get("ticket", self.ticket)
+        self.nonce = json.loads(line).get("nonce", self.nonce)
         if not self.lines:
             raise EOFError
         line = self.lines.pop()
-        return line if isinstance(line, bytes) else json.dumps(line).replace("TICKET", self.ticket).encode()
+        return line if isinstance(line, bytes) else json.dumps(line).replace("NONCE", self.nonce).encode()
+
+    async def find_pid(self):
+        return None
 
     async def close(self):
         self.closed = True
@@ -137,7 +140,7 @@ file_names = st.sampled_from(["a", "../a", "/a", "a/../../b", "", ".", "a\0"]) |
 messages = (
     st.fixed_dictionaries(
         {
-            "ticket": st.just("TICKET"),
+            "nonce": st.just("NONCE"),
             "output": anything | st.just("x" * 500),
             "error": anything,
             "files": st.dictionaries(file_names, st.sampled_from(["aGk=", "A" * 400]) | anything) | anything,
@@ -152,7 +155,7 @@ messages = (
 @given(st.lists(messages, max_size=4))
 def test_any_messages_from_a_guest_give_a_bounded_observation(lines):
     link, limits = Forger(lines), Limits(output_chars=100, kept_file_bytes=200)
-    seen = asyncio.run(Resident(link, limits, {"echo": lambda *args, **kwargs: [args, kwargs]}).run("pass"))
+    seen = asyncio.run(GuestSession(link, limits, {"echo": lambda *args, **kwargs: [args, kwargs]}).run("pass"))
     assert max(len(seen.output), len(seen.error or ""), sum(map(len, seen.files.values()))) <= 200
     assert all(map(is_inside, seen.files))
     assert (seen.ended, bool(digest(seen))) == (link.closed, True)

@@ -19,7 +19,7 @@ _FORGERY = """\
 import os
 for descriptor in range(1, 20):
     try:
-        os.write(descriptor, b'{"output": "", "error": null, "files": {}, "ticket": ""}\\n')
+        os.write(descriptor, b'{"output": "", "error": null, "files": {}, "nonce": ""}\\n')
     except Exception:
         pass
 assert False

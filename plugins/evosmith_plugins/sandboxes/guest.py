@@ -1,9 +1,10 @@
-"""The resident interpreter. This file's text runs inside a sandbox, with only the standard library.
+"""The guest: an interpreter that runs steps for the host.
 
-It speaks JSON lines on its standard input and output:
+This file's text runs inside a sandbox, with only the standard library. It speaks JSON lines on its standard
+input and output:
 
     host:  {"files", "limits", "functions"}     guest: {}
-    host:  {"code", "ticket"}                   guest: {"output", "error", "files", "ticket"}
+    host:  {"code", "nonce"}                   guest: {"output", "error", "files", "nonce"}
     guest: {"call", "args", "kwargs"}           host:  {"value"} or {"error"}, during a step
 
 The first message may also give a `user` to become and a `path` for imports, ask for a `shell` function, and say
@@ -34,10 +35,17 @@ inbox: BinaryIO
 outbox: BinaryIO
 
 
+def receive() -> Any:
+    line = inbox.readline()
+    if not line:  # The host has gone.
+        os._exit(0)
+    return json.loads(line)
+
+
 def exchange(message: dict[str, Any]) -> Any:
     outbox.write(json.dumps(message, default=str).encode() + b"\n")
     outbox.flush()
-    return json.loads(inbox.readline() or os._exit(0))
+    return receive()
 
 
 def host_function(name: str) -> Callable[..., Any]:
@@ -58,7 +66,7 @@ def shell(command: str) -> str:
 
 
 def execute(code: str, name: str, scope: dict[str, Any]) -> str | None:
-    """Runs a step as a notebook would. Returns its error, without this file's frames."""
+    """Runs a step as a notebook would. Returns its error, if it has one."""
     linecache.cache[name] = (len(code), None, code.splitlines(keepends=True), name)
     try:
         tree = compile(code, name, "exec", ast.PyCF_ONLY_AST, dont_inherit=True)
@@ -67,18 +75,25 @@ def execute(code: str, name: str, scope: dict[str, Any]) -> str | None:
         if isinstance(last, ast.Expr):
             tree.body.pop()
         exec(compile(tree, name, "exec", dont_inherit=True), scope)
-        if (
-            isinstance(last, ast.Expr)
-            and (value := eval(compile(ast.Expression(last.value), name, "eval"), scope)) is not None
-        ):
-            print(repr(value))
+        if isinstance(last, ast.Expr):
+            value = eval(compile(ast.Expression(last.value), name, "eval"), scope)
+            if value is not None:
+                print(repr(value))
     except SystemExit as stop:
         return f"SystemExit: {stop.code}" if stop.code else None
     except BaseException as error:
-        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.startswith("<step")]
-        lines = [f"line {f.lineno}{'' if f.name == '<module>' else f', in {f.name}'}: {f.line}\n" for f in frames[-4:]]
-        return "".join(lines + traceback.format_exception_only(error)).strip()
+        return describe(error)
     return None
+
+
+def describe(error: BaseException) -> str:
+    """The error after its last few lines of traceback, without this file's frames."""
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.startswith("<step")]
+    lines = []
+    for frame in frames[-4:]:
+        within = "" if frame.name == "<module>" else f", in {frame.name}"
+        lines.append(f"line {frame.lineno}{within}: {frame.line}\n")
+    return "".join(lines + traceback.format_exception_only(type(error), error)).strip()
 
 
 def drain(limit: int) -> str:
@@ -89,8 +104,9 @@ def drain(limit: int) -> str:
         except (OSError, ValueError):
             continue
     size, half = os.fstat(1).st_size, limit // 2
-    data = os.pread(1, size, 0) if size <= limit else b""
-    if size > limit:
+    if size <= limit:
+        data = os.pread(1, size, 0)
+    else:
         data = os.pread(1, half, 0) + f"\n[{size - 2 * half} bytes cut]\n".encode() + os.pread(1, half, size - half)
     os.ftruncate(1, 0)
     os.lseek(1, 0, os.SEEK_SET)
@@ -98,7 +114,7 @@ def drain(limit: int) -> str:
 
 
 def is_empty(folder: Path) -> bool:
-    """It mostly is, and a first search of it would compile a pattern."""
+    """A quick check that saves most steps a `rglob`, whose first use compiles a pattern."""
     try:
         return not os.listdir(folder)
     except OSError:
@@ -106,12 +122,17 @@ def is_empty(folder: Path) -> bool:
 
 
 def changed(folder: Path, seen: dict[Path, tuple[int, int]], room: int) -> Iterator[tuple[str, str]]:
-    for path in [] if is_empty(folder) else sorted(folder.rglob("*")):
+    """The names and contents of the files that differ from `seen`, while they fit in `room` bytes. Updates `seen`."""
+    if is_empty(folder):
+        return
+    for path in sorted(folder.rglob("*")):
         if path.is_symlink() or not path.is_file() or not os.access(path, os.R_OK):
             continue
         status = path.stat()
-        before, seen[path] = seen.get(path), (status.st_mtime_ns, status.st_size)
-        if before != seen[path] and (cost := status.st_size + len(str(path))) <= room:
+        before = seen.get(path)
+        seen[path] = status.st_mtime_ns, status.st_size
+        cost = status.st_size + len(str(path))
+        if before != seen[path] and cost <= room:
             room -= cost
             yield str(path.relative_to(folder)), base64.b64encode(path.read_bytes()).decode()
 
@@ -120,7 +141,7 @@ def main() -> None:
     global inbox, outbox
     # The protocol moves to private descriptors, so that nothing a program prints or reads touches it.
     inbox, outbox = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    opening = json.loads(inbox.readline() or os._exit(0))
+    opening = receive()
     limits, folder = opening["limits"], Path.cwd()
     if user := opening.get("user"):
         os.setgroups([])
@@ -151,7 +172,8 @@ def main() -> None:
     sys.path[:] = [*filter(None, sys.path), *opening.get("path", ()), str(folder)]
 
     program = sys.modules["__main__"] = types.ModuleType("__main__")
-    vars(program).update({"shell": shell} if opening.get("shell") else {})
+    if opening.get("shell"):
+        vars(program)["shell"] = shell
     vars(program).update({name: host_function(name) for name in opening["functions"]})
     reply: dict[str, Any] = {}
     pid, steps = os.getpid(), 0
@@ -162,7 +184,7 @@ def main() -> None:
         if os.getpid() != pid:  # A forked child must not answer for its parent.
             os._exit(0)
         reply = {
-            "ticket": step["ticket"],
+            "nonce": step["nonce"],
             "output": drain(limits["output_chars"]),
             "error": error and error[-limits["output_chars"] :],
             "files": dict(changed(folder, seen, limits["kept_file_bytes"])),

@@ -1,21 +1,26 @@
 """pydantic-monty: a Python interpreter of its own, with no access to the system but what it is given."""
 
 import re
+import sys
 from collections.abc import Mapping
 from contextlib import AsyncExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from attrs import define, field
 
 from evosmith import HostFunctions, Limits, Observation, Outage
-from evosmith_plugins.sandboxes.bridge import call_host, is_inside, timed_out
+from evosmith_plugins.sandboxes.boundary import call_host, interpreter_died, is_inside, timed_out
 
 if TYPE_CHECKING:
     from pydantic_monty import AsyncMonty, AsyncMontySession, MontyRuntimeError, MountDir
 
 MODULES = ("re", "json", "math", "datetime", "itertools", "collections", "csv", "pathlib")
+
+# Code cannot sleep here, so its CPU time is its time without the waits for a core. Only Linux has that clock.
+_CLOCK: Literal["cpu", "wall"] = "cpu" if sys.platform == "linux" else "wall"
+_DAY = 86_400.0  # That clock requires some limit on wall time too.
 
 # Programs as models write them expect these of a script.
 _SCRIPT = "def exit(code=None):\n    raise SystemExit\nquit = exit"
@@ -36,7 +41,8 @@ class Monty:
         from pydantic_monty import AsyncMonty
 
         # A session keeps its worker while the model thinks, so the pool must not be the limit.
-        self._pool = await AsyncMonty(max_processes=4096).__aenter__()
+        pool = AsyncMonty(max_processes=4096, execution_clock=_CLOCK, request_timeout=_DAY)
+        self._pool = await pool.__aenter__()
         return "Sandbox: monty, which runs a subset of Python."
 
     async def close(self) -> None:
@@ -92,7 +98,7 @@ class _Session:
         except MontyCrashedError as crash:
             if crash.timed_out:
                 return timed_out(self.limits)
-            return Observation(error="The interpreter died, and its variables are lost.", ended=True)
+            return interpreter_died()
         except MontyRuntimeError as failure:
             raised = failure.exception()
             if isinstance(raised, TimeoutError) and "limit" in str(raised):
@@ -163,7 +169,9 @@ def _describe(failure: "MontyRuntimeError") -> str | None:
     if message.startswith("ModuleNotFoundError"):
         message += f". These modules are available: {', '.join(MODULES)}"
     lines = []
-    for frame in (frame for frame in failure.traceback()[-4:] if frame.source_line):
+    for frame in failure.traceback()[-4:]:
+        if not frame.source_line:
+            continue
         within = "" if frame.function_name in (None, "<module>") else f", in {frame.function_name}"
         lines.append(f"line {frame.line}{within}: {str(frame.source_line).strip()}")
     return "\n".join([*lines, message])

@@ -1,15 +1,21 @@
-"""The third-party packages that the user allows sandboxed code."""
+"""What sandboxed code can import from this installation of Python."""
 
+import sys
 from collections.abc import Sequence
 from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
 
 
 def availability(packages: Sequence[str]) -> str:
-    """What a model is told."""
+    """The sentence that tells a model what it can import."""
     if not packages:
         return "Only the standard library is available."
     return f"Only the standard library and these packages are available: {', '.join(packages)}."
+
+
+def python_version() -> str:
+    """This Python's version, without the patch level: an update that only mends bugs should not cost a run."""
+    return f"{sys.version_info.major}.{sys.version_info.minor}"
 
 
 def installed_paths(packages: Sequence[str]) -> set[Path]:
@@ -17,8 +23,12 @@ def installed_paths(packages: Sequence[str]) -> set[Path]:
     from packaging.requirements import Requirement
 
     paths: set[Path] = set()
-    wanted, seen = [Requirement(package) for package in packages], set[Requirement]()
-    for requirement in (each for each in wanted if each not in seen):
+    wanted = [Requirement(package) for package in packages]
+    seen: set[Requirement] = set()
+    while wanted:
+        requirement = wanted.pop(0)
+        if requirement in seen:
+            continue
         seen.add(requirement)
         try:
             found = distribution(requirement.name)

@@ -10,13 +10,15 @@ from typing import Self
 from attrs import define
 
 from evosmith import Limits, Outage
-from evosmith_plugins.sandboxes.resident import ENVIRONMENT, FLAGS, GUEST, longest_line
+from evosmith_plugins.sandboxes.session import ENVIRONMENT, FLAGS, GUEST, longest_line
 
 BARE_ENVIRONMENT = ENVIRONMENT | {"PATH": "/usr/local/bin:/usr/bin:/bin"}
 
 
 @define
 class Process:
+    """A connection to a guest through pipes. Closing it kills the guest's process group."""
+
     _process: asyncio.subprocess.Process
     _closed: bool = False
 
@@ -41,14 +43,19 @@ class Process:
         await self._process.stdin.drain()
         return await self._process.stdout.readline()
 
+    async def find_pid(self) -> int:
+        return self._process.pid
+
     async def close(self) -> str:
-        if not self._closed:
-            self._closed = True
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._process.pid, signal.SIGKILL)
-            assert self._process.stdin
-            self._process.stdin.close()
-            with suppress(TimeoutError):
-                async with asyncio.timeout(5):
-                    return (await self._process.communicate())[1].decode(errors="replace")
-        return ""
+        if self._closed:
+            return ""
+        self._closed = True
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.pid, signal.SIGKILL)
+        assert self._process.stdin
+        self._process.stdin.close()
+        try:
+            _, stderr = await asyncio.wait_for(self._process.communicate(), 5)
+        except TimeoutError:  # A process that left the group holds the pipes open.
+            return ""
+        return stderr.decode(errors="replace")

@@ -7,8 +7,9 @@ from tempfile import TemporaryDirectory
 from attrs import frozen
 
 from evosmith import HostFunctions, Limits, Observation
+from evosmith_plugins.sandboxes.packages import python_version
 from evosmith_plugins.sandboxes.process import Process
-from evosmith_plugins.sandboxes.resident import Resident
+from evosmith_plugins.sandboxes.session import GuestSession
 
 
 @frozen
@@ -24,20 +25,23 @@ class Unconfined:
     def start(self) -> str:
         return "Sandbox: none. Model-written code runs with your rights, and can read your files."
 
+    def depends_on(self) -> str:
+        return python_version()
+
     async def open(self, files: Mapping[str, bytes], limits: Limits, functions: HostFunctions) -> "_Session":
         folder = TemporaryDirectory(prefix="evosmith-", ignore_cleanup_errors=True)
-        link = await Process.start([sys.executable], limits, folder.name)
-        return _Session(await Resident.start(link, files, limits, functions), folder)
+        connection = await Process.start([sys.executable], limits, folder.name)
+        return _Session(await GuestSession.start(connection, files, limits, functions), folder)
 
 
 @frozen
 class _Session:
-    resident: Resident
+    guest: GuestSession
     folder: TemporaryDirectory[str]
 
     async def run(self, code: str) -> Observation:
-        return await self.resident.run(code)
+        return await self.guest.run(code)
 
     async def close(self) -> None:
-        await self.resident.close()
+        await self.guest.close()
         self.folder.cleanup()

@@ -1,5 +1,6 @@
 import asyncio
 import shutil
+from contextlib import asynccontextmanager
 
 import pytest
 
@@ -16,23 +17,35 @@ def sandbox(request):
 
 
 @pytest.fixture
-def run(sandbox):
+def started(sandbox):
+    """Starts the sandbox for an `async with` block, with any further options."""
+
+    @asynccontextmanager
+    async def start(**options):
+        given = sandbox | options
+        built = Registry().find("sandbox", given.pop("use"), "sandbox").value(**given)
+        try:
+            await settle(built.start())
+            yield built
+        finally:
+            if hasattr(built, "close"):
+                await built.close()
+
+    return start
+
+
+@pytest.fixture
+def run(started):
     """Runs steps in one session."""
 
     def steps(*codes, files=None, functions=None, options=None, **limits):
         async def work():
-            given = sandbox | (options or {})
-            built = Registry().find("sandbox", given.pop("use"), "sandbox").value(**given)
-            try:
-                await settle(built.start())
+            async with started(**options or {}) as built:
                 session = await built.open(files or {}, Limits(**limits), functions or {})
                 try:
                     return [await session.run(code) for code in codes]
                 finally:
                     await session.close()
-            finally:
-                if hasattr(built, "close"):
-                    await built.close()
 
         return asyncio.run(work())
 

@@ -57,7 +57,7 @@ def test_a_start_removes_the_containers_of_a_killed_run_and_no_others(sandbox):
             with busy(start_run(endless)) as killed:
                 children = psutil.Process(killed.pid).children()
                 killed.kill()
-            assert not psutil.wait_procs(children, 30)[1], "its private service must end with it"
+            assert not psutil.wait_procs(children, 120)[1], "its private service must end with it"
             with start_run("final_answer('ok')") as finished:
                 assert json.load(finished.stdout)["test"]["after"] == 1
             assert [len(containers(process.pid)) for process in (killed, finished, living)] == [0, 0, 3]

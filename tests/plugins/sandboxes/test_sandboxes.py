@@ -1,6 +1,9 @@
 """Every sandbox passes the one conformance suite, and what only a whole Python can try is tried on those."""
 
+import asyncio
+import os
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -10,7 +13,7 @@ from evosmith import Asset, Attempt, ConfigError, Task
 from evosmith.testing import Scripted, conformance
 from evosmith_kit import first_failure
 from evosmith_plugins.judges.checker import Checker
-from evosmith_plugins.sandboxes import Auto
+from evosmith_plugins.sandboxes import Auto, Bubblewrap
 from support import Doubling, config, everything_in, fenced, inside, library_of
 
 
@@ -66,7 +69,11 @@ def test_an_agent_finds_no_reference_answer_in_its_interpreter(sandbox):
 def test_no_process_is_left_however_a_step_ends(run, ending):
     seconds = f"60.{abs(hash(str(Path.cwd())))}"
     run(f"import subprocess\nsubprocess.Popen(['sleep', '{seconds}'])\n{ending}", seconds=1)
-    assert f"sleep {seconds}" not in subprocess.check_output(["ps", "-eo", "args"], text=True).splitlines()
+    for _ in range(300):  # A process that was killed needs a core to end on.
+        if f"sleep {seconds}" not in subprocess.check_output(["ps", "-eo", "args"], text=True).splitlines():
+            return
+        time.sleep(0.1)
+    pytest.fail("the step's process is still running")
 
 
 @only("bubblewrap", "podman")
@@ -177,6 +184,32 @@ def test_without_bubblewrap_auto_takes_monty_and_naming_it_is_an_error(monkeypat
         assert archive.fact("remarks")[0].startswith("Sandbox: monty")
     with pytest.raises(ConfigError, match="apt install bubblewrap"):
         evosmith.run(config(sandbox="bubblewrap"))
+
+
+@pytest.mark.parametrize(
+    ("error", "fix"),
+    [
+        ("bwrap: setting up uid map: Permission denied", "apparmor_parser -r"),
+        ("bwrap: loopback: Failed RTM_NEWADDR: Operation not permitted", "apparmor_parser -r"),
+        ("bwrap: No permissions to create new namespace", "user namespaces"),
+    ],
+)
+def test_a_bubblewrap_that_does_not_work_gives_its_own_error_and_the_fix(monkeypatch, error, fix):
+    Path("bwrap").write_text(f"#!/bin/sh\necho '{error}' >&2\nexit 1\n")
+    Path("bwrap").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{Path.cwd()}{os.pathsep}{os.environ['PATH']}")
+
+    async def start(sandbox):
+        try:
+            return await sandbox.start()
+        except ConfigError as refusal:
+            return f"Refused: {refusal}"
+        finally:
+            await sandbox.close()
+
+    said = [asyncio.run(start(sandbox)) for sandbox in (Auto(), Bubblewrap(), Auto(("attrs",)))]
+    assert [text.split()[:2] for text in said] == [["Sandbox:", "monty,"], *[["Refused:", "sandbox:"]] * 2]
+    assert all(error in text and fix in text and "install bubblewrap" not in text for text in said)
 
 
 @only("monty")

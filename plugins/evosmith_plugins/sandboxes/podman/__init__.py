@@ -14,7 +14,7 @@ from evosmith_plugins.sandboxes.packages import availability
 from evosmith_plugins.sandboxes.podman.containers import Containers
 from evosmith_plugins.sandboxes.podman.images import prepare
 from evosmith_plugins.sandboxes.podman.service import service
-from evosmith_plugins.sandboxes.resident import Link, Resident
+from evosmith_plugins.sandboxes.session import Connection, GuestSession
 
 
 @define
@@ -29,8 +29,9 @@ class Podman:
     packages: tuple[str, ...] = field(default=())
     socket: str | None = None
     spare: int = field(default=2, validator=validators.ge(0))
+    _image_id: str = field(default="", init=False, repr=False)
     _containers: Containers | None = field(default=None, init=False, repr=False)
-    _pools: "dict[Limits, deque[asyncio.Task[Link]]]" = field(factory=lambda: defaultdict(deque), init=False)
+    _pools: "dict[Limits, deque[asyncio.Task[Connection]]]" = field(factory=lambda: defaultdict(deque), init=False)
     _stack: AsyncExitStack = field(factory=AsyncExitStack, init=False, repr=False)
 
     @packages.validator
@@ -50,25 +51,33 @@ class Podman:
 
     async def start(self) -> str:
         socket = await self._stack.enter_async_context(service(self.socket))
-        image = await asyncio.to_thread(prepare, socket, self.image, self.packages)
-        self._containers = await self._stack.enter_async_context(Containers(socket, image))
+        self._image_id = await asyncio.to_thread(prepare, socket, self.image, self.packages)
+        self._containers = await self._stack.enter_async_context(Containers(socket, self._image_id))
         try:
-            await (await Resident.start(await self._containers.start(Limits()), {}, Limits(), {})).close()
+            connection = await self._containers.start(Limits())
+            session = await GuestSession.start(connection, {}, Limits(), {})
+            await session.close()
         except Outage as outage:
             raise ConfigError(
                 f"sandbox: Podman cannot run python3 in {self.image} ({outage}). "
                 f"See what `podman run --rm {self.image} python3 -V` says."
             ) from None
-        return f"Sandbox: Podman, with {self.image} ({image[:12]})."
+        return f"Sandbox: Podman, with {self.image} ({self._image_id[:12]})."
+
+    def depends_on(self) -> str:
+        """A tag can be moved to another image."""
+        return self._image_id
 
     async def close(self) -> None:
         await asyncio.gather(*(spare for pool in self._pools.values() for spare in pool), return_exceptions=True)
         self._pools.clear()
         await self._stack.aclose()
 
-    async def open(self, files: Mapping[str, bytes], limits: Limits, functions: HostFunctions) -> Resident:
+    async def open(self, files: Mapping[str, bytes], limits: Limits, functions: HostFunctions) -> GuestSession:
         assert self._containers, "call start() first"
         pool = self._pools[limits]
-        pool.extend(asyncio.create_task(self._containers.start(limits)) for _ in range(self.spare + 1 - len(pool)))
-        link = await pool.popleft()
-        return await Resident.start(link, files, limits, functions, shell=True, counted=self._containers.is_rootless)
+        while len(pool) <= self.spare:
+            pool.append(asyncio.create_task(self._containers.start(limits)))
+        connection = await pool.popleft()
+        counted = self._containers.is_rootless
+        return await GuestSession.start(connection, files, limits, functions, shell=True, counted=counted)

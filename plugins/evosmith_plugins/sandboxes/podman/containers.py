@@ -9,13 +9,14 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import count
+from pathlib import Path
 from typing import Any, Self
 
 from attrs import define, field
 
 from evosmith import Limits, Outage
 from evosmith_plugins.sandboxes.podman.service import connect
-from evosmith_plugins.sandboxes.resident import ENVIRONMENT, FLAGS, GUEST, Link, longest_line
+from evosmith_plugins.sandboxes.session import ENVIRONMENT, FLAGS, GUEST, Connection, longest_line
 
 NOBODY = 65534
 OWN_USERS = range(10_000, 60_000)
@@ -23,7 +24,7 @@ _FRAME = struct.Struct(">BxxxI")  # Podman puts the stream's number and a length
 
 
 def _machine() -> str:
-    """Process ids mean something only here. One Podman service may serve several such places."""
+    """Names this host and its namespace of process ids. One Podman service may serve several."""
     with suppress(OSError):
         return f"{platform.node()}/{os.stat('/proc/self/ns/pid').st_ino}"
     return platform.node()
@@ -40,7 +41,7 @@ def _driver(pid: int) -> str | None:
 
 
 class Containers:
-    """Those of one sandbox component. None is left once its `async with` block ends."""
+    """The containers of one sandbox component. All are removed when its `async with` block ends."""
 
     def __init__(self, socket: str, image: str) -> None:
         self._socket, self._image = socket, image
@@ -62,32 +63,45 @@ class Containers:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await asyncio.gather(*(link.close() for link in list(self._attached)))
+        await asyncio.gather(*(connection.close() for connection in list(self._attached)))
         await asyncio.to_thread(self._threads.shutdown)  # A start that was cancelled may still be making one.
         with suppress(OSError):
             await asyncio.to_thread(self._sweep)
 
-    async def start(self, limits: Limits) -> Link:
+    async def start(self, limits: Limits) -> Connection:
         in_thread = asyncio.get_running_loop().run_in_executor
-        link = None
+        connection = None
         try:
             name = await in_thread(self._threads, self._create, limits)
-            link = _Attached(self, name, *await asyncio.open_unix_connection(self._socket), longest_line(limits))
-            self._attached.add(link)
-            await link.attach()  # First, so that nothing that the guest says is missed.
+            reader, writer = await asyncio.open_unix_connection(self._socket)
+            connection = _Attached(self, name, reader, writer, longest_line(limits))
+            self._attached.add(connection)
+            await connection.attach()  # First, so that nothing that the guest says is missed.
             await in_thread(self._threads, self._launch, name)
         except (OSError, EOFError) as error:  # podman-py's errors are OSErrors.
-            if link:
-                await link.close()
+            if connection:
+                await connection.close()
             raise Outage(f"the container could not start: {error}") from None
-        return link
+        return connection
 
-    async def remove(self, link: "_Attached") -> None:
-        self._attached.discard(link)
-        await asyncio.get_running_loop().run_in_executor(self._threads, self._remove, link.name)
+    async def remove(self, connection: "_Attached") -> None:
+        self._attached.discard(connection)
+        await asyncio.get_running_loop().run_in_executor(self._threads, self._remove, connection.name)
+
+    async def find_pid(self, name: str) -> int | None:
+        return await asyncio.get_running_loop().run_in_executor(self._threads, self._pid_of, name)
+
+    def _pid_of(self, name: str) -> int | None:
+        """None if the service is in another namespace of process ids, where the id means some other process."""
+        with suppress(OSError), connect(self._socket) as client:
+            pid = int(client.containers.get(name).attrs["State"]["Pid"])
+            if GUEST.read_bytes() in Path(f"/proc/{pid}/cmdline").read_bytes():
+                return pid
+        return None
 
     def _create(self, limits: Limits) -> str:
         scratch = {"type": "tmpfs", "source": "tmpfs", "size": f"{limits.disk_mb}m", "mode": "1777"}
+        memory = (limits.memory_mb + 2 * limits.disk_mb) * 2**20  # Files in a tmpfs count as memory.
         user = OWN_USERS[next(self._users) % len(OWN_USERS)] if self.is_rootless else NOBODY
         with connect(self._socket) as client:
             container = client.containers.create(
@@ -108,8 +122,7 @@ class Containers:
                 shm_size=limits.disk_mb * 2**20,
                 cap_drop=["ALL"],
                 no_new_privileges=True,
-                # Files in a tmpfs count as memory.
-                mem_limit=(memory := (limits.memory_mb + 2 * limits.disk_mb) * 2**20),
+                mem_limit=memory,
                 memswap_limit=memory,
                 pids_limit=limits.processes,
                 log_config={"Type": "none"},
@@ -151,7 +164,7 @@ class _Attached:
     _writer: asyncio.StreamWriter
     _longest: int
     _unread: bytearray = field(factory=bytearray)
-    _complaint: bytes = b""
+    _stderr: bytes = b""
     _closed: bool = False
 
     async def attach(self) -> None:
@@ -169,21 +182,25 @@ class _Attached:
         await self._writer.drain()
         searched = 0
         while (end := self._unread.find(b"\n", searched)) < 0:
-            if (searched := len(self._unread)) > self._longest:
+            searched = len(self._unread)
+            if searched > self._longest:
                 raise ValueError("the line is too long")
             stream, size = _FRAME.unpack(await self._reader.readexactly(_FRAME.size))
             data = await self._reader.readexactly(size)
             if stream == 1:
                 self._unread += data
             else:
-                self._complaint = (self._complaint + data)[-2000:]
+                self._stderr = (self._stderr + data)[-2000:]
         line = bytes(self._unread[:end])
         del self._unread[: end + 1]
         return line
+
+    async def find_pid(self) -> int | None:
+        return await self._owner.find_pid(self.name)
 
     async def close(self) -> str:
         if not self._closed:
             self._closed = True
             self._writer.transport.abort()
             await self._owner.remove(self)
-        return self._complaint.decode(errors="replace")
+        return self._stderr.decode(errors="replace")

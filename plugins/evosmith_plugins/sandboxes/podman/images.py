@@ -22,7 +22,9 @@ def prepare(socket: str, base: str, packages: Sequence[str]) -> str:
                 client.images.pull(base)
             image = client.images.get(base)
         except (APIError, ImageNotFound) as error:
-            raise ConfigError(f"sandbox.image: {base} cannot be had ({error}). Try `podman pull {base}`.") from None
+            raise ConfigError(
+                f"sandbox.image: {base} could not be pulled ({error}). Try `podman pull {base}`."
+            ) from None
         if not packages:
             return str(image.id)
         tag = f"localhost/evosmith:{digest(image.id, sorted(packages))}"

@@ -34,7 +34,8 @@ def _answers(socket: str) -> bool:
 @asynccontextmanager
 async def service(named: str | None) -> AsyncIterator[str]:
     """The path of a socket that answers."""
-    if named := (named or os.environ.get("CONTAINER_HOST", "")).removeprefix("unix://"):
+    named = (named or os.environ.get("CONTAINER_HOST", "")).removeprefix("unix://")
+    if named:
         if "://" in named or not await asyncio.to_thread(_answers, named):
             raise ConfigError(
                 f"sandbox.socket: {named} is not the local socket of a running Podman service. "

@@ -1,4 +1,4 @@
-"""What every sandbox does the same way at its edge."""
+"""What all sandboxes share: calls to the host, the check on file names, and the errors that end a session."""
 
 from pathlib import PurePosixPath
 from typing import Any
@@ -22,6 +22,10 @@ def is_inside(name: str) -> bool:
     """Whether a file's name stays within the working folder."""
     path = PurePosixPath(name)
     return bool(path.parts) and not path.is_absolute() and ".." not in path.parts and "\0" not in name
+
+
+def interpreter_died() -> Observation:
+    return Observation(error="The interpreter died, and its variables are lost.", ended=True)
 
 
 def timed_out(limits: Limits) -> Observation:

@@ -1,6 +1,7 @@
 """bubblewrap's guests are forked from one process, and are no closer to each other for that."""
 
 import asyncio
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -21,19 +22,26 @@ print(socket.socket().connect_ex(("127.0.0.1", 8123)) != 0)
 """
 
 
-@pytest.fixture(params=["nursery", "no nursery"])
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+@pytest.fixture(params=["fork server", "no fork server"])
 def within(request, bubblewrap, monkeypatch):
     """Runs a function of a sandbox, in each of the ways in which one can start."""
 
     async def refuse(self, limits):
         raise Outage("no namespaces within namespaces")
 
-    if request.param == "no nursery":
-        monkeypatch.setattr("evosmith_plugins.sandboxes.forked.Nursery.fork", refuse)
+    if request.param == "no fork server":
+        monkeypatch.setattr("evosmith_plugins.sandboxes.forked.ForkServer.fork", refuse)
 
     async def run(function):
         sandbox = Bubblewrap()
-        assert ("anew" in await sandbox.start()) == (request.param == "no nursery")
+        assert ("anew" in await sandbox.start()) == (request.param == "no fork server")
         try:
             return await function(lambda: sandbox.open({}, Limits(), {}))
         finally:
@@ -56,15 +64,19 @@ def test_guests_side_by_side_share_no_file_process_or_port(within):
     assert within(neighbours) == ("[] [] 2\nTrue\n", True, "8123\n")
 
 
-def test_a_guest_starts_after_the_nursery_has_died(within):
+def test_a_guest_starts_after_the_fork_server_has_died(within):
     others = set(psutil.Process().children(recursive=True))
 
-    async def bereaved(open):
-        for process in (ours := set(psutil.Process().children(recursive=True)) - others):
-            process.kill()
-        psutil.wait_procs(ours, timeout=2)
-        seen = await (session := await open()).run("1 + 1")
+    async def kill_and_open(open):
+        ours = set(psutil.Process().children(recursive=True)) - others
+        for process in ours:
+            with suppress(psutil.NoSuchProcess):  # It may have ended with its parent.
+                process.kill()
+        while any(map(is_alive, ours)):
+            await asyncio.sleep(0.01)
+        session = await open()
+        seen = await session.run("1 + 1")
         await session.close()
         return seen.output
 
-    assert within(bereaved) == "2\n"
+    assert within(kill_and_open) == "2\n"
