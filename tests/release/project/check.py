@@ -1,0 +1,2 @@
+def check(answer, reference):
+    return answer.strip() == reference
