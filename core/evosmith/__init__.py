@@ -13,7 +13,8 @@ from evosmith.api.runs import load_agent, load_tasks, resume, revisit, run, solv
 from evosmith.config.registry import Offered, Registry
 from evosmith.config.schema import Budget, Config
 from evosmith.config.settings import parse_assignment
-from evosmith.engine.context import Context
+from evosmith.engine.agent_context import AgentContext
+from evosmith.engine.learner_context import Context, LearnerContext
 from evosmith.engine.workspace import Workspace
 from evosmith.remote.driver import Remote
 from evosmith.remote.worker import Worker
@@ -56,6 +57,7 @@ from evosmith.spec.protocols import (
 )
 from evosmith.spec.redaction import redacted
 from evosmith.spec.serialise import digest, to_data
+from evosmith.spec.traits import Traits, traits
 from evosmith.spec.values import (
     Attempt,
     Dataset,
@@ -78,6 +80,7 @@ from evosmith.store.summary import Scores, Summary, summarise
 
 __all__ = [
     "Agent",
+    "AgentContext",
     "Archive",
     "Asset",
     "Attempt",
@@ -109,6 +112,7 @@ __all__ = [
     "Judge",
     "Kind",
     "Learner",
+    "LearnerContext",
     "Library",
     "Limits",
     "Lineage",
@@ -149,6 +153,7 @@ __all__ = [
     "Summary",
     "Task",
     "Toolkit",
+    "Traits",
     "Usage",
     "Variant",
     "Verdict",
@@ -182,4 +187,5 @@ __all__ = [
     "to_data",
     "together",
     "too_deep",
+    "traits",
 ]

@@ -71,7 +71,7 @@ class Clock:
 
 
 def test_a_budget_of_time_leaves_enough_for_the_test_and_counts_across_resumes(monkeypatch):
-    monkeypatch.setattr("evosmith.meter.time", clock := Clock())
+    monkeypatch.setattr("evosmith.engine.meter.time", clock := Clock())
     keys = {"model": Scripted(clock.reply), "learners": [Talkative()]}
     summary = evosmith.run(config(**LONG | keys, budget={"seconds": 1000}))
     assert (summary.status, 750 < summary.seconds <= 1000) == ("done", True)

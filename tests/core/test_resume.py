@@ -88,18 +88,20 @@ def test_a_round_lost_to_an_outage_stays_open():
     assert evosmith.resume(set=objects(Scripted(provider))).rounds == 8
 
 
-def test_an_interpreter_is_rebuilt_and_the_recorded_output_is_what_the_model_sees():
+@pytest.mark.parametrize(("value", "calls"), [("600", 2), ("random.SystemRandom().random()", 3)])
+def test_a_resumed_attempt_has_the_variables_that_its_model_saw(bubblewrap, value, calls):
     def steps(request):
         if len(request.messages) == 2:
-            return fenced("import random\nkept = 600\nprint(random.random())")
+            return fenced(f"import random\nkept = {value}\nprint(kept)")
         return fenced("final_answer(kept)")
 
     model = Scripted(steps)
-    keys = {"tasks": Doubling(0, 0, 1), "planner": "react", "scheduler": "none", "learners": []}
+    keys = {"tasks": Doubling(0, 0, 1), "planner": "react", "sandbox": "auto", "scheduler": "none", "learners": []}
     assert evosmith.run(config(model=model, budget={"calls": 1}, **keys)).status == "stopped"
-    (printed,) = ask_sql("SELECT response ->> 'output' AS text FROM effects WHERE kind = 'code'")
-    assert evosmith.resume(set={"model": model, "budget.calls": 2}).test.after == 1
-    assert printed["text"] in model.requests[1].messages[-1].content
+    assert evosmith.resume(set={"model": model, "budget.calls": 9}).status == "done"
+    (attempt,) = ask_sql("SELECT answer FROM attempts")
+    assert attempt["answer"] in model.requests[-1].messages[-1].content
+    assert len(model.requests) == calls
 
 
 def test_a_changed_experiment_is_refused():

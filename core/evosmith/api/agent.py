@@ -11,10 +11,9 @@ from typing import Any, Self
 from evosmith.config.registry import Registry
 from evosmith.config.settings import DEFAULTS, Table, with_ablations
 from evosmith.engine import evaluation, loop
-from evosmith.engine.context import Context
 from evosmith.engine.engine import Engine, Setup, started
+from evosmith.engine.learner_context import LearnerContext
 from evosmith.spec.errors import EvosmithError, Mistake, Outage
-from evosmith.spec.history import History
 from evosmith.spec.library import Library
 from evosmith.spec.values import Attempt, Dataset, Task
 from evosmith.store.writing import Store
@@ -49,10 +48,10 @@ class Agent:
             return await evaluation.attempt(ctx, question if isinstance(question, Task) else Task("question", question))
 
     @contextmanager
-    def context(self) -> Iterator[Context]:
+    def context(self) -> Iterator[LearnerContext]:
         """For a plugin, within `async with`: a context on the agent's library, whose journal is thrown away."""
         with Store(None) as scratch:
-            yield Context(Engine(self._setup, Dataset(), scratch), 0, self.library, deepcopy(self._notes), History())
+            yield LearnerContext(Engine(self._setup, Dataset(), scratch), 0, self.library, deepcopy(self._notes))
 
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as stack:

@@ -82,6 +82,11 @@ class Config:
     ablations: dict[str, dict[str, Any]] = field(factory=dict)
     ablate: tuple[str, ...] = ()
 
+    @property
+    def host_sources(self) -> list[Any]:
+        """The sources whose tools call the host. They are toolkits as well."""
+        return [source for source in self.library if hasattr(source, "functions")]
+
     def graded(self, dataset: Dataset) -> tuple[Task, ...]:
         """The tasks on which the reported score is taken."""
         return dataset.train if self.protocol == "online" else dataset.test

@@ -1,6 +1,7 @@
 """Attempts and their verdicts."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from copy import deepcopy
 from functools import partial
 from itertools import count
@@ -8,48 +9,64 @@ from typing import TYPE_CHECKING
 
 from attrs import evolve
 
+from evosmith.engine.agent_context import AgentContext
 from evosmith.engine.trace import Trace
-from evosmith.spec.concurrency import settle
+from evosmith.engine.workspace import Diverged
+from evosmith.spec.concurrency import settle, without_blocking
 from evosmith.spec.errors import Mistake, Outage, Stopped
 from evosmith.spec.events import AttemptJudged, StageStarted
 from evosmith.spec.library import Library
 from evosmith.spec.protocols import Judge
+from evosmith.spec.traits import traits
 from evosmith.spec.values import Attempt, Result, Task, Verdict
 
 if TYPE_CHECKING:
-    from evosmith.engine.context import Context
+    from evosmith.engine.learner_context import LearnerContext
     from evosmith.remote.driver import Remote
 
+MOST_RESTARTS = 8
 
-async def evaluate(ctx: "Context", library: Library, tasks: Sequence[Task], sample: int, by: Judge) -> list[Result]:
+
+async def evaluate(
+    ctx: "LearnerContext", library: Library, tasks: Sequence[Task], sample: int, by: Judge
+) -> list[Result]:
     frozen = evolve(ctx, library=library, sample=sample, notes=deepcopy(ctx.notes))
     work = partial(_result, frozen, by, [ctx.stage])
     return list(await settle(ctx.config.executor.map(work, tasks, ctx.config.concurrency)))
 
 
-async def grade(after: "Context", unseen: Sequence[Task], before: "Context", tasks: Sequence[Task]) -> None:
-    """Both tests are one queue, so that the last tasks of the first leave no slot idle. No trajectory is held."""
-    engine, config = after._engine, after.config
-    sides = [(after, unseen, ["after"]), (before, tasks, ["before"])]
+async def grade(
+    after: "LearnerContext", unseen: Sequence[Task], before: "LearnerContext", tasks: Sequence[Task]
+) -> None:
+    """Tests the final and the starting library in one queue, so that no slot is idle between the two."""
     if (after.library.id, after.notes, len(unseen)) == (before.library.id, before.notes, len(tasks)):
-        sides = [(after, tasks, ["after", "before"])]
+        tests = [(after, tasks, ["after", "before"])]
+    else:
+        tests = [(after, unseen, ["after"]), (before, tasks, ["before"])]
+    jobs = [(test, task) for test, (_, due, _) in enumerate(tests) for task in due]
+    begun: set[int] = set()
+    faults: list[list[str]] = [[] for _ in tests]
 
-    async def work(job: int, on: "Remote | None" = None) -> str | None:
-        (ctx, due, stages), index = (sides[0], job) if job < len(unseen) else (sides[1], job - len(unseen))
-        if ctx.stage not in begun:
-            begun.add(ctx.stage)
-            engine.announce(StageStarted(ctx.seed, 0, ctx.stage, len(due)))
-        verdict = (await _result(ctx, config.grader, stages, due[index], on)).verdict
-        return verdict.critique if verdict.score is None else None
+    async def work(job: int, on: "Remote | None" = None) -> None:
+        """Returns nothing, so that no trajectory stays in memory."""
+        test, task = jobs[job]
+        ctx, due, stages = tests[test]
+        if test not in begun:
+            begun.add(test)
+            ctx._engine.announce(StageStarted(ctx.seed, 0, ctx.stage, len(due)))
+        verdict = (await _result(ctx, ctx.config.grader, stages, task, on)).verdict
+        if verdict.score is None:
+            faults[test].append(verdict.critique)
 
-    begun: set[str] = set()
-    faults = await settle(config.executor.map(work, range(sum(len(side[1]) for side in sides)), config.concurrency))
-    for side in (faults[: len(unseen)], faults[len(unseen) :]):
-        if len(side) == len(tasks) and None not in side:
-            raise Stopped(f"No test task could be scored: {side[0]}")
+    await settle(after.config.executor.map(work, range(len(jobs)), after.config.concurrency))
+    for causes in faults:
+        if len(causes) >= len(tasks):
+            raise Stopped(f"No test task could be scored: {causes[0]}")
 
 
-async def _result(ctx: "Context", by: Judge, stages: Sequence[str], task: Task, on: "Remote | None" = None) -> Result:
+async def _result(
+    ctx: "LearnerContext", by: Judge, stages: Sequence[str], task: Task, on: "Remote | None" = None
+) -> Result:
     engine, judging = ctx._engine, Trace()
     engine.meter.check_time()
     tried = await (on._attempt if on else attempt)(ctx, task)
@@ -63,12 +80,20 @@ async def _result(ctx: "Context", by: Judge, stages: Sequence[str], task: Task, 
     return result
 
 
-async def attempt(ctx: "Context", task: Task) -> Attempt:
-    """The place names neither the round nor the library. That is all the memoisation there is:
-    an agent that is shown the same things makes the same requests, and the journal answers them.
-    """
-    trace = Trace()
-    agent = ctx._afresh("attempt", task.key, ctx.sample, role="agent", trace=trace)
+async def attempt(ctx: AgentContext, task: Task) -> Attempt:
+    """One try by the planner. If its sandbox cannot be brought back to what the model saw, it begins again."""
+    for restarts in range(MOST_RESTARTS):
+        with suppress(Diverged):
+            return await _attempt(ctx, task, restarts)
+    return await _attempt(ctx, task, MOST_RESTARTS)
+
+
+async def _attempt(ctx: AgentContext, task: Task, restarts: int) -> Attempt:
+    # The place names neither the round nor the library. That is all the memoisation there is:
+    # an agent that is shown the same things makes the same requests, and the journal answers them.
+    trace, place = Trace(), ("attempt", task.key, ctx.sample)
+    agent = AgentContext(ctx._engine, ctx.seed, ctx.library, ctx.notes, place, ctx.stage, sample=ctx.sample)
+    agent = evolve(agent, trace=trace, restarts=restarts, may_restart=restarts < MOST_RESTARTS)
     answer = error = fault = None
     try:
         answer = await settle(ctx.config.planner.solve(agent, task))
@@ -93,34 +118,44 @@ async def attempt(ctx: "Context", task: Task) -> Attempt:
     )
 
 
-async def judge(ctx: "Context", by: Judge, task: Task, tried: Attempt, trace: Trace | None = None) -> Verdict:
+async def judge(ctx: "LearnerContext", by: Judge, task: Task, tried: Attempt, trace: Trace | None = None) -> Verdict:
     if tried.fault:
         return Verdict.unscored(tried.fault)
-    if tried.answer is None and getattr(by, "needs_answer", True):
+    if tried.answer is None and traits(by).needs_answer:
         return Verdict(0, tried.error or "No answer was given.")
-    journal, reference = ctx._engine.journal, ctx._engine.dataset.references.get(task.key)
+    journal = ctx._engine.journal
     request = {"judge": ctx.identity(by), "attempt": tried.id}
     # An unscored verdict is kept for the record, but is never the answer: each retry has a new place.
     for retry in count():
         judging = ctx._afresh("judge", tried.id, retry, role="judge", sample=retry, trace=trace or Trace())
         place = judging._next_place("verdict", request)
         recorded = journal.has("verdict", place, request)
-
-        async def decide(judging: "Context" = judging) -> Verdict:
-            try:
-                return await settle(by.judge(judging, task, tried, reference))
-            except (Mistake, Outage) as error:
-                return Verdict.unscored(f"the judge failed: {error}")
-
-        verdict = await journal.once("verdict", place, request, Verdict, decide)
+        verdict = await journal.once("verdict", place, request, Verdict, partial(_decide, judging, by, task, tried))
         if verdict.score is not None or not recorded:
             break
     return verdict
 
 
+async def _decide(ctx: "LearnerContext", by: Judge, task: Task, tried: Attempt) -> Verdict:
+    """The best verdict against any of the task's right answers."""
+    dataset, verdicts = ctx._engine.dataset, []
+    for reference in (dataset.references.get(task.key), *dataset.alternatives.get(task.key, ())):
+        try:
+            verdict = await without_blocking(by.judge, ctx, task, tried, reference)
+        except (Mistake, Outage) as error:
+            verdict = Verdict.unscored(f"the judge failed: {error}")
+        if verdict.passed:
+            return verdict
+        verdicts.append(verdict)
+    unscored = [verdict for verdict in verdicts if verdict.score is None]  # One of those might have been the best.
+    return unscored[0] if unscored else max(verdicts, key=lambda verdict: verdict.score or 0)
+
+
 def _capped(files: dict[str, bytes], room: int) -> dict[str, bytes]:
+    """The smallest files, while they fit."""
     kept = {}
     for name, data in sorted(files.items(), key=lambda item: len(item[1])):
-        if (room := room - len(data)) >= 0:
+        room -= len(data)
+        if room >= 0:
             kept[name] = data
     return kept

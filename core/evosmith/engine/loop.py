@@ -7,13 +7,13 @@ from attrs import evolve
 
 from evosmith.config.schema import Budget
 from evosmith.engine import evaluation, review
-from evosmith.engine.context import Context
 from evosmith.engine.engine import Engine
+from evosmith.engine.learner_context import LearnerContext
 from evosmith.engine.reserve import RECENT, Reserve, Reserved, least_attempt
 from evosmith.spec.concurrency import settle
 from evosmith.spec.errors import ConfigError, EvosmithError, Mistake, Stopped, nearest
 from evosmith.spec.events import RoundClosed, RunStarted, StageStarted
-from evosmith.spec.history import Decision, History, Outcome, Proposal, Round
+from evosmith.spec.history import Decision, Outcome, Proposal, Round
 from evosmith.spec.library import Asset, Bundle, Library
 from evosmith.spec.protocols import Learner
 from evosmith.spec.redaction import redacted
@@ -56,16 +56,16 @@ async def run_seed(engine: Engine, seed: int) -> None:
     """Learns, then grades. Closed rounds come from the store, and the rest replays from the journal."""
     config, store = engine.config, engine.store
     if store.fact(f"start/{seed}") is None:
-        fresh = Context(engine, seed, Library(), {}, History())
+        fresh = LearnerContext(engine, seed, Library(), {})
         store.record(**{f"start/{seed}": list(await starting_library(fresh)), f"notes/{seed}": fresh.notes})
     ctx, cut_by = _stored(engine, seed), store.fact(f"cut/{seed}")
 
     if not store.fact(f"final/{seed}"):
         try:
             engine.meter.reserve = _reserve(engine, seed)
-            schedule = None if cut_by else config.scheduler
-            while schedule and (batch := await settle(schedule.next(_at(ctx, "schedule")))):
-                await _round(ctx, batch)
+            if config.scheduler and not cut_by:
+                while batch := await settle(config.scheduler.next(_at(ctx, "schedule"))):
+                    await _round(ctx, batch)
         except Reserved as limit:  # The rest of the round is in the journal, should the budget grow.
             ctx, cut_by = _stored(engine, seed), str(limit)
         finally:
@@ -79,9 +79,9 @@ async def run_seed(engine: Engine, seed: int) -> None:
     await evaluation.grade(after, _unseen(ctx, tasks), before, tasks)
 
 
-def _stored(engine: Engine, seed: int) -> Context:
+def _stored(engine: Engine, seed: int) -> LearnerContext:
     history = engine.store.history(seed)
-    return Context(engine, seed, history.latest, engine.store.notes(seed), history)
+    return LearnerContext(engine, seed, history.latest, engine.store.notes(seed), history=history)
 
 
 def _reserve(engine: Engine, seed: int) -> Reserve | None:
@@ -98,7 +98,7 @@ def _reserve(engine: Engine, seed: int) -> Reserve | None:
     return reserve
 
 
-async def starting_library(ctx: Context) -> Library:
+async def starting_library(ctx: LearnerContext) -> Library:
     assets: list[Asset] = []
     for index, source in enumerate(ctx.config.library):
         assets += await settle(source.assets(ctx.fork("start", index)))
@@ -131,12 +131,13 @@ async def revise(engine: Engine, seed: int, bundles: Sequence[Bundle]) -> None:
     engine.store.record(**{f"final/{seed}": final, f"cut/{seed}": None}, revised=True)
 
 
-def _finished(engine: Engine, seed: int) -> Context:
+def _finished(engine: Engine, seed: int) -> LearnerContext:
     store = engine.store
-    return Context(engine, seed, store.library(seed), store.notes(seed), store.history(seed), ("revisit",), "revisit")
+    library, notes, history = store.library(seed), store.notes(seed), store.history(seed)
+    return LearnerContext(engine, seed, library, notes, place=("revisit",), stage="revisit", history=history)
 
 
-async def _round(ctx: Context, batch: Sequence[Task]) -> None:
+async def _round(ctx: LearnerContext, batch: Sequence[Task]) -> None:
     engine, history = ctx._engine, ctx.history
     library = await settle(ctx.config.lineage.pick(_at(ctx, "pick")))
 
@@ -170,7 +171,7 @@ async def _round(ctx: Context, batch: Sequence[Task]) -> None:
         raise cut
 
 
-def _close_round(ctx: Context, library: Library, results: Sequence[Result], cut_by: str | None = None) -> None:
+def _close_round(ctx: LearnerContext, library: Library, results: Sequence[Result], cut_by: str | None = None) -> None:
     history = ctx.history
     # Rejections arrive in any order from concurrent learners. Commits keep theirs.
     proposals = sorted(history.open_proposals, key=lambda p: (p.accepted, "" if p.accepted else digest(p)))
@@ -184,9 +185,11 @@ def _close_round(ctx: Context, library: Library, results: Sequence[Result], cut_
     ctx._engine.announce(RoundClosed(closed))
 
 
-async def _learn(ctx: Context, library: Library, results: Sequence[Result]) -> Sequence[Bundle]:
+async def _learn(ctx: LearnerContext, library: Library, results: Sequence[Result]) -> Sequence[Bundle]:
     bundles: Sequence[Bundle] = ()
-    for index, learner in enumerate(ctx.config.learners if results else ()):
+    if not results:
+        return bundles
+    for index, learner in enumerate(ctx.config.learners):
         learning = _at(ctx, "learn", library).fork(index, ctx.name_of(learner))
         try:
             bundles = await settle(learner.learn(learning, library, results, bundles))
@@ -195,10 +198,10 @@ async def _learn(ctx: Context, library: Library, results: Sequence[Result]) -> S
     return bundles
 
 
-def _unseen(ctx: Context, tasks: Sequence[Task]) -> list[Task]:
+def _unseen(ctx: LearnerContext, tasks: Sequence[Task]) -> list[Task]:
     return [task for task in tasks if task.key not in ctx.history.seen]
 
 
-def _at(ctx: Context, stage: str, library: Library | None = None) -> Context:
+def _at(ctx: LearnerContext, stage: str, library: Library | None = None) -> LearnerContext:
     library = ctx.history.latest if library is None else library
     return ctx._afresh(stage, ctx.round, stage=stage, library=library)

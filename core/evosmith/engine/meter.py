@@ -9,7 +9,7 @@ from attrs import evolve
 from evosmith.config.schema import Config
 from evosmith.engine.reserve import Reserve, Reserved
 from evosmith.spec.bounds import MOST_REPLY_CHARS
-from evosmith.spec.concurrency import settle
+from evosmith.spec.concurrency import without_blocking
 from evosmith.spec.errors import ConfigError, Outage, Stopped
 from evosmith.spec.events import Event, ModelCalled
 from evosmith.spec.protocols import Model
@@ -48,7 +48,7 @@ class Meter:
         self._in_flight += 1
         self._idle.clear()
         try:
-            reply = await settle(model.complete(request))
+            reply = await without_blocking(model.complete, request)
             self._outages = 0
         except Outage as outage:
             self._outages += 1

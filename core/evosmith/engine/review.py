@@ -11,10 +11,10 @@ from evosmith.spec.history import Decision, Proposal
 from evosmith.spec.library import Bundle, Library
 
 if TYPE_CHECKING:
-    from evosmith.engine.context import Context
+    from evosmith.engine.learner_context import LearnerContext
 
 
-async def review(ctx: "Context", bundle: Bundle) -> Proposal:
+async def review(ctx: "LearnerContext", bundle: Bundle) -> Proposal:
     """Asks the gates in order, up to the first that says no."""
     try:
         candidate = ctx.library.apply(bundle)
@@ -36,7 +36,7 @@ async def review(ctx: "Context", bundle: Bundle) -> Proposal:
     return Proposal(bundle, ctx.library.id, tuple(decisions))
 
 
-async def commit(ctx: "Context", bundle: Bundle) -> Library:
+async def commit(ctx: "LearnerContext", bundle: Bundle) -> Library:
     """The library with `bundle` applied or, if a gate says no, as it was."""
     proposal, head = await review(ctx, bundle), ctx.library
     if proposal.accepted:
@@ -47,6 +47,6 @@ async def commit(ctx: "Context", bundle: Bundle) -> Library:
     return head
 
 
-def record(ctx: "Context", proposal: Proposal) -> None:
+def record(ctx: "LearnerContext", proposal: Proposal) -> None:
     ctx.history.open_proposals.append(proposal)
     ctx._engine.announce(ProposalDecided(proposal))

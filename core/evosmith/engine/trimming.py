@@ -12,7 +12,8 @@ SHORTEST = 200
 
 def trimmed(messages: Sequence[Message]) -> tuple[Message, ...]:
     """About `KEPT` of the text. The longest messages lose their middles, as instructions and errors are at the ends."""
-    room, lengths = KEPT * sum(len(m.content) for m in messages), sorted(len(m.content) for m in messages)
+    lengths = sorted(len(message.content) for message in messages)
+    room = KEPT * sum(lengths)
     while len(lengths) > 1 and lengths[0] * len(lengths) <= room:
         room -= lengths.pop(0)
     half = max(int(room / len(lengths)), SHORTEST) // 2

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, Self
 
 from attrs import evolve
 
-from evosmith.engine.trace import Trace
 from evosmith.spec.bounds import MOST_HOST_CALL_CHARS, MOST_HOST_CALLS, MOST_LEVELS, too_deep
 from evosmith.spec.concurrency import settle
 from evosmith.spec.errors import Mistake
@@ -19,7 +18,7 @@ from evosmith.spec.serialise import digest
 from evosmith.spec.values import HostCall, Observation, Step
 
 if TYPE_CHECKING:
-    from evosmith.engine.context import Context
+    from evosmith.engine.agent_context import AgentContext
 
 _PRELUDE = """\
 task = {prompt!r}
@@ -40,6 +39,10 @@ def _watch(name, function):
 _OWN_FRAME = re.compile(r"^line \d+, in watched: return function\(.*\n", re.MULTILINE)
 
 
+class Diverged(BaseException):
+    """Code that was run again did something else, as with a random number. It ends the attempt, like a cancellation."""
+
+
 class Workspace:
     """Runs code with `task`, `final_answer` and the given tools defined.
 
@@ -47,19 +50,20 @@ class Workspace:
     started and brought up to date by running the earlier steps again.
     """
 
-    def __init__(
-        self, ctx: "Context", trace: Trace, prompt: str, files: Mapping[str, bytes], functions: HostFunctions
-    ) -> None:
-        self._ctx, self._trace = ctx, trace
+    def __init__(self, ctx: "AgentContext", prompt: str, files: Mapping[str, bytes], functions: HostFunctions) -> None:
+        self._ctx = ctx
         self._files = dict(files)
         self._offered = functions
         self._functions: HostFunctions = {name: partial(self._call_host, name) for name in functions}
         self._own: HostFunctions = {"_host_answer": self._answered, "_host_called": self._called}
         self._setup = [_PRELUDE.format(prompt=prompt)]
         self._tools: set[str] = set()
-        self._behind = list(self._setup)  # Code that the interpreter has yet to catch up on.
+        # Code that the interpreter has yet to catch up on, with what the journal says that it did.
+        self._behind: list[tuple[str, Observation | None]] = [(code, None) for code in self._setup]
         self._opening_files = dict(files)
-        setting = [ctx.identity(part) for part in (ctx.config.sandbox, *ctx.config.toolkits)]
+        setting = [ctx.identity(part) for part in (ctx.config.sandbox, *ctx.config.toolkits, *ctx.config.host_sources)]
+        if ctx._restarts:
+            setting.append(f"restart {ctx._restarts}")
         self._state = digest(setting, ctx.config.limits, prompt, self._files, list(functions))
         self._session: Session | None = None
         self._answer: str | None = None
@@ -67,7 +71,6 @@ class Workspace:
         self._undefined = ""
         self._host_calls: list[HostCall] = []  # Those of the step under way.
         self._host_chars = 0
-        self._unmade: list[HostCall] = []  # Those of the journalled steps in `_behind`.
         self._owed: list[HostCall] = []  # Those of journalled steps that will not be run again.
 
     async def __aenter__(self) -> Self:
@@ -83,26 +86,37 @@ class Workspace:
                 watch = f"\n{asset.name} = _watch({asset.name!r}, {asset.name})" if asset.name.isidentifier() else ""
                 self._tools.add(asset.name)
                 self._setup.append(asset.code + watch)
-                self._behind.append(asset.code + watch)
+                self._behind.append((asset.code + watch, None))
                 self._state = digest(self._state, asset.name, asset.code)
 
     async def run(self, code: str) -> Observation:
-        trace = self._trace.branch()
-        self._behind.append(code)
+        """Runs one step. Variables and files last to the next."""
+        trace = self._ctx._trace.branch()
+        is_replayed = True
+
+        async def run_now() -> Observation:
+            nonlocal is_replayed
+            is_replayed = False
+            return await self._catch_up() or await self._execute(code)
+
         request = {"after": self._state, "code": code}
-        seen = await self._ctx.effect("code", request, Observation, self._catch_up)
+        seen = await self._ctx.effect("code", request, Observation, run_now)
+        if seen.diverged:
+            raise Diverged
         self._state = digest(request)
         self._files |= seen.files
-        self._unmade = [*self._unmade, *seen.host_calls] if self._behind else []
+        if is_replayed:
+            self._behind.append((code, seen))
         if seen.ended:  # The next step gets a new interpreter: the tools and files, but no variables.
             await self._close()
-            self._behind, self._opening_files = list(self._setup), dict(self._files)
-            self._owed, self._unmade = self._owed + self._unmade, []
+            self._owed += [call for _, recorded in self._behind if recorded for call in recorded.host_calls]
+            self._behind, self._opening_files = [(step, None) for step in self._setup], dict(self._files)
         trace.step = Step("code", code, seen.output, seen.error)
         trace.called, trace.host_calls, trace.files = list(seen.called), list(seen.host_calls), seen.files
         return seen
 
-    async def _catch_up(self) -> Observation:
+    async def _catch_up(self) -> Observation | None:
+        """Brings an interpreter up to date. Returns what went wrong, if that cannot be done."""
         config = self._ctx.config
         if self._session is None:
             while self._owed:  # What is on the host outlives an interpreter, so it must catch up as well.
@@ -112,17 +126,26 @@ class Workspace:
                     await self._call_host(call.name, *call.args, **call.kwargs)
             functions = {**self._functions, **self._own}
             self._session = await settle(config.sandbox.open(self._opening_files, config.limits, functions))
-        *earlier, code = self._behind
-        self._behind = []
-        for step in earlier:
+        earlier, self._behind = self._behind, []
+        for step, recorded in earlier:
             self._forget_calls()
-            if (seen := await settle(self._session.run(step))).ended:
+            seen = await settle(self._session.run(step))
+            if seen.ended:
                 return seen
-            if seen.error and step in self._setup:
+            if recorded is None and seen.error:
                 self._undefined += f"A tool could not be defined:\n{seen.error}\n"
+            is_different = recorded and (seen.output, bool(seen.error)) != (recorded.output, bool(recorded.error))
+            if is_different and self._ctx._may_restart:
+                return Observation(diverged=True)
+        return None
+
+    async def _execute(self, code: str) -> Observation:
+        assert self._session
         self._forget_calls()
         seen = await settle(self._session.run(code))
-        error = seen.error and self._undefined * ("NameError" in seen.error) + _OWN_FRAME.sub("", seen.error)
+        error = seen.error and _OWN_FRAME.sub("", seen.error)
+        if error and "NameError" in error:
+            error = self._undefined + error
         called, host_calls = tuple(self._calls), tuple(self._host_calls)
         return evolve(seen, error=error, answer=self._answer, called=called, host_calls=host_calls)
 
@@ -130,7 +153,8 @@ class Workspace:
         calls, place = self._host_calls, len(self._host_calls)
         if too_deep([*args, *kwargs.values()]):
             raise Mistake(f"{name}: its arguments nest more than {MOST_LEVELS} levels deep")
-        self._host_chars += len(arguments := json.dumps([args, kwargs], default=repr))
+        arguments = json.dumps([args, kwargs], default=repr)
+        self._host_chars += len(arguments)
         if place >= MOST_HOST_CALLS or self._host_chars > MOST_HOST_CALL_CHARS:  # Every call is kept.
             raise Mistake(f"{name}: this step has called the host too often, or with too much")
         calls.append(HostCall(name, *json.loads(arguments)))

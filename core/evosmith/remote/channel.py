@@ -67,7 +67,7 @@ class Channel:
         del self._answering[number]
         try:
             self._send("reply", number, answer.result(), None)
-        except (Exception, asyncio.CancelledError) as error:
+        except BaseException as error:
             self._send("reply", number, None, _portable(error))
 
     def _send(self, *message: object) -> None:

@@ -15,7 +15,7 @@ from evosmith.spec.library import Library
 from evosmith.spec.values import Attempt, Reply, Request, Task
 
 if TYPE_CHECKING:
-    from evosmith.engine.context import Context
+    from evosmith.engine.agent_context import AgentContext
 
 LIBRARIES_KEPT = 8
 _JSON: Any = Any  # The driver keeps a worker's responses without knowing their types.
@@ -45,7 +45,7 @@ class Remote(Channel):
         self._opening = asyncio.Lock()
         self._refusal: Exception | None = None
 
-    async def _attempt(self, ctx: "Context", task: Task) -> Attempt:
+    async def _attempt(self, ctx: "AgentContext", task: Task) -> Attempt:
         run = await self._open(ctx._engine)
         job = self._jobs[number := next(self._job_numbers)] = _Job(ctx._engine)
         try:

@@ -15,12 +15,11 @@ from evosmith.config.builder import Builder
 from evosmith.config.registry import Registry
 from evosmith.config.schema import Config
 from evosmith.engine import evaluation
-from evosmith.engine.context import Context
+from evosmith.engine.agent_context import AgentContext
 from evosmith.engine.engine import Engine, started
 from evosmith.remote.channel import Channel
 from evosmith.remote.payload import Absent, Payload
 from evosmith.spec.errors import ConfigError
-from evosmith.spec.history import History
 from evosmith.spec.library import Library
 from evosmith.spec.serialise import digest, from_json, to_json
 from evosmith.spec.values import Attempt, Reply, Request, Task
@@ -73,19 +72,19 @@ class Worker(Channel):
         for old in forgotten:
             del self._libraries[old]
         (seed, notes, stage, sample), engine = setting, cast(Engine, _Relay(self, job, *self._runs[run]))
-        return evaluation.attempt(Context(engine, seed, library, notes, History(), stage=stage, sample=sample), task)
+        return evaluation.attempt(AgentContext(engine, seed, library, notes, stage=stage, sample=sample), task)
 
     async def _do(self, deed: int, *arguments: object) -> object:
         return json.loads(to_json(await self._deeds[deed](*arguments)))
 
     async def _journalled(self, name: str, job: int, do: Callable[..., Awaitable[object]], *arguments: object) -> Any:
         """The driver calls back for what its journal lacks. An error of `do` is raised as itself, not as a copy."""
-        errors: list[Exception] = []
+        errors: list[BaseException] = []
 
         async def deed(*given: object) -> object:
             try:
                 return await do(*given)
-            except Exception as error:
+            except BaseException as error:
                 errors.append(error)
                 raise
 

@@ -1,18 +1,48 @@
-"""Three small bridges between plain and asynchronous code."""
+"""Bridges between plain and asynchronous code."""
 
 import asyncio
 import inspect
-from collections.abc import Awaitable, Coroutine, Iterable
-from concurrent.futures import ThreadPoolExecutor
+import re
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
+from threading import Thread
 from typing import Any, TypeAlias, TypeVar
 
 T = TypeVar("T")
 MaybeAsync: TypeAlias = T | Awaitable[T]
+"""What a component's method returns, whether it is a `def` or an `async def`."""
+
+_TIED_TO_THREAD = re.compile(r"main thread|same thread|threaded environment|(running|current) event loop")
 
 
 async def settle(result: MaybeAsync[T]) -> T:
     """The result of a component's method, whether that was a `def` or an `async def`."""
     return await result if inspect.isawaitable(result) else result
+
+
+async def without_blocking(method: Callable[..., MaybeAsync[T]], *arguments: object) -> T:
+    """Calls a component's method. A plain `def` may block, so it runs in a thread while other work goes on."""
+    if inspect.iscoroutinefunction(method):
+        return await settle(method(*arguments))
+    outcome: Future[MaybeAsync[T]] = Future()
+
+    def call() -> None:
+        if outcome.set_running_or_notify_cancel():
+            try:
+                outcome.set_result(method(*arguments))
+            except BaseException as error:
+                outcome.set_exception(RuntimeError(repr(error)) if isinstance(error, StopIteration) else error)
+
+    # A daemon thread, unlike a pool's, does not keep an interrupted program from ending.
+    Thread(target=copy_context().run, args=(call,), daemon=True).start()
+    try:
+        result = await asyncio.wrap_future(outcome)
+    except Exception as error:
+        if not _TIED_TO_THREAD.search(str(error)):
+            raise
+        result = method(*arguments)  # Signals, SQLite connections and the event loop work only in this thread.
+    return await settle(result)
 
 
 async def together(work: Iterable[Awaitable[T]]) -> list[T]:

@@ -150,8 +150,10 @@ class Library:
         parents = (self.id, bundle.merges) if bundle.merges else (self.id,)
         changes = sorted((edit.name, edit.asset and edit.asset.digest) for edit in bundle.edits)
         child = self._changed(digest(parents, changes), parents, {edit.name: edit.asset for edit in bundle.edits})
-        bereft = [user for edit in bundle.edits if not edit.asset for user in sorted(child._users.get(edit.name, ()))]
-        child.with_dependencies([*(edit.asset for edit in bundle.edits if edit.asset), *map(child.__getitem__, bereft)])
+        touched = [edit.asset for edit in bundle.edits if edit.asset]
+        for removed in (edit.name for edit in bundle.edits if not edit.asset):
+            touched += [child[user] for user in sorted(child._users.get(removed, ()))]
+        child.with_dependencies(touched)  # This raises if one of them lacks what it uses.
         return child
 
     def with_dependencies(self, assets: Iterable[Asset]) -> list[Asset]:
@@ -181,7 +183,9 @@ class Library:
                     users = users.insert(used, users[used].discard(name))
             if new:
                 kinds[new.kind] += 1
-                assets, pinned = assets.insert(name, new), pinned.insert(name) if new.pinned else pinned
+                assets = assets.insert(name, new)
+                if new.pinned:
+                    pinned = pinned.insert(name)
                 for used in new.uses:
                     users = users.insert(used, users.get(used, HashTrieSet()).insert(name))
         return Library(id, parents, assets, +kinds, pinned, users)

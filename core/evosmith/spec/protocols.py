@@ -7,7 +7,10 @@ options, and any method may be `def` or `async def`. It may also have:
 - `start()` and `close()`, to take and release resources. A string from `start` is shown to the user
   and recorded with the run;
 - a static `require()`, to raise `ConfigError`, quickly, if this machine lacks something that it needs;
-- `roles`, the names under `[models]` that it asks for.
+- `depends_on()`, called after `start()`, to return whatever decides its results beside its options and its code:
+  JSON values, and `Path`s, which count by their content. Work is reused only while that is the same;
+- `use_store(folder)`, called before `check`, to be told where runs are kept;
+- any of the attributes of `Traits`.
 """
 
 from __future__ import annotations
@@ -22,7 +25,8 @@ from evosmith.spec.library import Asset, Bundle, Edit, Hit, Library
 from evosmith.spec.values import Attempt, Dataset, Estimate, Limits, Observation, Reply, Request, Result, Task, Verdict
 
 if TYPE_CHECKING:
-    from evosmith.engine.context import Context
+    from evosmith.engine.agent_context import AgentContext
+    from evosmith.engine.learner_context import LearnerContext
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -34,7 +38,7 @@ HostFunctions: TypeAlias = Mapping[str, Callable[..., MaybeAsync[Any]]]
 class Model(Protocol):
     """Answers requests. Raises `Outage` for a fault that may pass.
 
-    One that takes images has `sees_images`. One that knows its price has `usd(input_tokens, output_tokens)`.
+    One that knows its price has `usd(input_tokens, output_tokens)`. A plain `def complete` runs in a thread.
     """
 
     @property
@@ -70,53 +74,56 @@ class Toolkit(Protocol):
     A function may be called again when a sandbox is rebuilt, so costly work belongs in `ctx.cached`.
     """
 
-    def functions(self, ctx: Context, task: Task) -> HostFunctions: ...
+    def functions(self, ctx: AgentContext, task: Task) -> HostFunctions: ...
 
 
 class Source(Protocol):
     """Gives assets for the starting library. If their code calls the host, it is a `Toolkit` as well."""
 
-    def assets(self, ctx: Context) -> MaybeAsync[Sequence[Asset]]: ...
+    def assets(self, ctx: LearnerContext) -> MaybeAsync[Sequence[Asset]]: ...
 
 
 class Planner(Protocol):
     """Solves a task. Raises `Mistake` to give up with a reason."""
 
-    def solve(self, ctx: Context, task: Task) -> MaybeAsync[str | None]: ...
+    def solve(self, ctx: AgentContext, task: Task) -> MaybeAsync[str | None]: ...
 
 
 class Memory(Protocol):
     """Ranks the assets of `ctx.library`, best first. No `kinds` means every kind."""
 
-    def search(self, ctx: Context, query: str, kinds: Sequence[str], k: int) -> MaybeAsync[Sequence[Hit]]: ...
+    def search(self, ctx: AgentContext, query: str, kinds: Sequence[str], k: int) -> MaybeAsync[Sequence[Hit]]: ...
 
 
 class Selector(Protocol):
     """Chooses which assets of `ctx.library` the agent is shown."""
 
-    def select(self, ctx: Context, query: str) -> MaybeAsync[Sequence[Asset]]: ...
+    def select(self, ctx: AgentContext, query: str) -> MaybeAsync[Sequence[Asset]]: ...
 
 
 class Judge(Protocol):
     """Scores an attempt. Learners read the critique: keep the reference out.
 
     An attempt with no answer scores 0 unjudged, unless the judge has `needs_answer = False`.
+    A plain `def judge` runs in a thread.
     """
 
-    def judge(self, ctx: Context, task: Task, attempt: Attempt, reference: str | None) -> MaybeAsync[Verdict]: ...
+    def judge(
+        self, ctx: LearnerContext, task: Task, attempt: Attempt, reference: str | None
+    ) -> MaybeAsync[Verdict]: ...
 
 
 class Scheduler(Protocol):
     """Gives the next batch of training tasks, or none to end the learning."""
 
-    def next(self, ctx: Context) -> MaybeAsync[Sequence[Task]]: ...
+    def next(self, ctx: LearnerContext) -> MaybeAsync[Sequence[Task]]: ...
 
 
 class Learner(Protocol):
     """Turns scored results into bundles. It gets the earlier learners' bundles, and returns all."""
 
     def learn(
-        self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
+        self, ctx: LearnerContext, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> MaybeAsync[Sequence[Bundle]]: ...
 
 
@@ -130,21 +137,21 @@ class Mutator(Protocol):
     def request(self) -> type:
         """The attrs class that the model fills in."""
 
-    def mutate(self, ctx: Context, library: Library, request: Any) -> MaybeAsync[Sequence[Edit]]: ...
+    def mutate(self, ctx: LearnerContext, library: Library, request: Any) -> MaybeAsync[Sequence[Edit]]: ...
 
 
 class Gate(Protocol):
     """Decides whether `candidate`, which is `ctx.library` with `bundle` applied, is kept."""
 
-    def review(self, ctx: Context, bundle: Bundle, candidate: Library) -> MaybeAsync[Decision]: ...
+    def review(self, ctx: LearnerContext, bundle: Bundle, candidate: Library) -> MaybeAsync[Decision]: ...
 
 
 class Lineage(Protocol):
     """Says which library to build on, and which to hand over at the end."""
 
-    def pick(self, ctx: Context) -> MaybeAsync[Library]: ...
+    def pick(self, ctx: LearnerContext) -> MaybeAsync[Library]: ...
 
-    def best(self, ctx: Context) -> MaybeAsync[Library]: ...
+    def best(self, ctx: LearnerContext) -> MaybeAsync[Library]: ...
 
 
 class Loader(Protocol):

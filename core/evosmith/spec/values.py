@@ -18,14 +18,27 @@ _THINKING = re.compile(
 
 
 @frozen
+class Message:
+    """One turn of a conversation. `images` are image files. Only a model whose `sees_images` is true is sent them."""
+
+    role: Literal["system", "user", "assistant"]
+    content: str
+    images: tuple[bytes, ...] = field(default=(), repr=False)
+
+
+@frozen
 class Task:
-    """What the agent is asked. The reference answer travels apart, in the `Dataset`."""
+    """What the agent is asked. The reference answer travels apart, in the `Dataset`.
+
+    In a conversation, `turns` are the earlier messages, and `prompt` is the user's last.
+    """
 
     id: str
     prompt: str
     files: dict[str, bytes] = field(factory=dict, repr=False)
     category: str = ""
     metadata: dict[str, Any] = field(factory=dict)
+    turns: tuple[Message, ...] = ()
 
     @cached_property
     def key(self) -> str:
@@ -37,7 +50,8 @@ class Task:
 class Dataset:
     """Tasks in their splits, with the reference answers by `Task.key`.
 
-    `order` holds the keys as their source had them, if that is known.
+    `order` holds the keys as their source had them, if that is known. `alternatives` holds further right answers:
+    an attempt is judged against each, and gets the best score.
     """
 
     train: tuple[Task, ...] = ()
@@ -45,6 +59,7 @@ class Dataset:
     test: tuple[Task, ...] = ()
     references: dict[str, str] = field(factory=dict, repr=False)
     order: tuple[str, ...] = field(default=(), repr=False)
+    alternatives: dict[str, tuple[str, ...]] = field(factory=dict, repr=False)
 
     @property
     def listed(self) -> list[Task]:
@@ -83,15 +98,6 @@ class Usage:
 
 
 @frozen
-class Message:
-    """`images` are image files. Only a model whose `sees_images` is true is sent them."""
-
-    role: Literal["system", "user", "assistant"]
-    content: str
-    images: tuple[bytes, ...] = field(default=(), repr=False)
-
-
-@frozen
 class Request:
     """One call to a model.
 
@@ -109,6 +115,8 @@ class Request:
 
 @frozen
 class Reply:
+    """A model's answer. `finish` says why it ended: `overflow` means that the prompt was too long."""
+
     text: str
     finish: Literal["stop", "length", "refused", "overflow"] = "stop"
     usage: Usage = Usage(calls=1)
@@ -153,7 +161,8 @@ class Observation:
     """What one run of code did.
 
     `files` are those it made or changed. `ended` says that the interpreter did not survive. The
-    workspace, not the sandbox, fills in `answer`, `called` and `host_calls`.
+    workspace, not the sandbox, fills in `answer`, `called`, `host_calls` and `diverged`, which says that
+    the code was not run, because earlier steps did something else when they were run again.
     """
 
     output: str = ""
@@ -163,6 +172,7 @@ class Observation:
     answer: str | None = None
     called: tuple[str, ...] = ()
     host_calls: tuple[HostCall, ...] = ()
+    diverged: bool = False
 
 
 @frozen
@@ -237,6 +247,8 @@ class Verdict:
 
 @frozen
 class Result:
+    """An attempt at a task, and the judge's verdict on it."""
+
     task: Task
     attempt: Attempt
     verdict: Verdict

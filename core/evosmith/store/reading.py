@@ -171,7 +171,9 @@ class Archive:
             splits[row["split"]].append(task)
             if row["reference"] is not None:
                 references[task.key] = row["reference"]
-        return Dataset(tuple(splits["train"]), tuple(splits["validation"]), tuple(splits["test"]), references)
+        train, validation, test = map(tuple, splits.values())
+        alternatives = {key: tuple(answers) for key, answers in (self.fact("alternatives") or {}).items()}
+        return Dataset(train, validation, test, references, alternatives=alternatives)
 
     def attempt(self, attempt_id: str) -> Attempt:
         (row,) = self.sql("SELECT value FROM attempts WHERE key = ?", [attempt_id])

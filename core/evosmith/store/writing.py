@@ -100,7 +100,7 @@ class Store(Archive):
                 (folder / INCOMPLETE).touch()
                 store = on_failure.enter_context(cls(folder, is_new=True))
                 store._add_tasks(dataset)
-                store.record(format=FORMAT, **facts)
+                store.record(format=FORMAT, alternatives=dataset.alternatives, **facts)
                 (folder / INCOMPLETE).unlink()
                 on_failure.pop_all()
         except (Stopped, OSError) as error:

@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from evosmith.engine.context import Context
+from evosmith.engine.learner_context import LearnerContext
 from evosmith.spec.concurrency import settle
 from evosmith.spec.errors import Outage
 from evosmith.spec.values import Limits
@@ -47,13 +47,13 @@ def _confines(sandbox: Any) -> bool:
     return getattr(sandbox, "confines", True)
 
 
-async def keeps_state_across_steps_and_errors(sandbox: Any, ctx: Context) -> None:
+async def keeps_state_across_steps_and_errors(sandbox: Any, ctx: LearnerContext) -> None:
     *_, shown, left = await _steps(sandbox, "x = 20", "1 / 0", "print(x + 1)\nx + 2", "raise SystemExit")
     assert shown.output == "21\n22\n", "variables must outlast an error, and a last expression is printed"
     assert left.error is None, "SystemExit must end a step without an error"
 
 
-async def names_an_error_and_its_line(sandbox: Any, ctx: Context) -> None:
+async def names_an_error_and_its_line(sandbox: Any, ctx: LearnerContext) -> None:
     raised, unread = await _steps(sandbox, "print('before')\nx = 'k'\nraise ValueError(x)", "def f(:")
     assert raised.output == "before\n", "what was printed before an error must be kept"
     assert "line 3" in raised.error, "an error must give its line"
@@ -61,12 +61,12 @@ async def names_an_error_and_its_line(sandbox: Any, ctx: Context) -> None:
     assert "SyntaxError" in unread.error, "a syntax error is an observation too"
 
 
-async def passes_files_in_and_changed_ones_out(sandbox: Any, ctx: Context) -> None:
+async def passes_files_in_and_changed_ones_out(sandbox: Any, ctx: LearnerContext) -> None:
     first, second = await _steps(sandbox, _write("b.txt", "open('in/a.txt').read() * 2"), "pass")
     assert (first.error, first.files, second.files) == (None, {"b.txt": b"hihi"}, {}), "give just the changed files"
 
 
-async def calls_host_functions_and_lets_their_outages_through(sandbox: Any, ctx: Context) -> None:
+async def calls_host_functions_and_lets_their_outages_through(sandbox: Any, ctx: LearnerContext) -> None:
     async def add(a: int, b: int = 0) -> dict[str, int]:
         if a < 0:
             raise Outage("down")
@@ -82,37 +82,37 @@ async def calls_host_functions_and_lets_their_outages_through(sandbox: Any, ctx:
     raise AssertionError("an outage on the host must be raised: it is not the code's error")
 
 
-async def ends_an_endless_loop(sandbox: Any, ctx: Context) -> None:
+async def ends_an_endless_loop(sandbox: Any, ctx: LearnerContext) -> None:
     stubborn = "while True:\n    try:\n        pass\n    except BaseException:\n        pass"
     (seen,) = await _steps(sandbox, stubborn, seconds=0.5)
     assert seen.error, "an endless loop must be stopped, with an error"
 
 
-async def cuts_huge_output(sandbox: Any, ctx: Context) -> None:
+async def cuts_huge_output(sandbox: Any, ctx: LearnerContext) -> None:
     (seen,) = await _steps(sandbox, "print('start' + '\\x1b\\0x' * 2_000_000 + 'end')", output_chars=1000)
     assert len(seen.output) < 1100, "output must be cut to limits.output_chars"
     assert (seen.output[:5], seen.output[-4:]) == ("start", "end\n"), "its start and its end must be kept"
 
 
-async def limits_memory_and_disk(sandbox: Any, ctx: Context) -> None:
+async def limits_memory_and_disk(sandbox: Any, ctx: LearnerContext) -> None:
     (greedy,) = await _steps(sandbox, "x = 'x' * 600_000_000", memory_mb=256)
     assert greedy.error, "limits.memory_mb must hold"
     (bulky,) = await _steps(sandbox, _write("big", "'x' * 3_000_000"), disk_mb=1)
     assert bulky.error, "limits.disk_mb must hold"
 
 
-async def limits_processes(sandbox: Any, ctx: Context) -> None:
+async def limits_processes(sandbox: Any, ctx: LearnerContext) -> None:
     if _confines(sandbox):
         assert (await _steps(sandbox, _SWARM, processes=16))[0].error, "limits.processes must hold"
 
 
-async def reports_a_dead_interpreter(sandbox: Any, ctx: Context) -> None:
+async def reports_a_dead_interpreter(sandbox: Any, ctx: LearnerContext) -> None:
     (seen,) = await _steps(sandbox, "import os\nos._exit(0)")
     assert seen.error, "a dead interpreter is an observation with an error"
     assert (await _steps(sandbox, "1"))[0].output == "1\n", "the next session must work"
 
 
-async def carries_nothing_to_the_next_session(sandbox: Any, ctx: Context) -> None:
+async def carries_nothing_to_the_next_session(sandbox: Any, ctx: LearnerContext) -> None:
     with TemporaryDirectory() as folder:
         paths = ["left.txt", *[f"/tmp/{Path(folder).name}-left"] * _confines(sandbox)]
         await _steps(sandbox, "x = 1", *(_write(path, "'x'") for path in paths))
@@ -120,7 +120,7 @@ async def carries_nothing_to_the_next_session(sandbox: Any, ctx: Context) -> Non
             assert seen.error, "a new session must have no variable or file of an earlier one"
 
 
-async def hides_the_environment(sandbox: Any, ctx: Context) -> None:
+async def hides_the_environment(sandbox: Any, ctx: LearnerContext) -> None:
     name, secret = "EVOSMITH_CHECK_KEY", secrets.token_hex(8)
     os.environ[name] = secret
     try:
@@ -130,7 +130,7 @@ async def hides_the_environment(sandbox: Any, ctx: Context) -> None:
     assert secret not in seen.output, "the host's variables hold keys"
 
 
-async def hides_the_hosts_files_and_network(sandbox: Any, ctx: Context) -> None:
+async def hides_the_hosts_files_and_network(sandbox: Any, ctx: LearnerContext) -> None:
     if not _confines(sandbox):
         return
     with TemporaryDirectory() as folder, socket.create_server(("127.0.0.1", 0)) as listener:
@@ -142,7 +142,7 @@ async def hides_the_hosts_files_and_network(sandbox: Any, ctx: Context) -> None:
         assert called.error, "code must not reach the network"
 
 
-async def follows_no_link_out_of_the_working_folder(sandbox: Any, ctx: Context) -> None:
+async def follows_no_link_out_of_the_working_folder(sandbox: Any, ctx: LearnerContext) -> None:
     with TemporaryDirectory() as folder:
         (answers := Path(folder, "answers.txt")).write_text("86753")
         code = f"import os\nos.symlink({str(answers)!r}, 'file')\nos.symlink({folder!r}, 'folder')"
@@ -151,7 +151,7 @@ async def follows_no_link_out_of_the_working_folder(sandbox: Any, ctx: Context) 
         assert answers.exists(), "cleaning up must not follow a link"
 
 
-async def is_not_fooled_by_forged_messages(sandbox: Any, ctx: Context) -> None:
+async def is_not_fooled_by_forged_messages(sandbox: Any, ctx: LearnerContext) -> None:
     assert (await _steps(sandbox, _FORGERY))[0].error, "code that fails must not be able to report success"
 
 

@@ -10,8 +10,8 @@ from attrs import frozen
 
 from evosmith.api.runs import run as start_run
 from evosmith.config.registry import Registry
-from evosmith.engine.context import Context
 from evosmith.engine.engine import started
+from evosmith.engine.learner_context import LearnerContext
 from evosmith.spec.concurrency import settle
 from evosmith.spec.errors import nearest
 from evosmith.spec.library import Bundle, Library
@@ -27,7 +27,7 @@ class Check:
     """One expectation of a kind of component. Call it, and it raises `AssertionError` if that does not hold."""
 
     kind: str
-    _expectation: Callable[[Any, Context], Any]
+    _expectation: Callable[[Any, LearnerContext], Any]
     _plugins: tuple[object, ...] = ()
 
     @property
@@ -41,7 +41,7 @@ class Check:
 
         class Inspector:
             async def learn(
-                self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
+                self, ctx: LearnerContext, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
             ) -> Sequence[Bundle]:
                 try:
                     await check._inspect(ctx, component)
@@ -60,7 +60,7 @@ class Check:
             with open_run(store=store) as run:
                 assert run.sql("FROM measures WHERE name = 'conforms'"), "no attempt was scored, so nothing was checked"
 
-    async def _inspect(self, ctx: Context, component: object) -> None:
+    async def _inspect(self, ctx: LearnerContext, component: object) -> None:
         engine = ctx._engine
         (protocol,) = (kind.protocol for kind in engine.builder.registry.kinds.values() if kind.name == self.kind)
         builder = engine.builder.sibling()
@@ -71,7 +71,7 @@ class Check:
 
 
 class _Once:
-    def next(self, ctx: Context) -> Sequence[Any]:
+    def next(self, ctx: LearnerContext) -> Sequence[Any]:
         return () if ctx.history.rounds else ctx.train
 
 
@@ -89,6 +89,6 @@ def conformance(kind: str, plugins: Iterable[object] = ()) -> list[Check]:
     return [Check(kind, expectation, plugins) for expectation in expectations]
 
 
-def is_documented_and_can_be_recorded(component: object, ctx: Context) -> None:
+def is_documented_and_can_be_recorded(component: object, ctx: LearnerContext) -> None:
     assert inspect.getdoc(component) or getattr(component, "description", ""), "give it a docstring: users see it"
     json.dumps(ctx._engine.builder.describe(component))

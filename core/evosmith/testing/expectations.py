@@ -13,7 +13,7 @@ from typing import Any, get_args
 import attrs
 
 from evosmith.engine import evaluation
-from evosmith.engine.context import Context
+from evosmith.engine.learner_context import LearnerContext
 from evosmith.spec.concurrency import settle
 from evosmith.spec.errors import Mistake
 from evosmith.spec.history import Decision, History, Outcome, Round
@@ -21,7 +21,7 @@ from evosmith.spec.library import Asset, Bundle, Library
 from evosmith.spec.serialise import to_json
 from evosmith.spec.values import Attempt, Dataset, Message, Reply, Request, Task, Verdict
 
-Expectation = Callable[[Any, Context], Any]
+Expectation = Callable[[Any, LearnerContext], Any]
 EXPECTED: dict[str, list[Expectation]] = defaultdict(list)
 
 LESSON = Asset("lesson", "units", "Check the units of a distance", "Check the units.")
@@ -36,7 +36,7 @@ class Sample:
         references = {task.key: str(2 * n) for n, task in enumerate(tasks, 1)}
         return Dataset(tuple(tasks[:3]), tuple(tasks[3:5]), tuple(tasks[5:]), references)
 
-    def assets(self, ctx: Context) -> list[Asset]:
+    def assets(self, ctx: LearnerContext) -> list[Asset]:
         def tool(name: str, body: str, test: str) -> Asset:
             about, code = f"{name.title()} a number", f"def {name}(n):\n    return {body}"
             return Asset("tool", name, about, f"{name}(n): {about}", code, tests=(f"assert {name}({test}",))
@@ -54,7 +54,7 @@ def expects(*kinds: str) -> Callable[[Expectation], Expectation]:
     return register
 
 
-async def _replayed(ctx: Context, work: Callable[[Context], Any]) -> Any:
+async def _replayed(ctx: LearnerContext, work: Callable[[LearnerContext], Any]) -> Any:
     """What `work` gives, having given the same, and left the same notes, when it was run again over the journal."""
     first, second = (attrs.evolve(ctx, notes=deepcopy(ctx.notes)) for _ in range(2))
     found, again = await settle(work(first)), await settle(work(second))
@@ -65,7 +65,7 @@ async def _replayed(ctx: Context, work: Callable[[Context], Any]) -> Any:
 
 
 @expects("model")
-async def replies_to_several_requests_at_once(model: Any, ctx: Context) -> None:
+async def replies_to_several_requests_at_once(model: Any, ctx: LearnerContext) -> None:
     requests = [Request((Message("user", f"Say {n}."),), max_tokens=8) for n in range(3)]
     for reply in await asyncio.gather(*(settle(model.complete(request)) for request in requests)):
         assert isinstance(reply, Reply), f"it returned {reply!r:.80}, not a Reply"
@@ -74,7 +74,7 @@ async def replies_to_several_requests_at_once(model: Any, ctx: Context) -> None:
 
 
 @expects("toolkit")
-def offers_documented_functions(toolkit: Any, ctx: Context) -> None:
+def offers_documented_functions(toolkit: Any, ctx: LearnerContext) -> None:
     for name, function in toolkit.functions(ctx, ctx.train[0]).items():
         assert name.isidentifier(), f"code cannot call {name!r}"
         assert name.startswith("_") or inspect.getdoc(function), f"{name} needs a docstring: the model is shown it"
@@ -82,14 +82,14 @@ def offers_documented_functions(toolkit: Any, ctx: Context) -> None:
 
 
 @expects("source")
-async def gives_a_whole_library(source: Any, ctx: Context) -> None:
+async def gives_a_whole_library(source: Any, ctx: LearnerContext) -> None:
     assets = await _replayed(ctx, source.assets)
     assert len(Library.of(assets)) == len(assets), "two of its assets share a name"
 
 
 @expects("planner")
-async def answers_or_gives_up_and_shows_the_library(planner: Any, ctx: Context) -> None:
-    async def attempt(ctx: Context) -> tuple[object, list[str]]:
+async def answers_or_gives_up_and_shows_the_library(planner: Any, ctx: LearnerContext) -> None:
+    async def attempt(ctx: LearnerContext) -> tuple[object, list[str]]:
         agent, answer = ctx._afresh("planner", role="agent"), None
         with suppress(Mistake):
             answer = await settle(planner.solve(agent, ctx.train[0]))
@@ -101,7 +101,7 @@ async def answers_or_gives_up_and_shows_the_library(planner: Any, ctx: Context) 
 
 
 @expects("memory")
-async def ranks_just_its_librarys_assets(memory: Any, ctx: Context) -> None:
+async def ranks_just_its_librarys_assets(memory: Any, ctx: LearnerContext) -> None:
     async def search(library: Library, query: str = QUERY, kinds: Sequence[str] = (), k: int = 9) -> list[str]:
         hits = await settle(memory.search(ctx.fork(library=library), query, kinds, k))
         assert all(0 <= hit.similarity <= 1 for hit in hits), "a similarity is outside [0, 1]"
@@ -115,14 +115,14 @@ async def ranks_just_its_librarys_assets(memory: Any, ctx: Context) -> None:
 
 
 @expects("selector")
-async def chooses_from_the_library(selector: Any, ctx: Context) -> None:
+async def chooses_from_the_library(selector: Any, ctx: LearnerContext) -> None:
     chosen = await _replayed(attrs.evolve(ctx, role="agent"), lambda ctx: selector.select(ctx, QUERY))
     assert all(ctx.library.get(asset.name) == asset for asset in chosen), "it chose what the library does not hold"
     assert not await settle(selector.select(ctx.fork(library=Library()), QUERY)), "an empty library has nothing"
 
 
 @expects("judge")
-async def gives_a_verdict_on_any_answer(judge: Any, ctx: Context) -> None:
+async def gives_a_verdict_on_any_answer(judge: Any, ctx: LearnerContext) -> None:
     task = ctx.train[0]
     for answer in ("", " ", "2", "\0 {{ \\ '\" ]( \N{SNOWMAN}", "9" * 5000):
         verdict = await evaluation.judge(ctx, judge, task, Attempt(task.key, answer))
@@ -130,14 +130,14 @@ async def gives_a_verdict_on_any_answer(judge: Any, ctx: Context) -> None:
 
 
 @expects("judge")
-async def keeps_the_reference_out_of_its_critique(judge: Any, ctx: Context) -> None:
+async def keeps_the_reference_out_of_its_critique(judge: Any, ctx: LearnerContext) -> None:
     task = ctx.train[0]
     verdict = await settle(judge.judge(ctx, task, Attempt(task.key, "7"), "86753"))
     assert "86753" not in verdict.critique, "learners read the critique, also on validation tasks"
 
 
 @expects("scheduler")
-async def gives_training_tasks_and_then_ends(scheduler: Any, ctx: Context) -> None:
+async def gives_training_tasks_and_then_ends(scheduler: Any, ctx: LearnerContext) -> None:
     assert await _replayed(ctx, scheduler.next), "its first batch is empty"
     ctx = attrs.evolve(ctx, history=History(ctx.history.libraries))
     for number in range(1, 200):
@@ -150,7 +150,7 @@ async def gives_training_tasks_and_then_ends(scheduler: Any, ctx: Context) -> No
 
 
 @expects("learner")
-async def returns_bundles_and_takes_earlier_ones(learner: Any, ctx: Context) -> None:
+async def returns_bundles_and_takes_earlier_ones(learner: Any, ctx: LearnerContext) -> None:
     results = await ctx.evaluate(ctx.library, ctx.train)
     earlier = Bundle((ctx.library.put(LESSON),), "earlier", tuple(task.key for task in ctx.train))
     bundles = await _replayed(ctx, lambda ctx: learner.learn(ctx, ctx.library, results, (earlier,)))
@@ -160,7 +160,7 @@ async def returns_bundles_and_takes_earlier_ones(learner: Any, ctx: Context) -> 
 
 
 @expects("mutator")
-async def edits_the_library_or_says_why_not(mutator: Any, ctx: Context) -> None:
+async def edits_the_library_or_says_why_not(mutator: Any, ctx: LearnerContext) -> None:
     assert attrs.has(mutator.request), "its request must be an attrs class"
     tools = iter(["double", "halve"] * 9)
 
@@ -170,7 +170,7 @@ async def edits_the_library_or_says_why_not(mutator: Any, ctx: Context) -> None:
         literals = [choice for choice in get_args(option.type) if isinstance(choice, str)]
         return literals[0] if literals else {int: 1, float: 1.0, bool: True}.get(option.type, "tidy")
 
-    async def mutate(ctx: Context) -> Sequence[Any]:
+    async def mutate(ctx: LearnerContext) -> Sequence[Any]:
         try:
             return list(await settle(mutator.mutate(ctx, ctx.library, request)))
         except Mistake:
@@ -182,7 +182,7 @@ async def edits_the_library_or_says_why_not(mutator: Any, ctx: Context) -> None:
 
 
 @expects("gate")
-async def decides_with_a_reason_also_on_a_removal(gate: Any, ctx: Context) -> None:
+async def decides_with_a_reason_also_on_a_removal(gate: Any, ctx: LearnerContext) -> None:
     for edit in (ctx.library.put(LESSON), ctx.library.remove("halve")):
         bundle = Bundle((edit,), "a trial")
         with suppress(Mistake):
@@ -192,14 +192,14 @@ async def decides_with_a_reason_also_on_a_removal(gate: Any, ctx: Context) -> No
 
 
 @expects("lineage")
-async def gives_libraries_from_the_history(lineage: Any, ctx: Context) -> None:
+async def gives_libraries_from_the_history(lineage: Any, ctx: LearnerContext) -> None:
     for stage, method in (("pick", lineage.pick), ("best", lineage.best)):
         library = await settle(method(attrs.evolve(ctx, stage=stage)))
         assert library.id in ctx.history.libraries, f"{stage} gave a library that was never committed"
 
 
 @expects("loader")
-async def gives_the_same_distinct_tasks_each_time(loader: Any, ctx: Context) -> None:
+async def gives_the_same_distinct_tasks_each_time(loader: Any, ctx: LearnerContext) -> None:
     dataset = await _replayed(ctx, lambda _: loader.load())
     keys = [task.key for tasks in dataset.splits.values() for task in tasks]
     assert len(set(keys)) == len(keys) > 0, "there must be tasks, and each only once"
@@ -208,7 +208,7 @@ async def gives_the_same_distinct_tasks_each_time(loader: Any, ctx: Context) -> 
 
 
 @expects("executor")
-async def keeps_the_order_and_the_limit(executor: Any, ctx: Context) -> None:
+async def keeps_the_order_and_the_limit(executor: Any, ctx: LearnerContext) -> None:
     running = [0]
 
     async def work(job: int, on: object = None) -> int:
@@ -223,7 +223,7 @@ async def keeps_the_order_and_the_limit(executor: Any, ctx: Context) -> None:
 
 
 @expects("statistics")
-def puts_the_mean_inside_its_interval(statistics: Any, ctx: Context) -> None:
+def puts_the_mean_inside_its_interval(statistics: Any, ctx: LearnerContext) -> None:
     for table in ([[1.0]], [[0.0] * 9], [[1.0, 0.0, 1.0], [0.0, 0.0, 1.0]]):
         for found in (statistics.score(table), statistics.difference(table, 2)):
             assert found.interval[0] <= found.mean <= found.interval[1], f"{found} for {table}"
@@ -232,7 +232,7 @@ def puts_the_mean_inside_its_interval(statistics: Any, ctx: Context) -> None:
 
 
 @expects("command")
-def has_help_and_leaves_the_shared_flags(command: Any, ctx: Context) -> None:
+def has_help_and_leaves_the_shared_flags(command: Any, ctx: LearnerContext) -> None:
     parser = ArgumentParser()
     parser.add_argument("--store")
     parser.add_argument("--json")

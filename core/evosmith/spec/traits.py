@@ -1,0 +1,33 @@
+"""What a component may declare about itself, beside the methods of its kind."""
+
+from attrs import fields, frozen
+
+
+@frozen
+class Traits:
+    """A component declares one of these with a class attribute, a property or an option of that name.
+
+    Attributes:
+        roles: The names under `[models]` that it asks for, beside agent, learner and judge.
+        runs_code: A planner runs code, so it can call tools and toolkits.
+        searches_web: A planner uses the `web` toolkit itself, even where it runs no code.
+        is_outside: A planner is the user's own agent, whose model calls Evosmith does not see.
+        needs_code: A learner learns only from the code that the agent ran.
+        needs_answer: A judge looks only at attempts with an answer. The others score 0.
+        sees_images: A model takes images.
+        confines: A sandbox protects the machine from the code that it runs.
+    """
+
+    roles: tuple[str, ...] = ()
+    runs_code: bool = True
+    searches_web: bool = False
+    is_outside: bool = False
+    needs_code: bool = False
+    needs_answer: bool = True
+    sees_images: bool = False
+    confines: bool = True
+
+
+def traits(component: object) -> Traits:
+    """What `component` declares, and the defaults for the rest."""
+    return Traits(**{trait.name: getattr(component, trait.name, trait.default) for trait in fields(Traits)})
