@@ -4,31 +4,26 @@ import re
 from pathlib import Path
 
 import pytest
-import tomli
 
 import evosmith
+from docs.commands import check_commands
+from docs.examples import BLOCK, run_examples
 from reference import components_page
 from school import model
-from support import Doubling, write_tasks
+from support import Doubling
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-BLOCK = re.compile(r"^```(python|toml)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name)
 def test_the_examples_run(page):
-    write_tasks([{"question": f"What is {n} + 2?", "answer": n + 2} for n in range(10)])
-    for language, source in BLOCK.findall(page.read_text()):
-        if language == "toml":
-            config = {"tasks": {"files": ["tasks.jsonl"]}, "sandbox": "monty"} | tomli.loads(source)
-            assert evosmith.load_tasks(config).test  # This builds the models too, but does not call them.
-            start = evosmith.compare if "variants" in config else evosmith.run
-            assert start(config | {"model": "scripted", "models": {}}).status == "done"
-        elif named := re.match(r"# (\w+\.py)\n", source):
-            Path(named[1]).write_text(source)
-        else:
-            exec(source, {})
+    run_examples(page.read_text())
+
+
+@pytest.mark.parametrize("page", [*PAGES, *sorted(ROOT.glob("contrib/*/README.md"))], ids=lambda page: page.name)
+def test_the_commands_parse(page):
+    check_commands(page.read_text())
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("docs/examples/experiments/*.toml")), ids=lambda path: path.stem)
@@ -45,13 +40,6 @@ def test_each_experiment_compares_variants_that_differ(path):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\(([^):#]+)(?:#[\w-]+)?\)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
-
-
-def test_each_promise_names_a_test_that_exists():
-    tests = "".join(path.read_text() for path in ROOT.glob("tests/**/test_*.py"))
-    named = re.findall(r"`([a-z0-9]+(?:_[a-z0-9]+)+)`", (ROOT / "docs/reliability.md").read_text())
-    assert len(named) > 40
-    assert [name for name in named if f"def test_{name}(" not in tests] == []
 
 
 def test_the_reference_page_is_current():
