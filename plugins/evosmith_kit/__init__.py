@@ -11,33 +11,20 @@ from evosmith_kit.dialogue.replies import CODE_BLOCK, ask_choice, ask_code, ask_
 from evosmith_kit.dialogue.templates import render, template
 from evosmith_kit.environments import Environment
 from evosmith_kit.kinds import Embedder, Exporter, Panel, Searcher
+from evosmith_kit.learning.attempts import describe_attempt, describe_result, error_lines, working_program
+from evosmith_kit.learning.duplicates import asset_content, asset_similarity, edits_to_add
+from evosmith_kit.learning.memorised import check_not_memorised
+from evosmith_kit.learning.proposals import PendingEdits, apply_bundles, bundle_from, propose_each, with_cue
+from evosmith_kit.learning.requirements import require_code, require_mutators, require_validation
+from evosmith_kit.learning.trials import Trial, paired_trial
 from evosmith_kit.plots import has_measure, plot_measures
 from evosmith_kit.programs import free_names, identifier, parse_python, rename_tool, states_its_answer
 from evosmith_kit.terms import cosine, terms
 from evosmith_kit.tooling.checks import check_edits, first_broken_call, first_failure
-from evosmith_kit.tooling.evidence import (
-    bundle_from,
-    describe_attempt,
-    describe_result,
-    error_lines,
-    propose_each,
-    require_code,
-    working_program,
-)
 from evosmith_kit.tooling.given import read_asset_file, tools_in_sources
-from evosmith_kit.tooling.growth import (
-    PendingEdits,
-    apply_bundles,
-    asset_content,
-    asset_similarity,
-    edits_to_add,
-    with_cue,
-)
-from evosmith_kit.tooling.memorised import check_not_memorised
-from evosmith_kit.tooling.offering import MutatorMenu, require_mutators
+from evosmith_kit.tooling.menu import MutatorMenu
 from evosmith_kit.tooling.tools import ToolCode, extract_function, make_tool, mentions, tool_named, tools_in
-from evosmith_kit.tooling.trials import Trial, paired_trial, require_validation
-from evosmith_kit.tooling.writing import Repaired, ToolWriter
+from evosmith_kit.tooling.writer import Repaired, ToolWriter
 
 __all__ = [  # noqa: RUF022 (grouped by topic)
     # Asking a model

@@ -8,22 +8,29 @@ from typing import Any
 
 from evosmith import Config, ConfigError, Context, Dataset, HostFunctions, Outage, Task
 
-_NOT_THE_AGENTS = ("score", "close")
+_HIDDEN_FROM_THE_AGENT = ("score", "close")
 
 
 class Environment:
-    """A toolkit whose functions act on a new world in each workspace. The world is made at the first call."""
+    """The base of a toolkit for interactive tasks, which the judge `end_state` scores. `evosmith_toolkits` offers it.
+
+    Each workspace gets a new world, made at the first call. The world's public methods are the agent's functions,
+    but for `score()` and an optional `close()`.
+    """
 
     def world_class(self) -> type:
+        """The class of the worlds. A subclass must give it."""
         raise NotImplementedError
 
     def make(self, task: Task) -> Any:
+        """A new world. By default the class is called with the task."""
         return self.world_class()(task)
 
     def check(self, config: Config, dataset: Dataset) -> None:
         if not getattr(config.planner, "runs_code", True):
             raise ConfigError('toolkits: an environment is used from code, and this planner runs none. Use "react".')
-        if not callable(getattr(cls := self.world_class(), "score", None)) or not _actions(cls):
+        cls = self.world_class()
+        if not callable(getattr(cls, "score", None)) or not _actions(cls):
             raise ConfigError(f"toolkits: {cls.__name__} needs a method score(), and a public one for the agent.")
         for task in dataset.listed[:1]:
             try:
@@ -58,9 +65,10 @@ class Environment:
 
 
 def close(world: object) -> None:
-    getattr(world, "close", lambda: None)()
+    if hasattr(world, "close"):
+        world.close()
 
 
 def _actions(cls: type) -> dict[str, Callable[..., Any]]:
     methods = inspect.getmembers_static(cls, inspect.isfunction)
-    return {name: method for name, method in methods if not name.startswith("_") and name not in _NOT_THE_AGENTS}
+    return {name: method for name, method in methods if not name.startswith("_") and name not in _HIDDEN_FROM_THE_AGENT}

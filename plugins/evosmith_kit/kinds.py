@@ -10,7 +10,10 @@ if TYPE_CHECKING:
 
 
 class Embedder(Protocol):
-    """Gives one vector a text. One whose vectors can change while its options do not also has a `version`."""
+    """Turns texts into vectors, for the `dense` memory. The hook `evosmith_embedders` offers it.
+
+    If its vectors can change while its options do not, it also has a `version`.
+    """
 
     def embed(self, texts: Sequence[str]) -> MaybeAsync[Sequence[Sequence[float]]]: ...
 
@@ -22,9 +25,10 @@ def evosmith_embedders() -> Offer:
 
 
 class Searcher(Protocol):
-    """Gives results, best first, each with a `title`, a `url` and a `snippet`.
+    """Searches for the `web` toolkit. The hook `evosmith_searchers` offers it.
 
-    Raises `Outage` for a fault that may pass, and `Mistake` for a query that it cannot take.
+    It gives results, best first, each with a `title`, a `url` and a `snippet`.
+    It raises `Outage` for a fault that may pass, and `Mistake` for a query that it cannot take.
     """
 
     def search(self, query: str) -> MaybeAsync[Sequence[Mapping[str, str]]]: ...
@@ -37,7 +41,10 @@ def evosmith_searchers() -> Offer:
 
 
 class Exporter(Protocol):
-    """Gives `ctx.library` as files, by relative path. `name` is for the whole, and `measured` says how it scored."""
+    """A format for `evosmith export`. The hook `evosmith_exporters` offers it.
+
+    It gives `ctx.library` as files, by relative path. `name` is for the whole, and `measured` says how it scored.
+    """
 
     def files(self, ctx: Context, name: str, measured: str) -> MaybeAsync[Mapping[str, bytes]]: ...
 
@@ -49,7 +56,10 @@ def evosmith_exporters() -> Offer:
 
 
 class Panel(Protocol):
-    """Draws one seed of a run on a Matplotlib figure. Its docstring is the caption. An empty figure is left out."""
+    """A chart in the report. The hook `evosmith_panels` offers it.
+
+    It draws one seed of a run on a Matplotlib figure. Its docstring is the caption. An empty figure is left out.
+    """
 
     def draw(self, run: Archive, seed: int, figure: "Figure") -> None: ...
 

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 def plot_measures(axes: "Axes", run: Archive, seed: int, labels: Mapping[str, str], scale: float = 1) -> None:
-    """For panels: a line for each of the run's measures that `labels` names."""
+    """Draws measures against the round, times `scale`. `labels` holds each measure's label by its name."""
     from matplotlib.ticker import MaxNLocator
 
     for name, label in labels.items():
@@ -23,4 +23,5 @@ def plot_measures(axes: "Axes", run: Archive, seed: int, labels: Mapping[str, st
 
 
 def has_measure(run: Archive, seed: int, name: str) -> bool:
+    """Whether that seed of the run recorded the measure `name`."""
     return bool(run.sql("FROM measures WHERE seed = ? AND name = ? LIMIT 1", [seed, name]))

@@ -16,9 +16,11 @@ from evosmith import Asset
 _RESERVED = {*dir(builtins), *keyword.kwlist, *sys.stdlib_module_names, "task", "final_answer", "shell", "solve"}
 _HINTS = {name for name in typing.__all__ if name.istitle()}
 
+_Import = ast.Import | ast.ImportFrom
+
 
 def parse_python(code: str) -> ast.Module | None:
-    """None if it is not Python."""
+    """The syntax tree of `code`, or None if it is not Python. It never raises or warns, whatever a model wrote."""
     with warnings.catch_warnings(action="ignore"):
         try:
             return ast.parse(code)
@@ -26,8 +28,14 @@ def parse_python(code: str) -> ast.Module | None:
             return None
 
 
+def statements(code: str) -> list[ast.stmt]:
+    """The top-level statements of `code`. There are none if it is not Python."""
+    tree = parse_python(code)
+    return tree.body if tree else []
+
+
 def identifier(wish: str, taken: Container[str] = ()) -> str:
-    """A free name for a function, as near to `wish` as can be."""
+    """A name for a function, as near to `wish` as can be, that is neither `taken` nor one of Python's own."""
     words = re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", wish).lower())
     name = stem = "_".join(words[:5])[:48].lstrip("0123456789_") or "tool"
     number = 1
@@ -39,11 +47,10 @@ def identifier(wish: str, taken: Container[str] = ()) -> str:
 
 def definitions(tree: ast.Module) -> ast.Module:
     """Imports, functions, classes, and the constants that they use: a program without its demonstration."""
-    kept: list[ast.stmt]
-    kept = [n for n in tree.body if isinstance(n, ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef)]
-    defined = {node.name for node in kept if isinstance(node, ast.FunctionDef)}
+    kept: list[ast.stmt] = [node for node in tree.body if isinstance(node, _Import | ast.FunctionDef | ast.ClassDef)]
+    functions = {node.name for node in kept if isinstance(node, ast.FunctionDef)}
     for node in reversed(tree.body):
-        if isinstance(node, ast.Assign | ast.AnnAssign) and not _names(node, ast.Load) & defined:
+        if isinstance(node, ast.Assign | ast.AnnAssign) and not _names(node, ast.Load) & functions:
             needed = {name for user in kept for name in _names(user, ast.Load) - _bound(user)}
             if _names(node, ast.Store) & needed:
                 kept.append(node)
@@ -56,39 +63,44 @@ def with_local_imports(tree: ast.Module) -> ast.Module:
     Tools and the agent share one namespace, where `import datetime` and `from datetime import
     datetime` would undo each other.
     """
-    imports = [node for node in tree.body if isinstance(node, ast.Import | ast.ImportFrom)]
+    imports = [node for node in tree.body if isinstance(node, _Import)]
     rest = [node for node in tree.body if node not in imports]
     imports += [ast.ImportFrom("typing", [ast.alias(name)], 0) for name in sorted(free_names(tree) & _HINTS)]
-    stay = [node for node in imports if "*" in _imported(node)]
-    known = _bound(tree) | {
-        n for i in ast.walk(tree) if isinstance(i, ast.Import | ast.ImportFrom) for n in _imported(i)
-    }
+    top_level = [node for node in imports if "*" in _imported(node)]
+    known = _bound(tree) | _all_imported(tree)
     for node in rest:
         used = _names(node, ast.Load)
-        modules = {n.value.id for n in ast.walk(node) if isinstance(n, ast.Attribute) and isinstance(n.value, ast.Name)}
-        forgotten = [ast.Import([ast.alias(name)]) for name in sorted(modules & sys.stdlib_module_names - known)]
-        needed: list[ast.Import | ast.ImportFrom] = [*(i for i in imports if _imported(i) & used), *forgotten]
+        needed = [line for line in imports if _imported(line) & used]
+        needed += [ast.Import([ast.alias(name)]) for name in sorted(_standard_modules(node) - known)]
         if isinstance(node, ast.FunctionDef):
-            outside = {
-                name
-                for part in (node.args, node.returns, *node.decorator_list)
-                if part
-                for name in _names(part, ast.Load)
-            }
-            start = int(ast.get_docstring(node) is not None)
-            node.body[start:start] = [i for i in needed if not _imported(i) & outside]
-            needed = [i for i in needed if _imported(i) & outside]
-        stay += [i for i in needed if i not in stay]
-    return ast.Module([*stay, *rest], [])
+            needed = _insert_imports(node, needed)
+        top_level += [line for line in needed if line not in top_level]
+    return ast.Module([*top_level, *rest], [])
+
+
+def _standard_modules(tree: ast.AST) -> set[str]:
+    """The modules of the standard library that code seems to use, as in `math.pi`."""
+    owners = [node.value for node in ast.walk(tree) if isinstance(node, ast.Attribute)]
+    return {owner.id for owner in owners if isinstance(owner, ast.Name)} & sys.stdlib_module_names
+
+
+def _insert_imports(function: ast.FunctionDef, imports: list[_Import]) -> list[_Import]:
+    """Puts `imports` at the start of the function's body, and returns those that its heading needs outside it."""
+    heading = [part for part in (function.args, function.returns, *function.decorator_list) if part]
+    in_heading = {name for part in heading for name in _names(part, ast.Load)}
+    outside = [line for line in imports if _imported(line) & in_heading]
+    start = 0 if ast.get_docstring(function) is None else 1
+    function.body[start:start] = [line for line in imports if line not in outside]
+    return outside
 
 
 def entry_point(tree: ast.Module) -> ast.FunctionDef | None:
-    """The last function that no other calls."""
+    """The last function that no other calls, or else the last."""
     functions = [node for node in tree.body if isinstance(node, ast.FunctionDef)]
-    outer = [
-        f for f in functions if not any(f.name in _names(other, ast.Load) for other in functions if other is not f)
-    ]
-    return (outer or functions)[-1] if functions else None
+    for function in reversed(functions):
+        if not any(function.name in _names(other, ast.Load) for other in functions if other is not function):
+            return function
+    return functions[-1] if functions else None
 
 
 def rename(tree: ast.Module, old: str, new: str) -> None:
@@ -104,7 +116,8 @@ def rename_tool(tool: Asset, name: str) -> Asset:
     """The same tool under another name, in its code, its examples and its text."""
 
     def change(code: str) -> str:
-        rename(tree := ast.parse(code), tool.name, name)
+        tree = ast.parse(code)
+        rename(tree, tool.name, name)
         return ast.unparse(tree)
 
     examples = tuple(evolve(example, code=change(example.code)) for example in tool.examples)
@@ -125,11 +138,9 @@ def imported_packages(code: str) -> set[str]:
 
 
 def free_names(tree: ast.AST) -> set[str]:
-    """The names that code reads and does not define."""
-    nodes = list(ast.walk(tree))
-    defined = {node.name for node in nodes if isinstance(node, ast.FunctionDef | ast.ClassDef)}
-    imported = {name for node in nodes if isinstance(node, ast.Import | ast.ImportFrom) for name in _imported(node)}
-    return _names(tree, ast.Load) - _bound(tree) - defined - imported
+    """The names that the code in `tree` reads and does not define."""
+    defined = {node.name for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.ClassDef)}
+    return _names(tree, ast.Load) - _bound(tree) - defined - _all_imported(tree)
 
 
 def calls_to(name: str, tree: ast.AST) -> list[ast.Call]:
@@ -156,21 +167,26 @@ def literals(code: str) -> set[str]:
 def states_its_answer(code: str) -> bool:
     """Whether a program hands `final_answer` a constant, as in `n = -33; final_answer(n)`."""
     tree = parse_python(code)
-    last = _last_call(tree) if tree else None
-    if not (tree and last and last.args):
+    call = _last_call(tree) if tree else None
+    if not (tree and call and call.args):
         return False
-    value = last.args[-1]
-    for _ in range(10):
-        if isinstance(value, ast.Call) and getattr(value.func, "id", "") in ("str", "int", "float") and value.args:
-            value = value.args[0]
-        elif isinstance(value, ast.Name):
-            stores = [
-                n for n in ast.walk(tree) if isinstance(n, ast.Name) and n.id == value.id and type(n.ctx) is ast.Store
-            ]
-            plain = [n.value for n in tree.body if isinstance(n, ast.Assign) and n.targets == stores]
-            value = plain[0] if plain else ast.Starred(value)
-    value = value.operand if isinstance(value, ast.UnaryOp) and isinstance(value.op, ast.USub) else value
+    value: ast.expr | None = call.args[-1]
+    for _ in range(10):  # Bounded, as `a = a` would never end.
+        match value:
+            case ast.Call(func=ast.Name(id="str" | "int" | "float"), args=[argument, *_]):
+                value = argument
+            case ast.Name(id=name):
+                value = _only_value(tree, name)
+    if isinstance(value, ast.UnaryOp) and isinstance(value.op, ast.USub):
+        value = value.operand
     return isinstance(value, ast.Constant)
+
+
+def _only_value(tree: ast.Module, name: str) -> ast.expr | None:
+    """What a variable is set to, if it is set just once, by a plain assignment at the top level."""
+    mentions = [node for node in ast.walk(tree) if isinstance(node, ast.Name) and node.id == name]
+    stores = [node for node in mentions if isinstance(node.ctx, ast.Store)]
+    return next((node.value for node in tree.body if isinstance(node, ast.Assign) and node.targets == stores), None)
 
 
 def with_final_answer(code: str) -> Iterator[str]:
@@ -178,29 +194,26 @@ def with_final_answer(code: str) -> Iterator[str]:
     tree = parse_python(code)
     if not tree or not tree.body:
         return
-    last, call = tree.body[-1], _last_call(tree)
+    *earlier, last = tree.body
+    call = _last_call(tree)
     if call and getattr(call.func, "id", "") == "final_answer":
         yield code
         return
-    if not isinstance(last, ast.Expr):
+    if not isinstance(last, ast.Expr) or (call and not call.args):
         return
-    shown = call.args[-1:] if call else [last.value]
-    shown += [
-        part.value
-        for s in shown
-        if isinstance(s, ast.JoinedStr)
-        for part in s.values
-        if isinstance(part, ast.FormattedValue)
-    ][-1:]
-    for value in shown:
-        yield f"{ast.unparse(ast.Module(tree.body[:-1], []))}\nfinal_answer({ast.unparse(value)})".strip()
+    shown = call.args[-1] if call else last.value
+    answers = [shown]
+    if isinstance(shown, ast.JoinedStr):
+        answers += [part.value for part in shown.values if isinstance(part, ast.FormattedValue)][-1:]
+    for answer in answers:
+        yield f"{ast.unparse(ast.Module(earlier, []))}\nfinal_answer({ast.unparse(answer)})".strip()
 
 
 def _last_call(tree: ast.Module) -> ast.Call | None:
     """The `print` or `final_answer` with which a program ends."""
-    last = tree.body[-1] if tree.body else None
-    if isinstance(last, ast.Expr) and isinstance(last.value, ast.Call):
-        return last.value if getattr(last.value.func, "id", "") in ("print", "final_answer") else None
+    match tree.body:
+        case [*_, ast.Expr(value=ast.Call(func=ast.Name(id="print" | "final_answer")) as call)]:
+            return call
     return None
 
 
@@ -208,8 +221,12 @@ def _names(node: ast.AST, use: type[ast.expr_context]) -> set[str]:
     return {name.id for name in ast.walk(node) if isinstance(name, ast.Name) and isinstance(name.ctx, use)}
 
 
-def _imported(node: ast.Import | ast.ImportFrom) -> set[str]:
+def _imported(node: _Import) -> set[str]:
     return {alias.asname or alias.name.partition(".")[0] for alias in node.names}
+
+
+def _all_imported(tree: ast.AST) -> set[str]:
+    return {name for node in ast.walk(tree) if isinstance(node, _Import) for name in _imported(node)}
 
 
 def _bound(node: ast.AST) -> set[str]:

@@ -23,12 +23,15 @@ def size(messages: Sequence[Message]) -> int:
 
 
 def prompt_limit(ctx: Context, role: str | None = None) -> int:
-    """How many tokens a prompt may have. A quarter of the context is left for the reply."""
+    """How many tokens a prompt for `role`'s model may have. A quarter of its context is left for the reply.
+
+    A token is counted as three characters, so `clip(text, prompt_limit(ctx))` fills a third of the prompt.
+    """
     return ctx.model(role).context_tokens * 3 // 4
 
 
 def clip(text: str, chars: int) -> str:
-    """The start and the end of `text`. The end is where errors are."""
+    """`text` in about `chars` characters, with its middle cut out if need be. The end is where errors are."""
     if len(text) <= chars:
         return text
     half = max(chars // 2 - 15, 1)
@@ -36,7 +39,7 @@ def clip(text: str, chars: int) -> str:
 
 
 def describe_files(task: Task, chars: int = 300) -> str:
-    """The start of each text file. Of a binary file, or of many files, only the name and size."""
+    """The start of each of a task's text files. Of a binary file, or of many files, only the name and size."""
     parts = []
     for name, data in list(task.files.items())[:MOST_FILES]:
         start = data[:chars].decode(errors="replace")
@@ -66,8 +69,9 @@ def fit_turns(opening: Sequence[Message], turns: Sequence[Message], limit: int) 
 
 
 def fit_assets(ctx: Context, assets: Iterable[Asset], max_tokens: int) -> list[Asset]:
-    """Those of `assets`, in order, that fit in `max_tokens` and in a third of the agent's room."""
-    left, chosen = min(max_tokens, prompt_limit(ctx, "agent") // 3), []
+    """Those of `assets`, in order, that fit in `max_tokens` and in a third of the agent's prompt."""
+    left = min(max_tokens, prompt_limit(ctx, "agent") // 3)
+    chosen = []
     for asset in assets:
         if (cost := asset_tokens(asset)) <= left:
             left -= cost
@@ -76,7 +80,7 @@ def fit_assets(ctx: Context, assets: Iterable[Asset], max_tokens: int) -> list[A
 
 
 def asset_tokens(asset: Asset) -> int:
-    """About how much of a prompt the asset takes."""
+    """About how many tokens the asset takes in the agent's prompt."""
     return count_tokens(asset.text) + sum(
         count_tokens(e.prompt) + count_tokens(e.code or e.answer) for e in asset.examples
     )

@@ -14,21 +14,26 @@ if TYPE_CHECKING:
 
 
 def template(module_file: str, name: str) -> Any:
-    """An option that holds a prompt's path: by default `prompts/NAME.jinja` beside the module."""
+    """An option that holds a prompt's path: by default `prompts/NAME.jinja` beside `module_file`.
+
+    A config may name another file, which may use only the variables that the default uses.
+    """
     default = Path(module_file).parent / "prompts" / f"{name}.jinja"
 
-    def fits(_: object, option: Any, path: Path) -> None:
-        _template_at.cache_clear()  # A new run sees an edited file, and one under way does not read it at every step.
+    def check_variables(_: object, option: Any, path: Path) -> None:
+        # A new run sees an edited file, and one under way does not read it at every step.
+        _template_at.cache_clear()
         if path != default and (unknown := _variables(path) - _variables(default)):
             raise ValueError(
                 f"{option.name}: {path.name} uses {', '.join(sorted(unknown))}, which this prompt is not given. "
                 f"It can use: {', '.join(sorted(_variables(default)))}."
             )
 
-    return field(default=default, validator=fits)
+    return field(default=default, validator=check_variables)
 
 
 def render(path: Path, **variables: object) -> str:
+    """The Jinja file at `path`, filled in. It may use the filters `clip` and `repr`."""
     import jinja2
 
     try:

@@ -45,8 +45,8 @@ async def read_once(ctx: Context, kind: str, name: str, request: object, read: C
             return [_Outcome(await read())]
         except Unreadable as error:
             return [_Outcome(error=str(error))]
-        except Mistake as passing:
-            raise Mistake(f"{name} cannot be read: {passing}") from None
+        except Mistake as mistake:
+            raise Mistake(f"{name} cannot be read: {mistake}") from None
 
     (outcome,) = await ctx.cached(kind, [request], _Outcome, do)
     if outcome.error:
@@ -67,7 +67,7 @@ async def to_markdown(data: bytes, suffix: str, url: str = "") -> str:
         raise Outage(f"the document converter could not start: {error}") from None
     try:
         async with asyncio.timeout(SECONDS):
-            output, complaint = await process.communicate(data)
+            output, stderr = await process.communicate(data)
     except TimeoutError:
         raise Mistake(f"converting it took more than {SECONDS} seconds. Use a smaller file.") from None
     finally:
@@ -80,5 +80,5 @@ async def to_markdown(data: bytes, suffix: str, url: str = "") -> str:
     if process.returncode == converter.UNREADABLE:
         raise Unreadable(output.decode())
     if process.returncode == 1:
-        raise Outage(f"the document converter failed: {complaint.decode(errors='replace').strip()[-300:]}")
+        raise Outage(f"the document converter failed: {stderr.decode(errors='replace').strip()[-300:]}")
     raise Unreadable(f"it is damaged, or needs more than {converter.MEMORY_MB:,} MB of memory. Use a smaller file.")

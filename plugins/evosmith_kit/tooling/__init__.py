@@ -1,1 +1,1 @@
-"""What the methods' learners share: reading attempts, and writing, checking and changing tools."""
+"""Writing, checking and changing tools."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from evosmith import Asset, Bundle, Context, Edit, Example, Library, Mistake, Task, digest
 from evosmith_kit.dialogue.fitting import clip
-from evosmith_kit.programs import calls_to, free_names, parse_python
+from evosmith_kit.programs import calls_to, free_names, parse_python, statements
 from evosmith_kit.tooling.tools import ToolCode, is_tool
 
 
@@ -14,7 +14,7 @@ async def check_edits(ctx: Context, library: Library, edits: Sequence[Edit]) -> 
     after = library.apply(Bundle(tuple(edits), ""))
     changed = [edit.asset for edit in edits if edit.asset]
     for asset in changed:
-        if problem := misfit(library, after, asset) or await first_failure(ctx, after, asset):
+        if problem := _invalid_call(library, after, asset) or await first_failure(ctx, after, asset):
             raise Mistake(f"{asset.name} does not work: {problem}")
     if problem := await first_broken_call(ctx, library, after, edits):
         raise Mistake(problem)
@@ -24,30 +24,34 @@ async def check_edits(ctx: Context, library: Library, edits: Sequence[Edit]) -> 
 async def first_broken_call(ctx: Context, library: Library, after: Library, edits: Sequence[Edit]) -> str | None:
     """The first call that `edits` break on the way from `library` to `after`: one of their own, or a caller's."""
     for edit in edits:
-        if edit.asset and (problem := misfit(library, after, edit.asset)):
+        if edit.asset and (problem := _invalid_call(library, after, edit.asset)):
             return f"{edit.name} does not work: {problem}"
-    for caller in dependents(after, [edit.name for edit in edits]):
-        if problem := misfit(library, after, caller) or await first_failure(ctx, after, caller):
+    for caller in _dependents(after, [edit.name for edit in edits]):
+        if problem := _invalid_call(library, after, caller) or await first_failure(ctx, after, caller):
             return f"it breaks its caller {caller.name}: {problem}"
     return None
 
 
-def dependents(library: Library, names: Iterable[str]) -> list[Asset]:
+def _dependents(library: Library, names: Iterable[str]) -> list[Asset]:
     """The other assets that use any of `names`, directly or through others."""
-    reached, found = set(names), list[Asset]()
+    reached = set(names)
+    found: list[Asset] = []
     while more := [asset for asset in library if asset.name not in reached and reached.intersection(asset.uses)]:
         found += more
         reached.update(asset.name for asset in more)
     return found
 
 
-def misfit(before: Library, after: Library, asset: Asset) -> str | None:
+def _invalid_call(before: Library, after: Library, asset: Asset) -> str | None:
     """A call in the asset's code or examples that no longer fits the tool that it names."""
-    for tree in filter(None, map(parse_python, (asset.code, *(example.code for example in asset.examples)))):
+    sources = [asset.code, *(example.code for example in asset.examples)]
+    for tree in filter(None, map(parse_python, sources)):
         for name in sorted(free_names(tree)):
             if is_tool(before, name) and name not in after:
                 return f"it calls {name}, which would be gone"
-            for call in calls_to(name, tree) if name in (*asset.uses, asset.name) and is_tool(after, name) else ():
+            if name not in (*asset.uses, asset.name) or not is_tool(after, name):
+                continue
+            for call in calls_to(name, tree):
                 if not _binds(call, after[name]):
                     return f"{ast.unparse(call):.80} does not fit {ToolCode(after[name]).heading}"
     return None
@@ -64,26 +68,38 @@ def _binds(call: ast.Call, tool: Asset) -> bool:
 
 
 async def first_failure(ctx: Context, library: Library, asset: Asset) -> str | None:
-    """The first of the asset's tests and examples that fails, and how. `library` has what it uses."""
+    """Runs the asset's tests and examples in the sandbox, and describes the first that fails. None if all pass.
+
+    `library` holds the tools that the asset uses.
+    """
     ctx = ctx.fork(library=library)
-    for test in asset.tests or ("",) * bool(asset.code):
-        # Only a test that runs to its end can say this, so a tool that exits early does not pass.
-        end = digest(asset.code, test)
-        async with ctx.workspace(Task("test", ""), [asset]) as workspace:
-            seen = await workspace.run(f"{_telling(test)}\nfinal_answer({end!r})")
-        if seen.answer != end:
-            lines = (seen.error or "The test ended early.").splitlines()
-            why = lines[-1] if lines[-1].startswith("AssertionError") else "\n".join(lines)
-            return f"{clip(test, 600)}\n{clip(why, 600)}".strip()
+    tests = asset.tests
+    if asset.code and not tests:
+        tests = ("",)  # Its code must at least load.
+    for test in tests:
+        if problem := await _run_test(ctx, asset, test):
+            return problem
     for example in asset.examples:
-        if example.code and (problem := await _replay(ctx, asset, example)):
+        if example.code and (problem := await _run_example(ctx, asset, example)):
             return problem
     return None
 
 
-def _telling(test: str) -> str:
+async def _run_test(ctx: Context, asset: Asset, test: str) -> str | None:
+    # Only a test that runs to its end can submit this, so a tool that exits early does not pass.
+    sentinel = digest(asset.code, test)
+    async with ctx.workspace(Task("test", ""), [asset]) as workspace:
+        observation = await workspace.run(f"{_with_message(test)}\nfinal_answer({sentinel!r})")
+    if observation.answer == sentinel:
+        return None
+    lines = (observation.error or "The test ended early.").splitlines()
+    why = lines[-1] if lines[-1].startswith("AssertionError") else "\n".join(lines)
+    return f"{clip(test, 600)}\n{clip(why, 600)}".strip()
+
+
+def _with_message(test: str) -> str:
     """The test, with a last `assert a == b` that says what `a` was. A bare AssertionError is no help in a repair."""
-    match (tree := parse_python(test)) and tree.body:
+    match statements(test):
         case [*setup, ast.Assert(test=ast.Compare(left=left) as check, msg=None)]:
             check.left = ast.Name("_got")
             lines = [*map(ast.unparse, setup), f"_got = {ast.unparse(left)}"]
@@ -91,15 +107,15 @@ def _telling(test: str) -> str:
     return test
 
 
-async def _replay(ctx: Context, asset: Asset, example: Example) -> str | None:
+async def _run_example(ctx: Context, asset: Asset, example: Example) -> str | None:
     """An example holds no files, and may hold only the ends of a long prompt. So it is run on its own task."""
     start, end = example.prompt[:80], example.prompt[-80:]
     alike = [task for task in ctx.train if task.prompt.startswith(start) and task.prompt.endswith(end)]
-    tasks = [task for task in alike if task.prompt == example.prompt] or alike or [Task("example", example.prompt)]
-    for task in tasks:
+    same = [task for task in alike if task.prompt == example.prompt]
+    for task in same or alike or [Task("example", example.prompt)]:
         async with ctx.workspace(task, [asset]) as workspace:
-            seen = await workspace.run(example.code)
-        if not seen.error and example.answer in ("", seen.answer):
+            observation = await workspace.run(example.code)
+        if not observation.error and example.answer in ("", observation.answer):
             return None
-    outcome = seen.error or f"It answers {seen.answer!r}, not {example.answer!r}."
+    outcome = observation.error or f"It answers {observation.answer!r}, not {example.answer!r}."
     return f"{clip(example.code, 600)}\n{clip(outcome, 600)}"

@@ -1,4 +1,4 @@
-"""One worker as a Ray actor, and the two loops that carry its messages."""
+"""One worker as a Ray actor, and the two loops that relay its messages."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -25,7 +25,7 @@ class Actor:
 
 
 @asynccontextmanager
-async def hired() -> AsyncIterator[Any]:
+async def running_actor() -> AsyncIterator[Any]:
     """An actor, once the cluster has a CPU for it. Ray ends it if this process dies."""
     import ray
 
@@ -42,15 +42,15 @@ async def hired() -> AsyncIterator[Any]:
         ray.kill(actor)
 
 
-async def carry(remote: Remote, actor: Any) -> None:
-    """Until the actor is gone. What is said while one batch is on its way makes up the next."""
+async def relay(remote: Remote, actor: Any) -> None:
+    """Passes messages both ways until the actor is gone. Those sent while a batch is on its way make the next."""
 
-    async def there() -> None:
+    async def send() -> None:
         while True:
             await actor.deliver.remote(await remote.outgoing())
 
-    async def back() -> None:
+    async def receive() -> None:
         while True:
             remote.incoming(await actor.collect.remote())
 
-    await together([there(), back()])
+    await together([send(), receive()])

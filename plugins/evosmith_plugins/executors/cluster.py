@@ -9,7 +9,7 @@ from typing import TypeVar
 from attrs import define, field, validators
 
 from evosmith import ConfigError, Outage, Remote, Stopped
-from evosmith_plugins.executors.actor import carry, hired
+from evosmith_plugins.executors.actor import relay, running_actor
 from evosmith_plugins.executors.local import InProcess
 from evosmith_plugins.extras import require_extra
 
@@ -34,7 +34,7 @@ class Ray:
     workers: int | None = field(default=None, validator=validators.optional(validators.ge(1)))
     patience: float = field(default=120.0, validator=validators.gt(0))
     _slots: InProcess = field(factory=InProcess, init=False, repr=False)
-    _seats: list[asyncio.Task[None]] = field(factory=list, init=False, repr=False)
+    _supervisors: list[asyncio.Task[None]] = field(factory=list, init=False, repr=False)
     _load: dict[Remote, int] = field(factory=dict, init=False, repr=False)
     _joined: asyncio.Event = field(factory=asyncio.Event, init=False, repr=False)
     _problem: str = field(default="", init=False, repr=False)
@@ -61,10 +61,10 @@ class Ray:
     async def close(self) -> None:
         import ray
 
-        seats, self._seats = self._seats, []
-        for seat in seats:
-            seat.cancel()
-        await asyncio.gather(*seats, return_exceptions=True)
+        supervisors, self._supervisors = self._supervisors, []
+        for supervisor in supervisors:
+            supervisor.cancel()
+        await asyncio.gather(*supervisors, return_exceptions=True)
         self._slots, self._joined = InProcess(), asyncio.Event()
         if self._connected:
             self._connected = False
@@ -73,12 +73,13 @@ class Ray:
     async def map(self, work: Callable[..., Awaitable[R]], jobs: Sequence[T], concurrency: int) -> list[R]:
         import ray
 
-        if not self._seats:
-            wanted = min(self.workers or max(int(ray.cluster_resources().get("CPU", 0)), 1), concurrency)
-            self._seats = [asyncio.create_task(self._keep_filled()) for _ in range(wanted)]
-        return await self._slots.map(partial(self._somewhere, work), jobs, concurrency)
+        if not self._supervisors:
+            wanted = self.workers or max(int(ray.cluster_resources().get("CPU", 0)), 1)
+            wanted = min(wanted, concurrency)
+            self._supervisors = [asyncio.create_task(self._supervise_worker()) for _ in range(wanted)]
+        return await self._slots.map(partial(self._run_on_a_worker, work), jobs, concurrency)
 
-    async def _somewhere(self, work: Callable[..., Awaitable[R]], job: T) -> R:
+    async def _run_on_a_worker(self, work: Callable[..., Awaitable[R]], job: T) -> R:
         for _ in range(MOST_LOSSES):
             remote = await self._least_busy()
             self._load[remote] += 1
@@ -103,15 +104,16 @@ class Ray:
             raise Stopped(f"Ray gave no worker for {self.patience:g} seconds (executor.patience). {why}") from None
         return min(self._load, key=self._load.__getitem__)
 
-    async def _keep_filled(self) -> None:
+    async def _supervise_worker(self) -> None:
+        """Keeps one worker running, and starts another whenever it is lost."""
         while True:
             remote = Remote()
             try:
-                async with hired() as actor:
+                async with running_actor() as actor:
                     self._load[remote] = 0
                     self._joined.set()
                     try:
-                        await carry(remote, actor)
+                        await relay(remote, actor)
                     finally:
                         remote.lose()
                         del self._load[remote]

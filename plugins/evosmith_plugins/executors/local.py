@@ -19,8 +19,11 @@ class InProcess:
     _slots: asyncio.Semaphore | None = field(default=None, init=False, repr=False)
 
     async def map(self, work: Callable[..., Awaitable[R]], jobs: Sequence[T], concurrency: int) -> list[R]:
-        slots = self._slots = self._slots or asyncio.Semaphore(concurrency)
-        queue, results = iter(enumerate(jobs)), dict[int, R]()
+        if self._slots is None:  # Calls that overlap share the limit.
+            self._slots = asyncio.Semaphore(concurrency)
+        slots = self._slots
+        queue = iter(enumerate(jobs))
+        results: dict[int, R] = {}
 
         async def worker() -> None:
             for index, job in queue:

@@ -41,15 +41,16 @@ class Helps:
         trial = Trial()
         for start in range(0, len(tasks), self.step):
             trial += await paired_trial(ctx, candidate, tasks[start : start + self.step])
-            if self._settled(trial):
+            if self._is_clear(trial):
                 break
         return self._decide(trial)
 
     async def _tasks(self, ctx: Context, bundle: Bundle, candidate: Library) -> list[Task]:
         """Validation tasks first. A task that would be shown the same either way tells nothing."""
-        own, reached = set(bundle.tasks), list[Task]()
+        others = [task for task in ctx.validation + ctx.train if task.key not in bundle.tasks]
         without, with_it = ctx.fork("without"), ctx.fork("with", library=candidate)
-        for task in (task for task in ctx.validation + ctx.train if task.key not in own):
+        reached = []
+        for task in others:
             before = ctx.library.with_dependencies(await without.select(task.prompt))
             if before != candidate.with_dependencies(await with_it.select(task.prompt)):
                 reached.append(task)
@@ -57,19 +58,25 @@ class Helps:
                 break
         return reached
 
-    def _settled(self, trial: Trial) -> bool:
-        found = trial.gains
-        hopeless = (
-            max(found, default=0) <= 0 and sum(not old.verdict.passed for old, _ in trial.pairs) >= self.step // 2
-        )
-        return hopeless or evidence(found) <= -1 or evidence(found) >= max(CLEAR, self.min_evidence)
+    def _is_clear(self, trial: Trial) -> bool:
+        chances = sum(not old.verdict.passed for old, _ in trial.pairs)
+        never_helps = max(trial.gains, default=0) <= 0 and chances >= self.step // 2
+        strength = evidence(trial.gains)
+        return never_helps or strength <= -1 or strength >= max(CLEAR, self.min_evidence)
 
     def _decide(self, trial: Trial) -> Decision:
-        found, outcome = trial.gains, trial.summary("other tasks")
-        if evidence(found) >= self.min_evidence:
+        outcome = trial.summary("other tasks")
+        if evidence(trial.gains) >= self.min_evidence:
             return Decision(True, outcome)
-        solved = [pair for pair in trial.pairs if all(result.verdict.passed for result in pair)]
-        before, after = (sum(pair[side].attempt.usage.output_tokens for pair in solved) for side in (0, 1))
-        if len(solved) >= 2 and min(found) >= 0 and before and (saving := 1 - after / before) >= self.min_saving:
+        saving = _token_saving(trial)
+        if saving >= self.min_saving and min(trial.gains) >= 0:
             return Decision(True, f"{outcome}, with {saving:.0%} fewer tokens written")
         return Decision(False, outcome)
+
+
+def _token_saving(trial: Trial) -> float:
+    """The share of output tokens saved on the tasks that both sides solved. One task is too few to tell."""
+    solved = [(old, new) for old, new in trial.pairs if old.verdict.passed and new.verdict.passed]
+    before = sum(old.attempt.usage.output_tokens for old, _ in solved)
+    after = sum(new.attempt.usage.output_tokens for _, new in solved)
+    return 1 - after / before if len(solved) >= 2 and before else 0.0

@@ -35,7 +35,8 @@ class Dense:
         """A new library is mostly the last one, whose rows are copied rather than read from the store again."""
         rows, last = self._last
         places = [rows.get(text, -1) for text in texts]
-        if len(new := [n for n, place in enumerate(places) if place < 0]) == len(texts):
+        new = [n for n, place in enumerate(places) if place < 0]
+        if len(new) == len(texts):
             matrix = await self._unit_vectors(ctx, texts)
         else:
             matrix = last[places]

@@ -38,7 +38,8 @@ class Indexes(Generic[T]):
         key = (library.id, *kinds)
         # A batch's attempts all search a new library at once, and only the first need build its index.
         async with self._locks.setdefault(key, asyncio.Lock()):
-            if not (entry := self._built.pop(key, None)):
+            entry = self._built.pop(key, None)  # It is put back last, as the most recently used.
+            if not entry:
                 assets = [asset for asset in library if not kinds or asset.kind in kinds]
                 entry = assets, await build(assets)
             self._built[key] = entry

@@ -41,10 +41,12 @@ class Compose:
         }[request.how]
 
         def rule(tool: Asset) -> None:
-            code, in_series = ToolCode(tool), request.how == "series"
+            code = ToolCode(tool)
             joined = all(part.name in tool.uses and is_returned(code, part.name) for part in (first, second))
-            onward, back = feeds(code, first.name, second.name), feeds(code, second.name, first.name)
-            if not joined or onward + back != in_series:  # Models name the outer call first as often as the inner.
+            # Models name the outer call first as often as the inner, so a series may run either way.
+            flows = [feeds(code, first.name, second.name), feeds(code, second.name, first.name)]
+            expected = 1 if request.how == "series" else 0
+            if not joined or flows.count(True) != expected:
                 raise Mistake(f"{name} is not a function that {how}")
 
         order = f"Write a function `{name}` that {how}. Do not define them again. Its purpose: {request.purpose}"

@@ -29,8 +29,7 @@ class Create:
         name = identifier(request.function_name, library)
 
         def rule(tool: Asset) -> None:
-            returns = [node.value for node in ast.walk(ToolCode(tool).function) if isinstance(node, ast.Return)]
-            if len(returns) == 1 and returns[0] and not any(isinstance(n, ast.Name) for n in ast.walk(returns[0])):
+            if _returns_a_constant(tool):
                 raise Mistake(f"memorised: {name} returns a constant")
             for other in tools_in(library).values():
                 if ToolCode(rename_tool(tool, other.name)).behaviour == ToolCode(other).behaviour:
@@ -40,3 +39,10 @@ class Create:
         order += request.what_it_computes
         tool = await self.writer.write(ctx, library, order, name, request.what_it_computes)
         return [library.put(await self.writer.test_and_repair(ctx, library, tool, request.what_it_computes, rule))]
+
+
+def _returns_a_constant(tool: Asset) -> bool:
+    returned = [node.value for node in ast.walk(ToolCode(tool).function) if isinstance(node, ast.Return)]
+    if len(returned) != 1 or returned[0] is None:
+        return False
+    return not any(isinstance(node, ast.Name) for node in ast.walk(returned[0]))

@@ -38,7 +38,8 @@ class EditTool:
         old = tool_named(library, request.tool)
 
         def rule(new: Asset) -> None:
-            if not (parts := changed(old, new, request.part)):
+            parts = changed_parts(old, new, request.part)
+            if not parts:
                 raise Mistake(f"unchanged: {old.name} is as it was")
             if parts != [request.part]:
                 raise Mistake(f"it was to change only the {request.part}, but changes the {' and '.join(parts)}")
@@ -54,17 +55,24 @@ class EditTool:
         return [library.put(new), *await self.writer.migrate_callers(ctx, library, old, [new], change)]
 
 
-def changed(old: Asset, new: Asset, meant: str) -> list[str]:
-    """A body follows its signature, so it counts only where that is the same.
-
-    A first type hint changes nothing, unless it says what a new output is.
+def changed_parts(old: Asset, new: Asset, meant: str) -> list[str]:
+    """Which of "inputs", "output" and "body" differ. A body follows its signature, so it counts
+    only where that is the same. A first type hint changes nothing, unless it says what a new output is.
     """
     before, after = ToolCode(old).signature, ToolCode(new).signature
     hints = [(p.annotation, after.parameters.get(name, p).annotation) for name, p in before.parameters.items()]
     inputs = ToolCode(old).parameters != ToolCode(new).parameters or any(_differ(*pair) for pair in hints)
     output = _differ(before.return_annotation, after.return_annotation)
-    output |= meant == "output" and before.return_annotation != after.return_annotation
-    return ["inputs"] * inputs + ["output"] * output or ["body"] * (ToolCode(old).behaviour != ToolCode(new).behaviour)
+    if meant == "output" and before.return_annotation != after.return_annotation:
+        output = True
+    parts = []
+    if inputs:
+        parts.append("inputs")
+    if output:
+        parts.append("output")
+    if not parts and ToolCode(old).behaviour != ToolCode(new).behaviour:
+        parts.append("body")
+    return parts
 
 
 def _differ(old: object, new: object) -> bool:

@@ -1,4 +1,4 @@
-"""The end of a tool."""
+"""Removing a tool."""
 
 from typing import ClassVar
 
@@ -49,8 +49,8 @@ class Retire:
     async def _supersede(self, ctx: Context, library: Library, old: Asset, new: Asset, reason: str) -> list[Edit]:
         if old in library.with_dependencies([new]):
             raise Mistake(f"{new.name} cannot supersede {old.name}, which it calls")
-        duties = redirected(await self.writer.with_passing_tests(ctx, library, old), old.name, new.name)
-        if problem := await first_failure(ctx, library, evolve(new, tests=duties.tests, examples=duties.examples)):
+        required = redirected(await self.writer.with_passing_tests(ctx, library, old), old.name, new.name)
+        if problem := await first_failure(ctx, library, evolve(new, tests=required.tests, examples=required.examples)):
             raise Mistake(f"{new.name} does not supersede {old.name}: {problem}")
         return [
             library.remove(old.name, f"superseded by {new.name}: {reason}"),

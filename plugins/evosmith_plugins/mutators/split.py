@@ -37,15 +37,14 @@ class Split:
         known = Library.of([*known, second])
 
         order = f"Rewrite `{old.name}` so that it only calls {first.name} and {second.name}. Do not define them again."
-        glue = await self.writer.rewrite(ctx, known, old, order, first, second)
-        if not {first.name, second.name} <= set(glue.uses):
+        rebuilt = await self.writer.rewrite(ctx, known, old, order, first, second)
+        if not {first.name, second.name} <= set(rebuilt.uses):
             raise Mistake(f"{old.name} was not rebuilt from both {first.name} and {second.name}")
-        if problem := await first_failure(ctx, known, glue):
+        if problem := await first_failure(ctx, known, rebuilt):
             raise Mistake(f"{first.name} and {second.name} do not cover {old.name}: {problem}")
 
-        change = (
-            f"{old.name} no longer exists. Call {first.name} and {second.name}, as here:\n```python\n{glue.code}\n```"
-        )
+        change = f"{old.name} no longer exists. Call {first.name} and {second.name}, as here:"
+        change += f"\n```python\n{rebuilt.code}\n```"
         return [
             library.put(first),
             library.put(second),

@@ -30,7 +30,8 @@ class Wrap:
     writer: ToolWriter = ToolWriter()
 
     async def mutate(self, ctx: Context, library: Library, request: Wrapping) -> list[Edit]:
-        inner, name = tool_named(library, request.tool), identifier(request.new_function_name, library)
+        inner = tool_named(library, request.tool)
+        name = identifier(request.new_function_name, library)
         order = (
             f"Write a function `{name}` that calls {inner.name}, with the same parameters or fewer. "
             f"Do not define {inner.name} again. It adds this: {request.processing_to_add}"
@@ -40,8 +41,9 @@ class Wrap:
             ctx, library, draft, request.processing_to_add, lambda tool: rule(inner, tool)
         )
         edits = [library.put(outer)]
-        movable = [asset for asset in callers(library, inner.name) if not ctx.config.locks(asset.name)]
-        for caller in (asset for asset in movable if not (asset.code or asset.examples)):
+        for caller in callers(library, inner.name):
+            if caller.code or caller.examples or ctx.config.locks(caller.name):
+                continue
             if ToolCode(outer).parameters == ToolCode(inner).parameters:
                 moved = redirected(caller, inner.name, name)
             else:

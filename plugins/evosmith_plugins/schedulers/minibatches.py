@@ -22,5 +22,6 @@ class Minibatches:
             latest = {outcome.task: outcome.score for closed in ctx.history.rounds for outcome in closed.outcomes}
             due = [i for i, task in enumerate(ctx.train) if not (self.failures_only and latest.get(task.key) == 1)]
             state.update(passes=state["passes"] + 1, queue=ctx.rng.sample(due, len(due)))
-        batch, state["queue"] = state["queue"][: self.size], state["queue"][self.size :]
+        batch = state["queue"][: self.size]
+        state["queue"] = state["queue"][self.size :]
         return [ctx.train[index] for index in batch]

@@ -10,7 +10,7 @@ from evosmith import Estimate
 
 Table = Sequence[Sequence[float]]
 
-# Imaginary tasks, as (how many, value), keep an interval wide when all of a few real ones agree.
+# Pseudo-observations, as (how many, value), keep an interval wide when all of a few real ones agree.
 AGRESTI_COULL = ((2.0, 0.0), (2.0, 1.0))
 AGRESTI_MIN = ((0.5, -1.0), (1.0, 0.0), (0.5, 1.0))
 
@@ -35,20 +35,22 @@ class Spread:
     residual: float
 
     @classmethod
-    def of(cls, table: Table, imaginary: Sequence[tuple[float, float]]) -> "Spread":
+    def of(cls, table: Table, pseudo_tasks: Sequence[tuple[float, float]]) -> "Spread":
         import numpy as np
 
         cells = np.asarray(table, float)
-        (seeds, tasks), mean = cells.shape, float(cells.mean())
-        weights, values = np.ones(tasks), cells.mean(axis=0)
-        weights, values = np.append(weights, [w for w, _ in imaginary]), np.append(values, [v for _, v in imaginary])
+        seeds, tasks = cells.shape
+        mean = float(cells.mean())
+        weights = np.append(np.ones(tasks), [count for count, _ in pseudo_tasks])
+        values = np.append(cells.mean(axis=0), [value for _, value in pseudo_tasks])
         centre = float(np.average(values, weights=weights))
         by_task = float(np.average((values - centre) ** 2, weights=weights) / weights.sum())
         if seeds == 1:
             return cls(tasks, seeds, mean, centre, by_task, 0.0, 0.0)
         rest = cells - cells.mean(axis=0) - cells.mean(axis=1, keepdims=True) + mean
         residual = float((rest**2).sum() / max((seeds - 1) * (tasks - 1), 1) / cells.size)
-        return cls(tasks, seeds, mean, centre, by_task, float(cells.mean(axis=1).var(ddof=1) / seeds), residual)
+        by_seed = float(cells.mean(axis=1).var(ddof=1) / seeds)
+        return cls(tasks, seeds, mean, centre, by_task, by_seed, residual)
 
     def margin(self, alpha: float) -> float:
         """Each mean square has the t quantile of its own degrees of freedom, so two or three seeds count for little."""
@@ -75,7 +77,8 @@ class Paired:
         return Estimate(spread.mean, spread.interval(1 - self.confidence, 0.0))
 
     def difference(self, table: Table, comparisons: int) -> Estimate:
-        spread, alpha = Spread.of(table, AGRESTI_MIN), (1 - self.confidence) / comparisons
+        spread = Spread.of(table, AGRESTI_MIN)
+        alpha = (1 - self.confidence) / comparisons
         low, high = spread.interval(alpha, -1.0)
         # Fewer tasks than this could all fall one way by chance, whatever an approximation says.
         fewest = ceil(log2(2 / alpha))
@@ -92,16 +95,16 @@ def _needed(spread: Spread, alpha: float) -> tuple[int, int]:
     effect = max(abs(spread.mean), SMALLEST_EFFECT)
     seed_variance = max(spread.by_seed - spread.residual, 0.0) * spread.seeds
 
-    def reach(freedom: int) -> float:
+    def power_factor(freedom: int) -> float:
         return (_t(alpha, freedom) + _t(2 * (1 - POWER), freedom)) ** 2
 
     # No number of tasks averages out the seeds, so they may take up only half of the room.
     seeds = spread.seeds
-    while seeds < MOST_SEEDS and reach(seeds - 1) * seed_variance / seeds > effect**2 / 2:
+    while seeds < MOST_SEEDS and power_factor(seeds - 1) * seed_variance / seeds > effect**2 / 2:
         seeds += 1
-    left = max(effect**2 - reach(seeds - 1) * seed_variance / seeds, effect**2 / 2)
-    tasks = reach(10**6) * spread.by_task * (spread.tasks + 2) / left
-    return int(float(f"{ceil(tasks):.2g}")), seeds
+    left = max(effect**2 - power_factor(seeds - 1) * seed_variance / seeds, effect**2 / 2)
+    tasks = power_factor(10**6) * spread.by_task * (spread.tasks + 2) / left
+    return int(float(f"{ceil(tasks):.2g}")), seeds  # Two significant digits.
 
 
 def _t(alpha: float, freedom: int) -> float:

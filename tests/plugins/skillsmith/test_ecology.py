@@ -4,7 +4,7 @@ from statistics import fmean
 
 import evosmith
 from evosmith import Asset, Library, Task
-from evosmith_plugins.methods.skillsmith.ecology import Habitat, species
+from evosmith_plugins.methods.skillsmith.ecology import EcologyState, version_key
 from school import TOOL, model, prompts, school
 from support import Doubling, Given, fenced, final_library, final_notes, inside
 from worlds import Planted, stress, world
@@ -23,10 +23,10 @@ def test_planted_synergy_conflict_and_harm_are_recovered():
         learners=[{"use": "skillsmith.ecology", "epsilon": 1.0}],
     )
     evosmith.run(config)
-    habitat, (a, b, c, d, _) = Habitat(final_notes()["ecology"]), SKILLS.values()
-    assert habitat.beta(a, b) > 0.15
-    assert min(habitat.conflicts([a, b, c, d]), key=lambda pair: habitat.beta(*pair)) == (c, d)
-    assert habitat.utility(a) > 0.9
+    ecology, (a, b, c, d, _) = EcologyState(final_notes()["ecology"]), SKILLS.values()
+    assert ecology.beta(a, b) > 0.15
+    assert min(ecology.conflicts([a, b, c, d]), key=lambda pair: ecology.beta(*pair)) == (c, d)
+    assert ecology.utility(a) > 0.9
     with evosmith.open_run() as run:
         first = run.history().epitaphs[0]
     assert (first.asset.name, first.why[:11]) == ("h", "stayed weak")
@@ -41,7 +41,7 @@ def test_under_stress_ecology_recovers_with_a_small_library():
 
 
 def state(**records):
-    return {"species": {species(SKILLS[name]): record for name, record in records.items()}, "traces": []}
+    return {"species": {version_key(SKILLS[name]): record for name, record in records.items()}, "traces": []}
 
 
 def selected(k, **records):
@@ -53,7 +53,7 @@ def selected(k, **records):
 
 
 def test_utility_synergy_and_conflict_decide_what_is_retrieved():
-    d = species(SKILLS["d"])
+    d = version_key(SKILLS["d"])
     assert selected(1, d={"u": 0.9}) == "d"
     assert selected(2, d={"u": 0.9}, c={"beta": {d: 0.3}}) == "cd"
     assert selected(5, d={"u": 0.9}, a={"beta": {d: -2.0}}) == "bcdh"
@@ -86,4 +86,4 @@ def test_a_tool_is_active_when_it_is_called_and_not_when_the_model_says_so():
     ]
     config = school("skillsmith", model=model(*rules), tasks=Doubling(2, 1, 1), library=[Given((tool,))])
     evosmith.run(config | {"learners": ["skillsmith.ecology"], "scheduler": {"passes": 1}})
-    assert sorted(final_notes()["ecology"]["traces"]) == [[-0.5, []], [0.5, [species(tool)]]]
+    assert sorted(final_notes()["ecology"]["traces"]) == [[-0.5, []], [0.5, [version_key(tool)]]]

@@ -5,7 +5,7 @@ from attrs import evolve, frozen
 
 import evosmith
 from evosmith import Asset, Bundle, ConfigError, Library
-from evosmith_plugins.methods.skillsmith.ecology import Habitat, species
+from evosmith_plugins.methods.skillsmith.ecology import EcologyState, version_key
 from evosmith_plugins.methods.skillsmith.pareto import merge
 from school import ADVICE, TOOL, asked, is_agent, model, prompts, school
 from support import (
@@ -155,7 +155,7 @@ def test_a_new_conflict_widens_the_regression_test(beta, tried):
 
     async def review(ctx):
         ctx.notes["ecology"] = {
-            "species": {species(a): {"beta": {species(b): beta}} for a, b in [(BAD, other), (other, BAD)]}
+            "species": {version_key(a): {"beta": {version_key(b): beta}} for a, b in [(BAD, other), (other, BAD)]}
         }
         return (await ctx.review(Bundle((ctx.library.put(other),), ""))).reason
 
@@ -221,8 +221,10 @@ def test_a_merge_takes_the_side_that_changed_or_else_the_higher_utility():
     ancestor = skills(ours="0", theirs="0", both="0", dropped="0", kept="0")
     ours = skills(ours="1", theirs="0", both="1", dropped="0", kept="1")
     theirs = skills(ours="0", theirs="2", both="2", kept="2", added="2")
-    habitat = Habitat({"species": {species(theirs["both"]): {"u": 0.9}, species(theirs["kept"]): {"u": 0.1}}})
-    merged = ours.apply(merge(ancestor, ours, theirs, habitat))
+    ecology = EcologyState(
+        {"species": {version_key(theirs["both"]): {"u": 0.9}, version_key(theirs["kept"]): {"u": 0.1}}}
+    )
+    merged = ours.apply(merge(ancestor, ours, theirs, ecology))
     assert list(merged) == list(skills(ours="1", theirs="2", both="2", kept="1", added="2"))
     assert merged.parents == (ours.id, theirs.id)
 

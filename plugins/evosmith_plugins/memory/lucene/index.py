@@ -65,7 +65,8 @@ def _open(owner: object, searcher_class: str, texts: Iterable[str], *flags: str)
 
 def _write(folder: str, texts: Iterable[str], flags: Sequence[str]) -> int:
     arguments = ["-index", folder, "-input", "", "-collection", "JsonCollection", "-threads", "1", *flags]
-    indexer, written = java_class("io.anserini.index.SimpleIndexer")(arguments), 0
+    indexer = java_class("io.anserini.index.SimpleIndexer")(arguments)
+    written = 0
     try:
         for place, text in enumerate(texts):
             if text:

@@ -1,4 +1,4 @@
-"""The `default` method: several cheap routes to a candidate, and a gate that keeps only what helps."""
+"""The `default` method: several cheap ways to draft an asset, and a gate that keeps only what helps."""
 
 from pathlib import Path
 

@@ -31,30 +31,37 @@ class Candidate:
         return not self.wrong and len(self.right) >= 2
 
 
-def merit(candidate: Candidate) -> tuple[int, bool, int, int]:
+def rank(candidate: Candidate) -> tuple[int, bool, int, int]:
+    """Higher is better: the most tasks right, then the fewest wrong answers, then the shortest code."""
     return len(candidate.right), bool(candidate.functions), -candidate.wrong, -sum(map(len, candidate.functions))
 
 
-async def tested(ctx: Context, wording: Wording, functions: tuple[str, ...], tasks: Sequence[Task]) -> Candidate:
+async def try_functions(ctx: Context, wording: Wording, functions: tuple[str, ...], tasks: Sequence[Task]) -> Candidate:
+    """Runs the functions on each task, and has the judge score their answers."""
     program = assemble("candidate", "", wording, functions)
     program += "\nanswer = candidate(task)\nif answer is not None:\n    final_answer(answer)"
-    right, failed, wrong = {}, {}, 0
+    right: dict[str, str] = {}
+    failed: dict[str, str] = {}
+    wrong = 0
     for task in tasks:
         async with ctx.workspace(task) as workspace:
-            seen = await workspace.run(program)
-        if seen.answer is None:
-            failed[task.key] = f"raises {clip(seen.error.splitlines()[-1], 300)}" if seen.error else "returns None"
-        elif (verdict := await ctx.score(task, seen.answer)).passed:
-            right[task.key] = seen.answer
-        elif verdict.score is not None:
-            critique = "" if ctx.reference(task) else f": {clip(verdict.critique, 300)}"
-            failed[task.key], wrong = f"returns {clip(seen.answer, 300)!r}{critique}", wrong + 1
-        if seen.ended:  # It hangs, and would cost the whole time limit on every task.
+            run = await workspace.run(program)
+        if run.answer is None:
+            failed[task.key] = f"raises {clip(run.error.splitlines()[-1], 300)}" if run.error else "returns None"
+        else:
+            verdict = await ctx.score(task, run.answer)
+            if verdict.passed:
+                right[task.key] = run.answer
+            elif verdict.score is not None:
+                critique = "" if ctx.reference(task) else f": {clip(verdict.critique, 300)}"
+                failed[task.key] = f"returns {clip(run.answer, 300)!r}{critique}"
+                wrong += 1
+        if run.ended:  # It hangs, and would cost the whole time limit on every task.
             return Candidate(wording, functions, {}, failed, len(tasks))
     return Candidate(wording, functions, right, failed, wrong)
 
 
-def usable(reply: str) -> str:
+def solver_function(reply: str) -> str:
     """The definitions in a model's code, with its main function named `solve`."""
     # Models copy their examples, answers and all, into docstrings.
     return ToolCode(extract_function(reply, "solve")).behaviour

@@ -7,7 +7,7 @@ from attrs import field, frozen, validators
 
 from evosmith import Asset, Bundle, Context, Example, Library, Result
 from evosmith_kit import clip
-from evosmith_plugins.methods.default.routes import Case, bundle_of, follow, open_cases
+from evosmith_plugins.methods.default.drafting import Case, accepted_drafts, family_bundle, open_cases
 
 
 @frozen
@@ -25,21 +25,22 @@ class Demonstrations:
         self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> list[Bundle]:
         cases = [case for case in open_cases(ctx, results, bundles) if case.failures][: self.per_round]
-        return [*bundles, *await follow(ctx, "a demonstration", cases, self._draft)]
+        return [*bundles, *await accepted_drafts(ctx, "a demonstration", cases, self._draft)]
 
     async def _draft(self, ctx: Context, case: Case) -> Bundle | None:
-        seen, ranked = Counter[str](), []
+        times_seen: Counter[str] = Counter()
+        usable = []
         for result in case.failures + case.successes:
             answer = ctx.reference(result.task)
             if answer and not result.task.files and len(result.task.prompt + answer) <= self.max_chars:
-                seen[answer] += 1
-                ranked.append((seen[answer], result, answer))
+                times_seen[answer] += 1
+                usable.append((times_seen[answer], result, answer))
         # Each answer once before any twice, so that the examples do not all point one way.
-        chosen = [(result, answer) for _, result, answer in sorted(ranked, key=lambda entry: entry[0])[: self.examples]]
+        chosen = sorted(usable, key=lambda entry: entry[0])[: self.examples]
         name = f"demonstration-{case.family.key}"
         if not chosen or name in ctx.library:
             return None
-        examples = tuple(Example(result.task.prompt, answer=answer) for result, answer in chosen)
+        examples = tuple(Example(result.task.prompt, answer=answer) for _, result, answer in chosen)
         about = f"Answers to tasks like: {clip(examples[0].prompt, 200)}"
         asset = Asset("demonstration", name, about, examples=examples)
-        return bundle_of(ctx, case, asset, "The answers show what is wanted.", [result for result, _ in chosen])
+        return family_bundle(ctx, case, asset, "The answers show what is wanted.", [result for _, result, _ in chosen])

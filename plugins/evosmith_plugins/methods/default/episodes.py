@@ -6,7 +6,7 @@ from attrs import field, frozen, validators
 
 from evosmith import Asset, Bundle, Context, Example, Library, Mistake, Result, together
 from evosmith_kit import clip, working_program
-from evosmith_plugins.methods.default.routes import Case, bundle_of, follow, open_cases
+from evosmith_plugins.methods.default.drafting import Case, accepted_drafts, family_bundle, open_cases
 
 
 @frozen
@@ -27,13 +27,14 @@ class Episodes:
         self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> list[Bundle]:
         cases = open_cases(ctx, results, bundles)[: self.per_round]
-        return [*bundles, *await follow(ctx, "an episode", cases, self._draft)]
+        return [*bundles, *await accepted_drafts(ctx, "an episode", cases, self._draft)]
 
     async def _draft(self, ctx: Context, case: Case) -> Bundle:
-        found = await self._harvest(ctx, case.results)
+        found = await self._examples(ctx, case.results)
         if not found:
-            again = sorted((result.task for result in case.failures), key=lambda task: len(task.prompt))
-            found = await self._harvest(ctx, await ctx.evaluate(ctx.library, again[: self.resamples], sample=ctx.round))
+            failed = sorted((result.task for result in case.failures), key=lambda task: len(task.prompt))
+            resampled = await ctx.evaluate(ctx.library, failed[: self.resamples], sample=ctx.round)
+            found = await self._examples(ctx, resampled)
         if not found:
             raise Mistake("no attempt worked out a right answer")
         # Short programs are cheap to show and easy to imitate. Ones that read their input work on other input.
@@ -46,9 +47,9 @@ class Episodes:
             examples=examples,
             uses=tuple(sorted({name for result in sources for name in result.attempt.called if name in ctx.library})),
         )
-        return bundle_of(ctx, case, asset, "These programs solved their tasks.", sources)
+        return family_bundle(ctx, case, asset, "These programs solved their tasks.", sources)
 
-    async def _harvest(self, ctx: Context, results: Sequence[Result]) -> list[tuple[Result, Example]]:
+    async def _examples(self, ctx: Context, results: Sequence[Result]) -> list[tuple[Result, Example]]:
         examples = await together(self._example(ctx.fork(result.attempt.id), result) for result in results)
         return [(result, example) for result, example in zip(results, examples, strict=True) if example]
 

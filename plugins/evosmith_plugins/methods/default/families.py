@@ -37,7 +37,7 @@ class Family:
         common = set(self.common_terms)
         return fmean([term in common for task in self.tasks for term in terms(task.prompt)] or [0]) >= FORMULAIC
 
-    def aim(self, asset: Asset) -> Asset:
+    def with_cue(self, asset: Asset) -> Asset:
         """`asset`, cued to be shown on tasks like these.
 
         The cue is the terms that most members have, without any one's particulars, and a task must
@@ -53,14 +53,14 @@ def families(tasks: Sequence[Task]) -> list[Family]:
 
     Rare terms are ignored: they are a task's data, not its kind.
     """
-    spoken = {task.key: set(terms(task.prompt)) for task in tasks}
-    counts = Counter(term for found in spoken.values() for term in found)
-    shared = {key: {t for t in found if counts[t] >= max(2, len(tasks) / 50)} for key, found in spoken.items()}
+    terms_of = {task.key: set(terms(task.prompt)) for task in tasks}
+    counts = Counter(term for found in terms_of.values() for term in found)
+    shared = {key: {t for t in found if counts[t] >= max(2, len(tasks) / 50)} for key, found in terms_of.items()}
     groups: list[list[Task]] = []
     for task in tasks:
-        likeness = [fmean(cosine(shared[task.key], shared[other.key]) for other in group[:5]) for group in groups]
-        if likeness and max(likeness) >= ALIKE:
-            groups[likeness.index(max(likeness))].append(task)
+        similarities = [fmean(cosine(shared[task.key], shared[other.key]) for other in group[:5]) for group in groups]
+        if similarities and max(similarities) >= ALIKE:
+            groups[similarities.index(max(similarities))].append(task)
         else:
             groups.append([task])
     return [Family(tuple(group)) for group in groups]

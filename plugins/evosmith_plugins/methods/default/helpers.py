@@ -20,8 +20,8 @@ from evosmith_kit import (
     template,
     working_program,
 )
+from evosmith_plugins.methods.default.drafting import Case, accepted_drafts, family_bundle, open_cases
 from evosmith_plugins.methods.default.families import Family
-from evosmith_plugins.methods.default.routes import Case, bundle_of, follow, open_cases
 
 
 @frozen
@@ -48,15 +48,15 @@ class Helpers:
     ) -> list[Bundle]:
         cases = open_cases(ctx, results, bundles)
         # Tasks that are worded differently can still share work, such as reading one kind of file.
-        strays = tuple(result for case in cases if len(case.successes) == 1 for result in case.successes)
-        cases.append(Case(Family(tuple(result.task for result in strays), alike=False), strays))
+        lone_successes = tuple(result for case in cases if len(case.successes) == 1 for result in case.successes)
+        cases.append(Case(Family(tuple(result.task for result in lone_successes), alike=False), lone_successes))
         cases = [case for case in cases if len(case.successes) >= 2][: self.per_round]
-        return [*bundles, *await follow(ctx, "a helper", cases, self._draft)]
+        return [*bundles, *await accepted_drafts(ctx, "a helper", cases, self._draft)]
 
     async def _draft(self, ctx: Context, case: Case) -> Bundle | None:
         chars = prompt_limit(ctx) * 2 // self.solutions
-        worked = await together(working_program(ctx.fork(r.attempt.id), r, chars) for r in case.successes)
-        solved = [(r, found[0]) for r, found in zip(case.successes, worked, strict=True) if found]
+        programs = await together(working_program(ctx.fork(each.attempt.id), each, chars) for each in case.successes)
+        solved = [(result, found[0]) for result, found in zip(case.successes, programs, strict=True) if found]
         solved = [(result, code) for result, code in solved if code.count("\n") + 1 >= self.min_lines]
         if len(solved) < 2:
             return None
@@ -73,17 +73,19 @@ class Helpers:
         ]
         usage = await ask_code(ctx, [question, *turns])
         async with ctx.workspace(source.task, [tool]) as workspace:
-            seen = await workspace.run(usage)
-        if seen.answer is None or not (await ctx.score(source.task, seen.answer)).passed:
-            raise Mistake(f"with {tool.name}, the solution no longer works: {clip(seen.error or 'wrong answer', 200)}")
-        if tool.name not in seen.called or states_its_answer(usage):
+            observation = await workspace.run(usage)
+        if observation.answer is None or not (await ctx.score(source.task, observation.answer)).passed:
+            raise Mistake(
+                f"with {tool.name}, the solution no longer works: {clip(observation.error or 'wrong answer', 200)}"
+            )
+        if tool.name not in observation.called or states_its_answer(usage):
             raise Mistake(f"the rewritten solution does not rely on {tool.name}")
         tested = evolve(
             tool,
-            examples=(Example(shown[0]["task"], usage, seen.answer),),
+            examples=(Example(shown[0]["task"], usage, observation.answer),),
             data={"tested_on": [source.task.key]},
         )
-        return bundle_of(
+        return family_bundle(
             ctx, case, tested, f"{len(solved)} solutions did this same work.", [result for result, _ in solved]
         )
 

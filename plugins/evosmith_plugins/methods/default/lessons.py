@@ -7,7 +7,7 @@ from attrs import field, frozen, validators
 
 from evosmith import Asset, Bundle, Context, Library, Mistake, Result, digest
 from evosmith_kit import ask_for, clip, prompt_limit, render, template
-from evosmith_plugins.methods.default.routes import Case, bundle_of, follow, open_cases
+from evosmith_plugins.methods.default.drafting import Case, accepted_drafts, family_bundle, open_cases
 
 
 @frozen
@@ -29,7 +29,7 @@ class Lessons:
         self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> list[Bundle]:
         cases = [case for case in open_cases(ctx, results, bundles) if case.failures][: self.per_round]
-        return [*bundles, *await follow(ctx, "a lesson", cases, self._draft)]
+        return [*bundles, *await accepted_drafts(ctx, "a lesson", cases, self._draft)]
 
     async def _draft(self, ctx: Context, case: Case) -> Bundle:
         sources = ctx.rng.sample(case.failures, min(self.failures, len(case.failures)))
@@ -42,7 +42,7 @@ class Lessons:
         ]
         prompt = render(
             self.prompt,
-            failures=[_account(ctx, result) for result in sources],
+            failures=[_failure_details(ctx, result) for result in sources],
             tried=tried[-3:],
             chars=min(prompt_limit(ctx) // (3 * len(sources)), 6000),
         )
@@ -51,10 +51,10 @@ class Lessons:
         if not 0 < len(advice) <= self.max_chars:
             raise Mistake(f"the advice has {len(advice)} characters, and 1 to {self.max_chars} are allowed")
         asset = Asset("lesson", f"lesson-{digest(advice)[:6]}", advice, text=advice)
-        return bundle_of(ctx, case, asset, clip(lesson.mistake, 600), sources)
+        return family_bundle(ctx, case, asset, clip(lesson.mistake, 600), sources)
 
 
-def _account(ctx: Context, result: Result) -> dict[str, object]:
+def _failure_details(ctx: Context, result: Result) -> dict[str, object]:
     return {
         "task": result.task.prompt,
         "steps": list({step.input: step for step in result.attempt.runs}.values())[-2:],

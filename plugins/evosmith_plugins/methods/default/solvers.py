@@ -7,9 +7,9 @@ from attrs import field, frozen, validators
 
 from evosmith import Asset, Bundle, Context, Example, Library, Mistake, Result, Task, together
 from evosmith_kit import ask_code, ask_for, clip, describe_files, identifier, prompt_limit, render, template
-from evosmith_plugins.methods.default.candidates import Candidate, assemble, merit, tested, usable
+from evosmith_plugins.methods.default.candidates import Candidate, assemble, rank, solver_function, try_functions
+from evosmith_plugins.methods.default.drafting import Case, accepted_drafts, open_cases
 from evosmith_plugins.methods.default.families import SMALLEST
-from evosmith_plugins.methods.default.routes import Case, follow, open_cases
 from evosmith_plugins.methods.default.wording import Wording, wordings
 
 
@@ -44,25 +44,24 @@ class Solvers:
         cases = [case for case in open_cases(ctx, results, bundles) if len(case.family.tasks) >= SMALLEST]
         cases = [case for case in cases if tried.get(case.family.key, 0) < self.tries][: self.per_round]
         tried.update({case.family.key: tried.get(case.family.key, 0) + 1 for case in cases})
-        return [*bundles, *await follow(ctx, "a solver", cases, self._draft)]
+        return [*bundles, *await accepted_drafts(ctx, "a solver", cases, self._draft)]
 
     async def _draft(self, ctx: Context, case: Case) -> Bundle | None:
         family = case.family
-        tasks = list({task.key: task for task in (*(r.task for r in case.failures), *family.tasks)}.values())
-        tasks = tasks[: self.max_tests]
+        tasks = _distinct([*(result.task for result in case.failures), *family.tasks])[: self.max_tests]
         ways = wordings([task.prompt for task in family.tasks])
         old = next((asset for asset in ctx.library if asset.data.get("solves") == family.key), None)
         start = Candidate(ways[0])
         if old:
-            start = await tested(ctx, ways[old.data["wording"]], tuple(old.data["functions"]), tasks)
+            start = await try_functions(ctx, ways[old.data["wording"]], tuple(old.data["functions"]), tasks)
         if len(start.right) == len(tasks):
             return None
         best = await self._search(ctx, case, ways, tasks, start)
-        tally = f"{len(best.right)} of {len(tasks)} training tasks"
+        passed_count = f"{len(best.right)} of {len(tasks)} training tasks"
         if len(best.right) <= len(start.right) or 2 * len(best.right) < len(tasks):
-            raise Mistake(f"the best of {self.samples} functions passed {tally}")
+            raise Mistake(f"the best of {self.samples} functions passed {passed_count}")
         if best.failed and len(set(best.right.values())) == 1:
-            raise Mistake(f"the best function passed {tally}, all with one answer, as a constant would")
+            raise Mistake(f"the best function passed {passed_count}, all with one answer, as a constant would")
 
         name, about = (old.name, old.description) if old else await self._name(ctx, best, tasks)
         shown = sorted((task for task in tasks if task.key in best.right), key=lambda task: len(task.prompt))[:2]
@@ -83,14 +82,19 @@ class Solvers:
         )
         attempts = tuple(result.attempt.id for result in case.results)
         return Bundle(
-            (ctx.library.put(family.aim(tool)),), f"It passes {tally}.", tuple(task.key for task in tasks), attempts
+            (ctx.library.put(family.with_cue(tool)),),
+            f"It passes {passed_count}.",
+            tuple(task.key for task in tasks),
+            attempts,
         )
 
     async def _search(
         self, ctx: Context, case: Case, ways: list[Wording], tasks: list[Task], best: Candidate
     ) -> Candidate:
         # A lone greedy try comes first: for a strong model it is usually the only one.
-        waves = [range(1), *(range(n, min(n + self.wave, self.samples)) for n in range(1, self.samples, self.wave))]
+        waves = [range(1)]
+        waves += [range(n, min(n + self.wave, self.samples)) for n in range(1, self.samples, self.wave)]
+        # For each wording, the best functions so far that a new one may take over from.
         bases = {way: best if best.wording == way and best.can_be_extended else Candidate(way) for way in ways}
         problems: list[Mistake] = []
 
@@ -99,21 +103,22 @@ class Solvers:
             sampling = ctx.fork(n, sample=n)
             prompt = self._prompt(sampling, case, tasks, base, best if repair else None)
             try:
-                function = usable(await ask_code(sampling, prompt, temperature=self.temperature if n else 0.0))
+                function = solver_function(await ask_code(sampling, prompt, temperature=self.temperature if n else 0.0))
             except Mistake as mistake:
                 problems.append(mistake)
                 return None
-            return await tested(sampling, base.wording, (function,), tasks)
+            return await try_functions(sampling, base.wording, (function,), tasks)
 
         for wave in waves:
             # Only one sample of a wave is a repair: small models mostly hand the old version back.
-            drawn = await together(draw(n, n == wave[-1] and bool(best.failed)) for n in wave)
-            for new in sorted(filter(None, drawn), key=merit, reverse=True):
-                base, found = bases[new.wording], [new]
+            drawn = await together(draw(n, repair=n == wave[-1] and bool(best.failed)) for n in wave)
+            for new in sorted(filter(None, drawn), key=rank, reverse=True):
+                base = bases[new.wording]
+                found = [new]
                 if base.functions and len(new.right.keys() - base.right.keys()) >= 2 and new.failed:
-                    found.append(await tested(ctx, new.wording, base.functions + new.functions, tasks))
-                best = max(best, *found, key=merit)
-                bases[new.wording] = max([base, *(c for c in found if c.can_be_extended)], key=merit)
+                    found.append(await try_functions(ctx, new.wording, base.functions + new.functions, tasks))
+                best = max(best, *found, key=rank)
+                bases[new.wording] = max([base, *(c for c in found if c.can_be_extended)], key=rank)
             if len(best.right) == len(tasks):
                 break
             if not (best.right or ways[0].is_form or case.family.is_formulaic):
@@ -124,10 +129,11 @@ class Solvers:
 
     def _prompt(self, ctx: Context, case: Case, tasks: list[Task], base: Candidate, broken: Candidate | None) -> str:
         """Asks for a function for the tasks that `base` leaves, or for a better `broken`."""
-        wording, chars = base.wording, prompt_limit(ctx) // 3
+        wording = base.wording
+        chars = prompt_limit(ctx) // 3
         shortest = sorted((task for task in tasks if task.key not in base.right), key=lambda task: len(task.prompt))[:6]
         failed = [task for task in tasks if broken and task.key in broken.failed][:1]
-        shown = list({task.key: task for task in failed + ctx.rng.sample(shortest, len(shortest))}.values())
+        shown = _distinct(failed + ctx.rng.sample(shortest, len(shortest)))
         examples = [
             {
                 "arguments": clip(wording.arguments(task.prompt), chars),
@@ -156,6 +162,10 @@ class Solvers:
             label = Label(f"solve {prompts[0]}", f"Solves tasks like: {prompts[0]}")
         wish = label.docstring if label.function_name == "solve" else label.function_name
         return identifier(wish, ctx.library), " ".join(label.docstring.split())[:200]
+
+
+def _distinct(tasks: Sequence[Task]) -> list[Task]:
+    return list({task.key: task for task in tasks}.values())
 
 
 def _working_code(case: Case, chars: int) -> str:

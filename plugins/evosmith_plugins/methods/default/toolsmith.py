@@ -1,4 +1,4 @@
-"""The route by which any mutator takes part in the method."""
+"""The learner through which any mutator takes part in the method."""
 
 from collections.abc import Sequence
 
@@ -6,7 +6,7 @@ from attrs import field, frozen, validators
 
 from evosmith import Bundle, Context, Library, Result
 from evosmith_kit import MutatorMenu, bundle_from, describe_result, prompt_limit, propose_each
-from evosmith_plugins.methods.default.routes import open_cases
+from evosmith_plugins.methods.default.drafting import open_cases
 
 
 @frozen
@@ -19,8 +19,11 @@ class Toolsmith:
     async def learn(
         self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> list[Bundle]:
-        cases = open_cases(ctx, results, bundles)[: self.per_round] if ctx.config.mutators else []
-        return await propose_each(ctx, "a tool", [(c.failures or c.successes)[0] for c in cases], bundles, self._draft)
+        if not ctx.config.mutators:
+            return list(bundles)
+        cases = open_cases(ctx, results, bundles)[: self.per_round]
+        one_each = [(case.failures or case.successes)[0] for case in cases]
+        return await propose_each(ctx, "a tool", one_each, bundles, self._draft)
 
     async def _draft(self, ctx: Context, library: Library, result: Result) -> Bundle | None:
         evidence = describe_result(result, min(prompt_limit(ctx), 8000), ctx.reference(result.task))

@@ -40,7 +40,8 @@ class Wording:
         return "(.*?)".join(re.sub(r"[\\.^$*+?{}\[\]|()]", r"\\\g<0>", text) for text in self.fixed)
 
     def __str__(self) -> str:
-        return "".join(text + (name and f"<{name}>") for text, name in zip(self.fixed, [*self.names, ""], strict=True))
+        placeholders = [f"<{name}>" for name in self.names]
+        return "".join(text + after for text, after in zip(self.fixed, [*placeholders, ""], strict=True))
 
     def arguments(self, prompt: str) -> str:
         """The varying parts of `prompt`, as they would stand in a call."""
@@ -63,7 +64,9 @@ def wordings(prompts: Sequence[str]) -> list[Wording]:
     fine = coarse[:1]
     for values, after in zip(_parts(coarse, prompts), coarse[1:], strict=True):
         gaps = {value.count(" ") for value in values}
-        fine += [" "] * (gaps.pop() if len(gaps) == 1 else 0) + [after]
+        if len(gaps) == 1:  # Every value has as many words, so each word is a field.
+            fine += [" "] * gaps.pop()
+        fine.append(after)
     ways = [coarse, fine] if len(coarse) < len(fine) <= MOST_PARTS + 1 else [coarse]
     return [Wording(tuple(fixed), tuple(map(_type, _parts(fixed, prompts)))) for fixed in ways]
 

@@ -58,20 +58,15 @@ class ToolExperience:
     async def learn(
         self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> list[Bundle]:
-        fates = [(bundle, "") for bundle in bundles] + [(p.bundle, p.reason) for p in ctx.history.open_proposals]
+        # Each bundle of this round so far, with the reason why it was rejected, if it was.
+        proposed = [(bundle, "") for bundle in bundles]
+        proposed += [(proposal.bundle, proposal.reason) for proposal in ctx.history.open_proposals]
 
         async def draft(ctx: Context, library: Library, result: Result) -> Bundle | None:
-            written = [
-                (edit.asset.code, [*edit.asset.data.get("debugging", []), *filter(None, [refusal])], not refusal)
-                for bundle, refusal in fates
-                for edit in bundle.edits
-                if result.attempt.id in bundle.attempts and edit.asset and edit.asset.code
-            ]
-            if met := error_lines(result.attempt):
-                written.append((result.attempt.runs[-1].input, met, result.verdict.passed))
+            written = _code_written(result, proposed)
             if not written:
                 return None
-            code, problems, works = written[0]
+            code, problems, works = written
             prompt = render(self.prompt, code=clip(code, prompt_limit(ctx)), problems=problems[-2:], works=works)
             lesson = await _distil(ctx, prompt, "tool_experience", "technique" if works else "pitfall", result)
             return bundle_from(result, edits_to_add(ctx, library, lesson, self.capacity), lesson.data["description"])
@@ -79,11 +74,26 @@ class ToolExperience:
         return await propose_each(ctx, "tool experience", results, bundles, draft)
 
 
-async def _distil(ctx: Context, prompt: str, kind: str, sort: str, result: Result) -> Asset:
+def _code_written(result: Result, proposed: Sequence[tuple[Bundle, str]]) -> tuple[str, list[str], bool] | None:
+    """The first tool made from the attempt, or else its own faulty code: that code, its errors, and if it works."""
+    for bundle, rejection in proposed:
+        for edit in bundle.edits:
+            if result.attempt.id in bundle.attempts and edit.asset and edit.asset.code:
+                problems = list(edit.asset.data.get("debugging", []))
+                if rejection:
+                    problems.append(rejection)
+                return edit.asset.code, problems, not rejection
+    if errors := error_lines(result.attempt):
+        return result.attempt.runs[-1].input, errors, result.verdict.passed
+    return None
+
+
+async def _distil(ctx: Context, prompt: str, kind: str, prefix: str, result: Result) -> Asset:
     lesson = await ask_for(ctx, Lesson, prompt)
-    if not 0 < len(content := " ".join(lesson.content.split())) <= 800:
+    content = " ".join(lesson.content.split())
+    if not 0 < len(content) <= 800:
         raise Mistake(f"the lesson has {len(content)} characters, and 1 to 800 are allowed")
     title = clip(lesson.title.strip(" ."), 100)
     about = f"{title}. For: {clip(lesson.use_cases, 200)}"
-    asset = Asset(kind, f"{sort}-{digest(kind, content)[:6]}", about, f"{title}: {content}", data=asdict(lesson))
+    asset = Asset(kind, f"{prefix}-{digest(kind, content)[:6]}", about, f"{title}: {content}", data=asdict(lesson))
     return with_cue(asset, result.task)

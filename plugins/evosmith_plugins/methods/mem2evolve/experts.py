@@ -1,7 +1,6 @@
 """The agent bank."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from attrs import evolve, field, frozen, validators
@@ -35,7 +34,8 @@ async def new_expert(
 ) -> Asset:
     asked = render(prompt, task=clip(need.prompt, prompt_limit(ctx)), experience=experience, web=web)
     profile = await ask_for(ctx, Profile, asked)
-    role, expertise = clip(profile.role.strip(" ."), 100), clip(profile.expertise.strip(" ."), 200)
+    role = clip(profile.role.strip(" ."), 100)
+    expertise = clip(profile.expertise.strip(" ."), 200)
     if not role:
         raise Mistake("unreadable: the expert has no role")
     text = f"Your role: {role}. Your expertise: {expertise}. {clip(profile.advice, 500)}"
@@ -56,16 +56,23 @@ class Experts:
     async def learn(
         self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> list[Bundle]:
-        return await propose_each(ctx, "an expert", [r for r in results if r.verdict.passed], bundles, self._draft)
+        successes = [result for result in results if result.verdict.passed]
+        return await propose_each(ctx, "an expert", successes, bundles, self._draft)
 
     async def _draft(self, ctx: Context, library: Library, result: Result) -> Bundle | None:
         attempt = result.attempt
         experts = [draft for draft in attempt.drafts if draft.kind == "expert"]
         if not experts and not any(library[name].kind == "expert" for name in attempt.shown if name in library):
             experts = [await new_expert(ctx, self.prompt, result.task, [], [], attempt.called)]
-        edits, tools = PendingEdits(library), tools_in(library)
-        for expert in (expert for expert in experts if expert.name not in library):
+        edits = PendingEdits(library)
+        tools = tools_in(library)
+        for expert in experts:
+            if expert.name in library:
+                continue
             equipped = evolve(expert, uses=tuple(name for name in expert.uses if name in tools))
-            with suppress(Mistake) if edits.made else nullcontext():
+            try:
                 edits.add(edits_to_add(ctx, edits.head, equipped, self.capacity))
+            except Mistake:
+                if not edits.net:  # A later duplicate does not cost the experts that are already in.
+                    raise
         return bundle_from(result, edits.net, "It took part in a success.") if edits.net else None

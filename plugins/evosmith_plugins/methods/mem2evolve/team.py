@@ -104,18 +104,17 @@ class Team:
         found = list(await ctx.select(need.prompt, reader="expert"))
         tools = [asset for asset in found if asset.code]
         expert = next((asset for asset in found if asset.kind == "expert"), None)
-        make_tool_too, make_expert = (
-            self.create_tools and self.runs_code and not tools,
-            self.create_experts and not expert,
-        )
-        web = await _web(ctx, task, subtask or task.prompt) if make_tool_too or make_expert else []
-        if make_tool_too:
+        needs_tool = self.create_tools and self.runs_code and not tools
+        needs_expert = self.create_experts and not expert
+        web = await _web(ctx, task, subtask or task.prompt) if needs_tool or needs_expert else []
+        if needs_tool:
             with suppress(Mistake):
                 tool = await self._new_tool(ctx.fork(role="toolmaker"), need, web)
-                tools = [rename_tool(tool, identifier(tool.name, {*drafts, *(asset.name for asset in ctx.library)}))]
-                drafts[tools[0].name] = tools[0]
-                ctx.draft(tools[0])
-        if make_expert:
+                tool = rename_tool(tool, identifier(tool.name, {*drafts, *(asset.name for asset in ctx.library)}))
+                drafts[tool.name] = tool
+                ctx.draft(tool)
+                tools = [tool]
+        if needs_expert:
             with suppress(Mistake):
                 names = tuple(tool.name for tool in tools)
                 expert = await new_expert(
@@ -123,7 +122,9 @@ class Team:
                 )
                 ctx.draft(expert)
         rest = [asset for asset in found if not asset.code and asset.kind != "expert"]
-        return [*([evolve(expert, pinned=True)] if expert else []), *tools, *rest]
+        if expert:
+            return [evolve(expert, pinned=True), *tools, *rest]
+        return tools + rest
 
     async def _new_tool(self, ctx: Context, need: Task, web: list[str]) -> Asset:
         prompt = render(

@@ -25,13 +25,15 @@ class Threshold:
         if ctx.reader == "toolmaker":
             searches = [(["tool_experience"], self.lessons, self.min_similarity)]
         else:
-            apart = ["expert", "tool"] + ["tool_experience"] * (ctx.reader in ("planner", "expert"))
-            rest = [kind for kind in ctx.library.kinds if kind not in apart]
+            excluded = ["expert", "tool"]
+            if ctx.reader in ("planner", "expert"):
+                excluded.append("tool_experience")
+            rest = [kind for kind in ctx.library.kinds if kind not in excluded]
             searches = [(rest, self.lessons, self.min_similarity)]
             if ctx.reader != "planner":
                 searches = [(["expert"], 1, self.delta), (["tool"], self.k, self.delta), *searches]
         found: list[Asset] = []
         for kinds, k, floor in searches:
-            hits = await ctx.search(query, kinds, k) if k and set(kinds) & set(ctx.library.kinds) else ()
-            found += [hit.asset for hit in hits if hit.similarity >= floor]
+            if k and set(kinds) & set(ctx.library.kinds):
+                found += [hit.asset for hit in await ctx.search(query, kinds, k) if hit.similarity >= floor]
         return fit_assets(ctx, found, self.max_tokens)

@@ -35,18 +35,19 @@ class Tools:
     async def learn(
         self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> list[Bundle]:
-        trials: list[Repaired] = []
+        tested: list[Repaired] = []
 
         async def draft(ctx: Context, library: Library, result: Result) -> Bundle | None:
             edits = PendingEdits(library)
             drafts = [draft for draft in result.attempt.drafts if draft.code]
             for tool in drafts:
-                if trial := await self._try(ctx.fork(tool.name), edits.head, tool, result):
-                    trials.append(trial)
-                if trial and not trial.problem:
-                    edits.add(
-                        [edits.head.put(await self.writer.with_example(ctx, edits.head, trial.tool, result.task))]
-                    )
+                repaired = await self._test(ctx.fork(tool.name), edits.head, tool, result)
+                if not repaired:
+                    continue
+                tested.append(repaired)
+                if not repaired.problem:
+                    working = await self.writer.with_example(ctx, edits.head, repaired.tool, result.task)
+                    edits.add([edits.head.put(working)])
             if not drafts and not (result.verdict.passed and result.attempt.called):
                 evidence = describe_result(result, min(prompt_limit(ctx), 6000))
                 edits.add(await self.menu.offer(ctx, library, evidence, result.task))
@@ -59,23 +60,24 @@ class Tools:
             return proposal.bundle if proposal.accepted else None
 
         found = await propose_each(ctx, "a tool", results, bundles, draft)
-        if trials:
-            ctx.measure("tools_tested", len(trials))
-            ctx.measure("first_pass_rate", fmean(not (trial.errors or trial.problem) for trial in trials))
-            ctx.measure("repair_rounds", fmean(trial.rounds for trial in trials))
+        if tested:
+            ctx.measure("tools_tested", len(tested))
+            ctx.measure("first_pass_rate", fmean(not (tool.errors or tool.problem) for tool in tested))
+            ctx.measure("repair_rounds", fmean(tool.rounds for tool in tested))
         return found
 
-    async def _try(self, ctx: Context, library: Library, tool: Asset, result: Result) -> Repaired | None:
-        tool, trial = rename_tool(tool, identifier(tool.name, library)), None
+    async def _test(self, ctx: Context, library: Library, tool: Asset, result: Result) -> Repaired | None:
+        """Tests and repairs a draft, and records it if it is dropped. None if no test could be written."""
+        tool = rename_tool(tool, identifier(tool.name, library))
+        repaired = None
         try:
-            trial = await self.writer.repair(
-                ctx, library, await self.writer.with_tests(ctx, tool, result.verdict.critique)
-            )
-            tool = trial.tool
-            trial.working()
+            with_tests = await self.writer.with_tests(ctx, tool, result.verdict.critique)
+            repaired = await self.writer.repair(ctx, library, with_tests)
+            tool = repaired.tool
+            repaired.working()
         except Mistake as mistake:
             ctx.discard(bundle_from(result, [library.put(tool)], "It was drafted for this task."), str(mistake))
-        return trial
+        return repaired
 
 
 @frozen
@@ -85,9 +87,10 @@ class Tested:
     writer: ToolWriter = ToolWriter()
 
     async def review(self, ctx: Context, bundle: Bundle, candidate: Library) -> Decision:
-        for tool in (edit.asset for edit in bundle.edits if edit.asset and edit.asset.code):
+        tools = [edit.asset for edit in bundle.edits if edit.asset and edit.asset.code]
+        for tool in tools:
             if not (tool.tests or tool.examples):
                 tool = await self.writer.with_tests(ctx.fork(tool.name), tool, bundle.rationale)
             if problem := await first_failure(ctx, candidate, tool):
                 return Decision(False, f"{tool.name} fails a test: {problem}")
-        return Decision(True, "no test fails")
+        return Decision(True, "its tools pass their tests" if tools else "it has no tool to test")

@@ -33,7 +33,9 @@ def critical_events(steps: Sequence[Step]) -> Iterator[Event]:
     for number, step in enumerate(steps, 1):
         if step.error:
             yield Event(number, "error", step.error.splitlines()[-1])
-        for kind, pattern in _IN_CODE.items() if step.kind == "code" else ():
+        if step.kind != "code":
+            continue
+        for kind, pattern in _IN_CODE.items():
             if found := pattern.search(step.input):
                 yield Event(number, kind, found[0])
 
@@ -48,7 +50,8 @@ def index(steps: Sequence[Step], chars: int) -> str:
 
 def search(steps: Sequence[Step], text: str, chars: int) -> str:
     """`text` is looked for as it is, in any case."""
-    pattern, found = re.compile(re.escape(text.strip()), re.IGNORECASE), []
+    pattern = re.compile(re.escape(text.strip()), re.IGNORECASE)
+    found = []
     for number, step in enumerate(steps, 1):
         body = _body(step)
         if match := pattern.search(body):
@@ -56,7 +59,7 @@ def search(steps: Sequence[Step], text: str, chars: int) -> str:
     return _listing(found, chars) or f"No step holds {text[:80]!r}."
 
 
-def opened(steps: Sequence[Step], number: str, chars: int) -> str:
+def open_step(steps: Sequence[Step], number: str, chars: int) -> str:
     digits = re.search(r"\d{1,9}", number)
     if not (digits and 1 <= int(digits[0]) <= len(steps)):
         return f"Give a step's number, from 1 to {len(steps)}."
@@ -71,5 +74,7 @@ def _body(step: Step) -> str:
 
 def _listing(ranked: Sequence[Event], chars: int) -> str:
     kept = sorted(ranked[: max(chars // (LINE + 25), 1)], key=lambda event: event.step)
-    more = [f"There are {len(ranked) - len(kept)} more."] * (len(ranked) > len(kept))
-    return "\n".join([*map(str, kept), *more])
+    lines = [str(event) for event in kept]
+    if len(ranked) > len(kept):
+        lines.append(f"There are {len(ranked) - len(kept)} more.")
+    return "\n".join(lines)

@@ -38,7 +38,11 @@ class Investigation:
         """What the optimiser concludes, and an extract of what it saw."""
         ctx, attempt = self.ctx, self.result.attempt
         grader = self._graders_output() if self.grader_output else ""
-        actions = ["open", "search"] * self.trajectory + ["run"] * self.environment
+        actions = []
+        if self.trajectory:
+            actions += ["open", "search"]
+        if self.environment:
+            actions.append("run")
         opening = render(
             self.prompt,
             scaffold=[(asset.name, clip(asset.text, prompt_limit(ctx) // 6)) for asset in ctx.library.pinned],
@@ -77,7 +81,7 @@ class Investigation:
                 if chosen.action == "run":
                     seen = await self._run(workspace, argument, [*so_far, move])
                 else:
-                    view = events.opened if chosen.action == "open" else events.search
+                    view = events.open_step if chosen.action == "open" else events.search
                     seen = view(attempt.steps, argument, self._chars)
                 turns += [move, Message("user", seen)]
         return turns
@@ -91,12 +95,15 @@ class Investigation:
         return clip("\n".join(filter(None, [ran.output, ran.answer, ran.error])), self._chars) or "It printed nothing."
 
     def _graders_output(self) -> str:
-        verdict, expected, chars = self.result.verdict, self.ctx.reference(self.result.task), self._chars // 4
+        verdict = self.result.verdict
+        chars = self._chars // 4
         lines = [
             f"Score: {verdict.score:g}. {clip(verdict.critique, chars)}",
             f"Its answer: {clip(self.result.attempt.answer or '(none)', chars)}",
         ]
-        return "\n".join(lines + [f"The right answer: {clip(expected or '', chars)}"] * bool(expected))
+        if expected := self.ctx.reference(self.result.task):
+            lines.append(f"The right answer: {clip(expected, chars)}")
+        return "\n".join(lines)
 
     @property
     def _chars(self) -> int:

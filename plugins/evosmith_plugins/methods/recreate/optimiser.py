@@ -49,7 +49,9 @@ class Optimiser:
     edit_prompt: Path = template(__file__, "edit")
 
     def check(self, config: Config, dataset: Dataset) -> None:
-        later = config.learners[config.learners.index(self) :] if self in config.learners else [Synthesis()]
+        if self not in config.learners:  # It is a part of another learner, which does the merging.
+            return
+        later = config.learners[config.learners.index(self) :]
         if not any(isinstance(learner, Synthesis) for learner in later):
             raise ConfigError(
                 "learners: recreate.optimiser edits a separate copy of the scaffold for each task, and the copies "
@@ -63,14 +65,16 @@ class Optimiser:
         return [*bundles, *(bundle for study in studies for bundle in study)]
 
     async def _study(self, ctx: Context, result: Result) -> list[Bundle]:
-        evidence = self.trajectory, self.environment, self.grader_output
-        study = Investigation(ctx, result, *evidence, self.prompt, self.followup_prompt)
+        study = Investigation(
+            ctx, result, self.trajectory, self.environment, self.grader_output, self.prompt, self.followup_prompt
+        )
         try:
             findings, seen = await study.findings(self.max_steps, self.findings)
         except Mistake as mistake:
             ctx.discard(bundle_from(result, (), f"a study of {result.task.id}"), str(mistake))
             return []
-        copy, bundles = ctx.library, []
+        copy = ctx.library
+        bundles = []
         for number, finding in enumerate(findings):
             try:
                 if edits := await self._edit(ctx.fork(number), copy, result, finding, seen):
@@ -82,7 +86,9 @@ class Optimiser:
         return bundles
 
     async def _edit(self, ctx: Context, copy: Library, result: Result, finding: str, seen: str) -> Sequence[Edit]:
-        parts = ["tool"] * bool(ctx.config.mutators) + [*PARTS, "memory"]
+        parts = [*PARTS, "memory"]
+        if ctx.config.mutators:
+            parts.insert(0, "tool")
         task = clip(result.task.prompt, prompt_limit(ctx) // 3)
         prompt = render(self.router_prompt, task=task, finding=finding, parts=parts, guidance=self.guidance)
         target = await ask_choice(ctx, "part", parts, prompt)

@@ -33,14 +33,18 @@ class Seed:
     prompt: Path = template(__file__, "seed")
 
     async def assets(self, ctx: Context) -> list[Asset]:
-        texts, ctx = dict(MINIMAL), ctx.fork(role="optimiser")
-        for name, meaning in PARTS.items() if self.domain else ():
-            prompt = render(self.prompt, domain=clip(self.domain, 2 * prompt_limit(ctx)), part=name, meaning=meaning)
-            try:
-                texts[name] = clip(await ask_text(ctx, "instructions", prompt), prompt_limit(ctx, "agent") // 3)
-            except Mistake as mistake:
-                log.warning("The %s could not be written from the domain, and is the minimal one: %s", name, mistake)
-        return [part(name, text) for name, text in texts.items()]
+        ctx = ctx.fork(role="optimiser")
+        return [part(name, await self._text(ctx, name)) for name in PARTS]
+
+    async def _text(self, ctx: Context, name: str) -> str:
+        if not self.domain:
+            return MINIMAL[name]
+        prompt = render(self.prompt, domain=clip(self.domain, 2 * prompt_limit(ctx)), part=name, meaning=PARTS[name])
+        try:
+            return clip(await ask_text(ctx, "instructions", prompt), prompt_limit(ctx, "agent") // 3)
+        except Mistake as mistake:
+            log.warning("The %s could not be written from the domain, and is the minimal one: %s", name, mistake)
+            return MINIMAL[name]
 
 
 @frozen

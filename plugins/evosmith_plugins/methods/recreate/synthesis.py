@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from attrs import define, evolve, field, frozen, validators
 
-from evosmith import Asset, Bundle, Context, Library, Mistake, Result
+from evosmith import Asset, Bundle, Context, Edit, Library, Mistake, Result
 from evosmith_kit import (
     PendingEdits,
     ask_for,
@@ -29,8 +29,8 @@ class Scope:
 
 
 @define
-class Motion:
-    """Bundles that propose much the same. The first, from a success if any is, speaks for them."""
+class Cluster:
+    """Bundles that propose much the same. The first, from a success if any is, stands for all."""
 
     bundles: list[Bundle]
 
@@ -60,32 +60,35 @@ class Synthesis:
     async def learn(
         self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> list[Bundle]:
-        ctx, edits = ctx.fork(role="optimiser"), PendingEdits(library)
-        won = {result.task.key for result in results if result.verdict.passed}
-        rewrites: dict[str, Motion] = {}
-        changes: list[Motion] = []
-        for bundle in sorted(bundles, key=lambda bundle: won.isdisjoint(bundle.tasks)):
-            if len(bundle.edits) == 1 and (asset := bundle.edits[0].asset) and asset.pinned and not asset.code:
-                rewrites.setdefault(asset.name, Motion([])).bundles.append(bundle)
-            elif same := next((motion for motion in changes if self._agree(motion.bundles[0], bundle)), None):
+        ctx = ctx.fork(role="optimiser")
+        edits = PendingEdits(library)
+        solved = {result.task.key for result in results if result.verdict.passed}
+        rewrites: dict[str, Cluster] = {}
+        changes: list[Cluster] = []
+        for bundle in sorted(bundles, key=lambda bundle: solved.isdisjoint(bundle.tasks)):
+            asset = bundle.edits[0].asset if len(bundle.edits) == 1 else None
+            if asset and asset.pinned and not asset.code:
+                rewrites.setdefault(asset.name, Cluster([])).bundles.append(bundle)
+            elif same := next((cluster for cluster in changes if self._agree(cluster.bundles[0], bundle)), None):
                 same.bundles.append(bundle)
             else:
-                changes.append(Motion([bundle]))
-        changes.sort(key=lambda motion: (-len(motion.tasks), -len(motion.tasks & won)))
+                changes.append(Cluster([bundle]))
+        changes.sort(key=lambda cluster: (-len(cluster.tasks), -len(cluster.tasks & solved)))
 
-        kept, room_left = list[Bundle](), self.max_changes
-        for number, motion in enumerate([*rewrites.values(), *changes]):
+        kept: list[Bundle] = []
+        room_left = self.max_changes
+        for number, cluster in enumerate([*rewrites.values(), *changes]):
             try:
                 if number < len(rewrites):
-                    await self._rewrite(ctx.fork(number), edits, motion, won)
+                    await self._rewrite(ctx.fork(number), edits, cluster, solved)
                 elif room_left:
-                    await self._adopt(ctx.fork(number), edits, motion)
+                    await self._adopt(ctx.fork(number), edits, cluster)
                     room_left -= 1
                 else:
                     raise Mistake(f"{self.max_changes} changes had more support")
-                kept += motion.bundles
+                kept += cluster.bundles
             except Mistake as mistake:
-                ctx.discard(motion.bundles[0], f"synthesis dropped it: {mistake}")
+                ctx.discard(cluster.bundles[0], f"synthesis dropped it: {mistake}")
         if not edits.net:
             return []
         rationale = clip(" ".join(dict.fromkeys(bundle.rationale for bundle in kept)), 2000)
@@ -94,46 +97,50 @@ class Synthesis:
         return [Bundle(edits.net, rationale, tasks, attempts)]
 
     def _agree(self, a: Bundle, b: Bundle) -> bool:
-        """Each asset that `b` puts, `a` puts too, or one much like it."""
+        """Each edit of `b` is in `a` too, or puts an asset much like one that `a` puts."""
         ours = [edit.asset for edit in a.edits if edit.asset]
-        return all(
-            any(edit.asset.kind == own.kind and asset_similarity(edit.asset, own) >= self.agreement for own in ours)
-            if edit.asset
-            else edit in a.edits
-            for edit in b.edits
-        )
 
-    async def _rewrite(self, ctx: Context, edits: PendingEdits, motion: Motion, won: set[str]) -> None:
-        proposed = [(bundle.edits[0].asset, not won.isdisjoint(bundle.tasks)) for bundle in motion.bundles]
+        def is_shared(edit: Edit) -> bool:
+            if edit.asset is None:
+                return edit in a.edits
+            same_kind = [own for own in ours if own.kind == edit.asset.kind]
+            return any(asset_similarity(edit.asset, own) >= self.agreement for own in same_kind)
+
+        return all(map(is_shared, b.edits))
+
+    async def _rewrite(self, ctx: Context, edits: PendingEdits, cluster: Cluster, solved: set[str]) -> None:
+        proposed = [(bundle.edits[0].asset, not solved.isdisjoint(bundle.tasks)) for bundle in cluster.bundles]
         versions = [(asset, success) for asset, success in proposed if asset]
-        asset, chars = versions[0][0], 2 * prompt_limit(ctx) // (len(versions) + 1)
+        asset, _ = versions[0]
+        chars = 2 * prompt_limit(ctx) // (len(versions) + 1)
+        most = min(self.max_chars, prompt_limit(ctx, "agent") // 2)
         old = edits.head.get(asset.name)
         prompt = render(
             self.merge_prompt,
             part=asset.name,
             old=clip(old.text, chars) if old else "",
             versions=[{"text": clip(version.text, chars), "success": success} for version, success in versions],
-            words=min(self.max_chars, prompt_limit(ctx, "agent") // 2) // 8,
+            words=most // 8,
         )
         merged = evolve(old or asset, text=await ask_text(ctx, asset.kind, prompt))
-        if len(merged.text) > (most := min(self.max_chars, prompt_limit(ctx, "agent") // 2)):
+        if len(merged.text) > most:
             raise Mistake(f"the merged {asset.name} has {len(merged.text)} characters, and {most} are allowed")
         check_not_memorised(ctx, [merged])
         edits.add([edits.head.put(merged)])
 
-    async def _adopt(self, ctx: Context, edits: PendingEdits, motion: Motion) -> None:
-        changes = motion.bundles[0].edits
+    async def _adopt(self, ctx: Context, edits: PendingEdits, cluster: Cluster) -> None:
+        changes = cluster.bundles[0].edits
         assets = [edit.asset for edit in changes if edit.asset]
         check_not_memorised(ctx, assets)
         if len(changes) == len(assets) == 1 and changes[0].replaces is None and assets[0].name not in edits.head:
             changes = edits_to_add(ctx, edits.head, assets[0], self.capacity)
         await check_edits(ctx, edits.head, changes)
-        if len(motion.tasks) == 1 and assets and not await self._is_general(ctx, motion, assets):
+        if len(cluster.tasks) == 1 and assets and not await self._is_general(ctx, cluster, assets):
             raise Mistake("it is specific to one task")
         edits.add(changes)
 
-    async def _is_general(self, ctx: Context, motion: Motion, assets: Sequence[Asset]) -> bool:
-        task = next((task.prompt for task in ctx.train if task.key in motion.tasks), "")
+    async def _is_general(self, ctx: Context, cluster: Cluster, assets: Sequence[Asset]) -> bool:
+        task = next((task.prompt for task in ctx.train if task.key in cluster.tasks), "")
         proposal = clip("\n\n".join(map(asset_content, assets)), prompt_limit(ctx))
         prompt = render(self.scope_prompt, task=clip(task, prompt_limit(ctx) // 2), proposal=proposal)
         return (await ask_for(ctx, Scope, prompt)).useful_on_other_tasks

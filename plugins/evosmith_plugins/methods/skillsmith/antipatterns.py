@@ -7,7 +7,7 @@ from attrs import field, frozen, validators
 
 from evosmith import Asset, Bundle, Context, Decision, Library, Result
 from evosmith_kit import asset_content, clip, error_lines
-from evosmith_plugins.methods.skillsmith.ecology import WEAK, Habitat, active
+from evosmith_plugins.methods.skillsmith.ecology import WEAK, EcologyState, active
 
 Pattern = dict[str, Any]
 """A `signature` (components, error class, symptom), an `attribution`, and a `remedy`, which is None while open."""
@@ -21,11 +21,17 @@ def failures(results: Sequence[Result], below: float) -> list[Result]:
 
 def signature(library: Library, result: Result) -> dict[str, Any]:
     attempt = result.attempt
-    met = error_lines(attempt)[-1:] if attempt.error or attempt.answer is None else []
+    errors = error_lines(attempt)
+    if errors and (attempt.error or attempt.answer is None):
+        symptom = errors[-1]
+        error_class = symptom.partition(":")[0]
+    else:
+        symptom = result.verdict.critique
+        error_class = "no answer" if attempt.answer is None else "wrong answer"
     return {
         "components": sorted(asset.name for asset in active(library, attempt)),
-        "error_class": met[0].partition(":")[0] if met else "no answer" if attempt.answer is None else "wrong answer",
-        "symptom": f"{clip((met or [result.verdict.critique])[0], 200)} On: {clip(result.task.prompt, 200)}",
+        "error_class": error_class,
+        "symptom": f"{clip(symptom, 200)} On: {clip(result.task.prompt, 200)}",
     }
 
 
@@ -35,7 +41,7 @@ def attribution(ctx: Context, library: Library, result: Result) -> str:
     traces = [step.error for step in result.attempt.runs if step.error]
     if any(f", in {part.name}:" in trace for part in parts for trace in traces):
         return "tool"
-    if Habitat.of(ctx).conflicts(parts):
+    if EcologyState.of(ctx).conflicts(parts):
         return "interaction"
     return "tool" if parts and all(part.code for part in parts) else "skill"
 
@@ -46,17 +52,18 @@ def as_text(signed: dict[str, Any]) -> str:
 
 async def similarities(ctx: Context, query: str, texts: Sequence[str]) -> list[float]:
     """By the run's own memory, so that there is one meaning of "similar"."""
-    shelf = Library.of(Asset("text", str(place), cue=text) for place, text in enumerate(texts))
-    hits = await ctx.fork(library=shelf).search(query, k=len(texts))
+    candidates = Library.of(Asset("text", str(index), cue=text) for index, text in enumerate(texts))
+    hits = await ctx.fork(library=candidates).search(query, k=len(texts))
     found = {hit.asset.name: hit.similarity for hit in hits}
-    return [found.get(str(place), 0.0) for place in range(len(texts))]
+    return [found.get(str(index), 0.0) for index in range(len(texts))]
 
 
 async def nearest(ctx: Context, library: Library, result: Result, k: int, floor: float) -> list[Pattern]:
     """The anti-patterns of earlier rounds that are most like this failure."""
     known = [pattern for pattern in ctx.notes.get("antipatterns", []) if pattern["round"] < ctx.round]
     scores = await similarities(ctx, as_text(signature(library, result)), [as_text(p["signature"]) for p in known])
-    return [known[i] for i in sorted(range(len(known)), key=lambda i: -scores[i])[:k] if scores[i] >= floor]
+    ranked = sorted(zip(scores, known, strict=True), key=lambda pair: -pair[0])
+    return [pattern for score, pattern in ranked[:k] if score >= floor]
 
 
 @frozen
@@ -80,8 +87,8 @@ class AntiPatterns:
             if same := next((p for p in patterns if p["signature"] == signed and not p["remedy"]), None):
                 same["attempts"] = [*same["attempts"], result.attempt.id][-10:]
                 continue
-            blamed = attribution(ctx, library, result)
-            record = {"signature": signed, "attribution": blamed, "remedy": None, "attempts": [result.attempt.id]}
+            blame = attribution(ctx, library, result)
+            record = {"signature": signed, "attribution": blame, "remedy": None, "attempts": [result.attempt.id]}
             patterns.append(record | {"round": ctx.round})
         ctx.notes["antipatterns"] = sorted(patterns, key=lambda pattern: bool(pattern["remedy"]))[-self.capacity :]
         return bundles
@@ -103,6 +110,28 @@ def _remedy(ctx: Context, pattern: Pattern) -> dict[str, Any] | None:
 
 
 @frozen
+class KnownMistake:
+    """An asset's content when it was at fault, and after its fix. `fixed` is empty if it was removed."""
+
+    faulty: str
+    fixed: str
+    description: str
+
+
+def _known_mistakes(ctx: Context) -> list[KnownMistake]:
+    known = []
+    for pattern in ctx.notes.get("antipatterns", []):
+        if remedy := pattern["remedy"]:
+            description = f"{as_text(pattern['signature'])} The remedy was: {remedy['fix']}"
+            known += [KnownMistake(faulty, fixed, description) for faulty, fixed in remedy["replaced"]]
+    for epitaph in ctx.history.epitaphs:
+        if epitaph.why.startswith(WEAK):
+            description = f"{epitaph.asset.name} was retired in round {epitaph.round}, as it {epitaph.why}"
+            known.append(KnownMistake(asset_content(epitaph.asset), "", description))
+    return known
+
+
+@frozen
 class Veto:
     """Rejects a bundle that brings back what a resolved anti-pattern blamed, or what was retired as weak.
 
@@ -112,27 +141,19 @@ class Veto:
     min_similarity: float = field(default=0.85, validator=_SHARE)
 
     async def review(self, ctx: Context, bundle: Bundle, candidate: Library) -> Decision:
-        known = [
-            (faulty, fixed, f"{as_text(pattern['signature'])} The remedy was: {pattern['remedy']['fix']}")
-            for pattern in ctx.notes.get("antipatterns", [])
-            if pattern["remedy"]
-            for faulty, fixed in pattern["remedy"]["replaced"]
-        ]
-        known += [
-            (
-                asset_content(epitaph.asset),
-                "",
-                f"{epitaph.asset.name} was retired in round {epitaph.round}, as it {epitaph.why}",
-            )
-            for epitaph in ctx.history.epitaphs
-            if epitaph.why.startswith(WEAK)
-        ]
-        texts = [text for faulty, fixed, _ in known for text in (faulty, fixed or faulty)]
-        for asset in (edit.asset for edit in bundle.edits if edit.asset and known):
-            scores = await similarities(ctx, asset_content(asset), texts)
-            for (faulty, fixed, story), to_faulty, to_fixed in zip(known, scores[::2], scores[1::2], strict=True):
-                if asset_content(asset) == faulty or (
-                    to_faulty >= self.min_similarity and (not fixed or to_faulty > to_fixed)
-                ):
-                    return Decision(False, f"{asset.name} repeats a known mistake. {story}")
+        known = _known_mistakes(ctx)
+        for edit in bundle.edits:
+            if edit.asset and (mistake := await self._repeated(ctx, asset_content(edit.asset), known)):
+                return Decision(False, f"{edit.name} repeats a known mistake. {mistake.description}")
         return Decision(True, "it repeats no known mistake")
+
+    async def _repeated(self, ctx: Context, content: str, known: Sequence[KnownMistake]) -> KnownMistake | None:
+        if not known:
+            return None
+        texts = [text for mistake in known for text in (mistake.faulty, mistake.fixed or mistake.faulty)]
+        scores = await similarities(ctx, content, texts)
+        for mistake, to_faulty, to_fixed in zip(known, scores[::2], scores[1::2], strict=True):
+            nearer_the_fault = not mistake.fixed or to_faulty > to_fixed
+            if content == mistake.faulty or (to_faulty >= self.min_similarity and nearer_the_fault):
+                return mistake
+        return None

@@ -16,7 +16,7 @@ CONFLICT = -0.15
 WEAK = "stayed weak"
 
 
-def species(asset: Asset) -> str:
+def version_key(asset: Asset) -> str:
     """Each version has its own record: a repaired skill starts afresh, and branches do not share one."""
     return f"{asset.name}@{asset.digest[:8]}"
 
@@ -28,13 +28,13 @@ def active(library: Library, attempt: Attempt) -> list[Asset]:
 
 
 @frozen
-class Habitat:
+class EcologyState:
     """Reads the model's state in the notes. Without the `skillsmith.ecology` learner, all skills are equal."""
 
     state: dict[str, Any]
 
     @classmethod
-    def of(cls, ctx: Context) -> "Habitat":
+    def of(cls, ctx: Context) -> "EcologyState":
         return cls(ctx.notes.get("ecology", {}))
 
     def utility(self, asset: Asset) -> float:
@@ -45,14 +45,14 @@ class Habitat:
         return float(self._record(asset).get("trend", 0.0))
 
     def beta(self, a: Asset, b: Asset) -> float:
-        return float(self._record(a).get("beta", {}).get(species(b), 0.0))
+        return float(self._record(a).get("beta", {}).get(version_key(b), 0.0))
 
     def conflicts(self, assets: Sequence[Asset]) -> list[tuple[Asset, Asset]]:
         rivals = [asset for asset in assets if self._record(asset).get("beta")]
         return [(a, b) for a, b in combinations(rivals, 2) if self.beta(a, b) < CONFLICT]
 
     def _record(self, asset: Asset) -> dict[str, Any]:
-        record: dict[str, Any] = self.state.get("species", {}).get(species(asset), {})
+        record: dict[str, Any] = self.state.get("species", {}).get(version_key(asset), {})
         return record
 
 
@@ -78,13 +78,14 @@ class Ecology:
     ) -> list[Bundle]:
         state = ctx.notes.setdefault("ecology", {"traces": [], "species": {}})
         state["traces"] = (state["traces"] + _traces(ctx, library, results))[-self.window :]
-        living = {species(asset): asset for asset in library if not asset.pinned}
-        seen = {species(asset) for result in results for asset in active(library, result.attempt)}
-        self._update(state["species"], list(living), [(z, set(on)) for z, on in state["traces"]], seen)
+        current = {version_key(asset): asset for asset in library if not asset.pinned}
+        seen = {version_key(asset) for result in results for asset in active(library, result.attempt)}
+        self._update(state["species"], list(current), [(z, set(on)) for z, on in state["traces"]], seen)
 
-        head, retirements = apply_bundles(library, bundles), []
+        head = apply_bundles(library, bundles)
+        retirements = []
         used = {name for asset in head for name in asset.uses}
-        for key, asset in living.items():
+        for key, asset in current.items():
             record = state["species"][key]
             if asset.name in used or head.get(asset.name) != asset:
                 continue
@@ -99,16 +100,16 @@ class Ecology:
         return [*bundles, *retirements]
 
     def _update(
-        self, records: dict[str, Any], living: list[str], traces: list[equations.Trace], seen: set[str]
+        self, records: dict[str, Any], current: list[str], traces: list[equations.Trace], seen: set[str]
     ) -> None:
-        for i in living:
+        for i in current:
             records.setdefault(i, {"u": INITIAL_UTILITY, "u_hat": 0.0, "weak": 0, "idle": 0, "beta": {}})
         together = Counter(pair for _, on in traces for pair in combinations(sorted(on & records.keys()), 2))
         for (i, j), count in together.items():
             if count >= self.min_together:
                 records[i]["beta"][j] = records[j]["beta"][i] = equations.interaction(traces, i, j, self.min_together)
-        u = {i: records[i]["u"] for i in living}
-        for i in living:
+        u = {i: records[i]["u"] for i in current}
+        for i in current:
             record = records[i]
             record["u_hat"] = equations.observed_utility(record["u_hat"], traces, i, self.mu)
             others = [(beta, u[j]) for j, beta in record["beta"].items() if j in u]
@@ -119,16 +120,18 @@ class Ecology:
 
 
 def _traces(ctx: Context, library: Library, results: Sequence[Result]) -> list[list[Any]]:
-    """A category with no history yet is measured against this batch."""
-    earlier, now = defaultdict[str, list[float]](list), defaultdict[str, list[float]](list)
-    for outcome in (o for closed in ctx.history.rounds for o in closed.outcomes):
-        earlier[outcome.category] += [] if outcome.score is None else [outcome.score]
+    """Each result's residual and its active assets. A category with no history is measured against this batch."""
+    earlier: dict[str, list[float]] = defaultdict(list)
+    for closed in ctx.history.rounds:
+        for outcome in closed.outcomes:
+            if outcome.score is not None:
+                earlier[outcome.category].append(outcome.score)
+    this_batch: dict[str, list[float]] = defaultdict(list)
     for result in results:
-        now[result.task.category].append(result.verdict.score or 0.0)
-    return [
-        [
-            equations.residual(r.verdict.score or 0.0, earlier[r.task.category] or now[r.task.category]),
-            sorted(map(species, active(library, r.attempt))),
-        ]
-        for r in results
-    ]
+        this_batch[result.task.category].append(result.verdict.score or 0.0)
+    traces = []
+    for result in results:
+        baseline = earlier[result.task.category] or this_batch[result.task.category]
+        z = equations.residual(result.verdict.score or 0.0, baseline)
+        traces.append([z, sorted(map(version_key, active(library, result.attempt)))])
+    return traces

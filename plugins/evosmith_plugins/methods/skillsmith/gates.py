@@ -7,7 +7,7 @@ from attrs import field, frozen, validators
 
 from evosmith import Bundle, Config, Context, Dataset, Decision, Library, Task
 from evosmith_kit import first_broken_call, first_failure, paired_trial, require_validation
-from evosmith_plugins.methods.skillsmith.ecology import Habitat
+from evosmith_plugins.methods.skillsmith.ecology import EcologyState
 
 
 @frozen
@@ -15,12 +15,13 @@ class Unit:
     """Every tool in the bundle has tests or examples, and passes them."""
 
     async def review(self, ctx: Context, bundle: Bundle, candidate: Library) -> Decision:
-        for tool in (edit.asset for edit in bundle.edits if edit.asset and edit.asset.code):
+        tools = [edit.asset for edit in bundle.edits if edit.asset and edit.asset.code]
+        for tool in tools:
             if not (tool.tests or tool.examples):
                 return Decision(False, f"{tool.name} has no tests")
             if problem := await first_failure(ctx, candidate, tool):
                 return Decision(False, f"{tool.name} fails a test: {problem}")
-        return Decision(True, "no test fails")
+        return Decision(True, "its tools pass their tests" if tools else "it has no tool to test")
 
 
 @frozen
@@ -35,10 +36,12 @@ class Integration:
     async def review(self, ctx: Context, bundle: Bundle, candidate: Library) -> Decision:
         if problem := await first_broken_call(ctx, ctx.library, candidate, bundle.edits):
             return Decision(False, problem)
-        if not (tasks := [task for task in ctx.train if task.key in bundle.tasks][: self.max_tasks]):
+        tasks = [task for task in ctx.train if task.key in bundle.tasks][: self.max_tasks]
+        if not tasks:
             return Decision(True, "every caller works")
         trial = await paired_trial(ctx, candidate, tasks)
-        gain, solved = sum(trial.gains), any(old.verdict.passed for old, _ in trial.pairs)
+        gain = sum(trial.gains)
+        solved = any(old.verdict.passed for old, _ in trial.pairs)
         return Decision(gain > 0 or (solved and gain == 0), trial.summary("tasks that it came from"))
 
 
@@ -57,9 +60,9 @@ class Regression:
         require_validation(config, dataset, "the gate `skillsmith.regression` tries each proposal on it")
 
     async def review(self, ctx: Context, bundle: Bundle, candidate: Library) -> Decision:
-        habitat = Habitat.of(ctx)
-        known = habitat.conflicts(list(ctx.library))
-        risky = any(pair not in known for pair in habitat.conflicts(list(candidate)))
+        ecology = EcologyState.of(ctx)
+        known = ecology.conflicts(list(ctx.library))
+        risky = any(pair not in known for pair in ecology.conflicts(list(candidate)))
         trial = await paired_trial(
             ctx, candidate, _sample(ctx.validation, self.max_tasks * (self.widen if risky else 1))
         )

@@ -8,10 +8,15 @@ from attrs import field, frozen, validators
 
 from evosmith import Bundle, Config, Context, Dataset, Library, Outage
 from evosmith_kit import require_validation
-from evosmith_plugins.methods.skillsmith.ecology import Habitat
+from evosmith_plugins.methods.skillsmith.ecology import EcologyState
 
 Scores = Mapping[str, Sequence[float]]
 """Each library's score on each task, oldest library first."""
+
+
+def dominates(a: Sequence[float], b: Sequence[float]) -> bool:
+    """Whether `a` is better on some task, and worse on none."""
+    return tuple(a) != tuple(b) and all(x >= y for x, y in zip(a, b, strict=True))
 
 
 def front(scores: Scores, size: int) -> dict[str, int]:
@@ -20,14 +25,11 @@ def front(scores: Scores, size: int) -> dict[str, int]:
     Of two with the same scores the newer counts, so that a change that only tidies up is built on.
     """
     newest = list({tuple(row): name for name, row in scores.items()}.values())
-    undominated = [
-        name
-        for name in newest
-        if not any(all(x >= y for x, y in zip(scores[o], scores[name], strict=True)) for o in newest if o != name)
-    ]
+    undominated = [name for name in newest if not any(dominates(scores[other], scores[name]) for other in newest)]
     best = [max(column) for column in zip(*scores.values(), strict=True)]
     wins = {name: sum(x == top for x, top in zip(scores[name], best, strict=True)) for name in undominated}
-    return dict(sorted(((name, won) for name, won in wins.items() if won), key=lambda item: -item[1])[:size])
+    winners = sorted((name for name in wins if wins[name]), key=lambda name: -wins[name])
+    return {name: wins[name] for name in winners[:size]}
 
 
 def divergence(a: Library, b: Library) -> float:
@@ -36,14 +38,14 @@ def divergence(a: Library, b: Library) -> float:
     return fmean(a.get(name) != b.get(name) for name in names) if names else 0.0
 
 
-def merge(ancestor: Library, ours: Library, theirs: Library, habitat: Habitat) -> Bundle:
+def merge(ancestor: Library, ours: Library, theirs: Library, ecology: EcologyState) -> Bundle:
     """For each asset, the side that changed it. If both did, the one with the higher utility."""
     edits = []
     for name in sorted({asset.name for asset in (*ancestor, *theirs)}):
         base, mine, other = ancestor.get(name), ours.get(name), theirs.get(name)
         if other in (base, mine):
             continue
-        if mine == base or (other and (not mine or habitat.utility(other) > habitat.utility(mine))):
+        if mine == base or (other and (not mine or ecology.utility(other) > ecology.utility(mine))):
             edits.append(ours.put(other, "merged") if other else ours.remove(name, "merged"))
     return Bundle(tuple(edits), "Two branches are each best on some tasks.", merges=theirs.id)
 
@@ -70,10 +72,11 @@ class Pareto:
         tried = {(proposal.parent, proposal.bundle.merges) for proposal in ctx.history.proposals}
         for ours, theirs in combinations((libraries[name] for name in wins), 2):
             shared = _ancestors(ctx, ours) & _ancestors(ctx, theirs)
-            new = not {(ours.id, theirs.id), (theirs.id, ours.id)} & tried
-            if new and not {ours.id, theirs.id} & shared and divergence(ours, theirs) > self.merge_above:
+            was_tried = (ours.id, theirs.id) in tried or (theirs.id, ours.id) in tried
+            on_one_branch = ours.id in shared or theirs.id in shared
+            if not (was_tried or on_one_branch) and divergence(ours, theirs) > self.merge_above:
                 ancestor = next(library for name, library in reversed(libraries.items()) if name in shared)
-                merged = await ctx.fork(library=ours).commit(merge(ancestor, ours, theirs, Habitat.of(ctx)))
+                merged = await ctx.fork(library=ours).commit(merge(ancestor, ours, theirs, EcologyState.of(ctx)))
                 if merged is not ours:
                     return merged
         return libraries[ctx.rng.choices(list(wins), list(wins.values()))[0]]

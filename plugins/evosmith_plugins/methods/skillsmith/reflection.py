@@ -23,7 +23,7 @@ from evosmith_kit import (
     with_cue,
 )
 from evosmith_plugins.methods.skillsmith import antipatterns
-from evosmith_plugins.methods.skillsmith.ecology import Habitat, active
+from evosmith_plugins.methods.skillsmith.ecology import EcologyState, active
 
 _SHARE = [validators.ge(0.0), validators.le(1.0)]
 
@@ -57,11 +57,13 @@ class Reflection:
     async def learn(
         self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> list[Bundle]:
-        if not (failed := antipatterns.failures(results, self.failure_below)):
+        failed = antipatterns.failures(results, self.failure_below)
+        if not failed:
             return list(bundles)
-        result, target = repair_first(Habitat.of(ctx), library, failed)
+        result, target = repair_target(EcologyState.of(ctx), library, failed)
         ctx = ctx.fork(library=apply_bundles(library, bundles))
-        evidence, vetoes = await self._evidence(ctx, library, result), list[str]()
+        evidence = await self._evidence(ctx, library, result)
+        vetoes: list[str] = []
         for number in range(1 + self.redrafts):
             bundle = await self._draft(ctx.fork(number), result, target, "\n".join([evidence, *vetoes]))
             proposal = await ctx.review(bundle)
@@ -73,13 +75,14 @@ class Reflection:
         return list(bundles)
 
     async def _evidence(self, ctx: Context, library: Library, result: Result) -> str:
-        habitat, parts = Habitat.of(ctx), active(library, result.attempt)
+        ecology = EcologyState.of(ctx)
+        parts = active(library, result.attempt)
         known = await antipatterns.nearest(ctx, library, result, self.recall, self.min_similarity)
         return render(
             self.evidence_prompt,
             attempt=describe_result(result, min(prompt_limit(ctx) // 2, 8000), ctx.reference(result.task)),
-            parts=[{"name": a.name, "utility": habitat.utility(a), "trend": habitat.trend(a)} for a in parts],
-            conflicts=[(a.name, b.name) for a, b in habitat.conflicts(parts)],
+            parts=[{"name": a.name, "utility": ecology.utility(a), "trend": ecology.trend(a)} for a in parts],
+            conflicts=[(a.name, b.name) for a, b in ecology.conflicts(parts)],
             patterns=known,
             epitaphs=ctx.history.epitaphs[-3:],
         )
@@ -87,7 +90,8 @@ class Reflection:
     async def _draft(self, ctx: Context, result: Result, target: Asset | None, evidence: str) -> Bundle:
         cause = clip(await ask_text(ctx, "diagnosis", render(self.diagnosis_prompt, evidence=evidence)), 600)
         evidence += f"\nDiagnosis: {cause}"
-        edits, told = PendingEdits(ctx.library), evidence
+        edits = PendingEdits(ctx.library)
+        told = evidence
         for number in range(self.operations):
             try:
                 made = await self.menu.offer(ctx.fork(number), edits.head, told, result.task)
@@ -100,18 +104,21 @@ class Reflection:
             told += f"\nAlready done about it: {Bundle(tuple(made), '').title}."
         old = edits.head.get(target.name) if target else None
         skill = await self._skill(ctx, edits, result, old, evidence)
-        edits.add([edits.head.put(skill)] * (skill != old))
+        if skill != old:
+            edits.add([edits.head.put(skill)])
         return Bundle(edits.net, cause, (result.task.key,), (result.attempt.id,))
 
     async def _skill(
         self, ctx: Context, edits: PendingEdits, result: Result, old: Asset | None, evidence: str
     ) -> Asset:
-        library, available = edits.head, tools_in(edits.head)
+        library = edits.head
+        available = tools_in(library)
         new = [edit.name for edit in edits.net if edit.name in available]
         near = [name for name in (*new, *(old.uses if old else ()), *result.attempt.shown) if name in available]
         tools = [clip(library[name].text, 300) for name in dict.fromkeys(near)][:8]
         draft = await ask_for(ctx, Skill, render(self.skill_prompt, evidence=evidence, old=old, tools=tools))
-        workflow, trigger = draft.instructions.strip(), clip(draft.when_to_use.strip(), 300)
+        workflow = draft.instructions.strip()
+        trigger = clip(draft.when_to_use.strip(), 300)
         if not 0 < len(workflow) <= self.max_chars:
             raise Mistake(f"the workflow has {len(workflow)} characters, and 1 to {self.max_chars} are allowed")
         uses = tuple(sorted({*new, *(name for name in available if mentions(workflow, name))}))
@@ -124,13 +131,13 @@ class Reflection:
         return with_cue(Asset("skill", name, trigger, workflow, uses=uses, data={"version": version}), result.task)
 
 
-def repair_first(habitat: Habitat, library: Library, failed: Sequence[Result]) -> tuple[Result, Asset | None]:
+def repair_target(ecology: EcologyState, library: Library, failed: Sequence[Result]) -> tuple[Result, Asset | None]:
     """The failure to work on, and the skill to revise: of those active in a failure, the one falling fastest.
 
     A skill that is gaining is left alone, and the failure gets a new one.
     """
     suspects = [(r, asset) for r in failed for asset in active(library, r.attempt) if asset.kind == "skill"]
-    suspects = [(result, skill) for result, skill in suspects if habitat.trend(skill) <= 0]
+    suspects = [(result, skill) for result, skill in suspects if ecology.trend(skill) <= 0]
     if suspects:
-        return min(suspects, key=lambda pair: habitat.trend(pair[1]))
+        return min(suspects, key=lambda pair: ecology.trend(pair[1]))
     return min(failed, key=lambda result: (len(result.attempt.shown), result.verdict.score)), None

@@ -4,7 +4,7 @@ from attrs import field, frozen, validators
 
 from evosmith import Asset, Context, Hit
 from evosmith_kit import asset_tokens, fit_assets
-from evosmith_plugins.methods.skillsmith.ecology import Habitat
+from evosmith_plugins.methods.skillsmith.ecology import EcologyState
 from evosmith_plugins.methods.skillsmith.equations import retrieval_score
 
 
@@ -24,16 +24,20 @@ class Ecological:
     max_tokens: int = field(default=4000, validator=validators.ge(1))
 
     async def select(self, ctx: Context, query: str) -> list[Asset]:
-        habitat, chosen = Habitat.of(ctx), list[Asset]()
+        ecology = EcologyState.of(ctx)
+        chosen: list[Asset] = []
         hits = await ctx.search(query, k=6 * self.k)
         hits = [hit for hit in hits if hit.similarity >= self.min_similarity and not hit.asset.pinned]
 
         def score(hit: Hit) -> float:
-            synergy = sum(habitat.beta(hit.asset, other) for other in chosen)
+            synergy = sum(ecology.beta(hit.asset, other) for other in chosen)
             cost = min(asset_tokens(hit.asset) / self.max_tokens, 1.0)
-            return retrieval_score(hit.similarity, habitat.utility(hit.asset), synergy, cost, self.weights)
+            return retrieval_score(hit.similarity, ecology.utility(hit.asset), synergy, cost, self.weights)
 
-        while hits and len(chosen) < self.k and score(best := max(hits, key=score)) >= self.min_score:
+        while hits and len(chosen) < self.k:
+            best = max(hits, key=score)
+            if score(best) < self.min_score:
+                break
             hits.remove(best)
             chosen.append(best.asset)
         # Utilities drift every round. In a fixed order, the same choice is the same prompt, and is not paid for again.

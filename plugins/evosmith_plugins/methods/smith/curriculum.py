@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from statistics import fmean
 
@@ -25,11 +24,12 @@ class Estimate:
 def distribution(estimate: Estimate, levels: int) -> list[float]:
     """A triangle over the levels, with its peak at the likeliest."""
     mode = min(max(estimate.likeliest_level, 1), levels)
-    low, high = max(min(estimate.lowest_level, mode), 1), min(max(estimate.highest_level, mode), levels)
-    weights = [
-        max(1 - abs(level - mode) / ((mode - low if level < mode else high - mode) + 1), 0.0)
-        for level in range(1, levels + 1)
-    ]
+    low = max(min(estimate.lowest_level, mode), 1)
+    high = min(max(estimate.highest_level, mode), levels)
+    weights = []
+    for level in range(1, levels + 1):
+        width = mode - low if level < mode else high - mode
+        weights.append(max(1 - abs(level - mode) / (width + 1), 0.0))
     return [weight / sum(weights) for weight in weights]
 
 
@@ -63,7 +63,8 @@ class Curriculum:
                 "level": 1,
                 "difficulty": dict(zip((t.key for t in ctx.train), rated, strict=True)),
             }
-        state, rounds = ctx.notes["curriculum"], ctx.history.rounds
+        state = ctx.notes["curriculum"]
+        rounds = ctx.history.rounds
         rating: dict[str, float] = state["difficulty"]
         scores = [outcome.score for closed in rounds[-1:] for outcome in closed.outcomes if outcome.score is not None]
         promoted = bool(scores) and fmean(scores) >= self.promote_at
@@ -88,9 +89,11 @@ class Curriculum:
         return difficulty(p_plan, p_react, self.weight)
 
     async def _plan_execute(self, ctx: Context, task: Task) -> list[float]:
-        text, plan = clip(describe_task(task), prompt_limit(ctx)), "none could be made"
-        with suppress(Mistake):
+        text = clip(describe_task(task), prompt_limit(ctx))
+        try:
             plan = await ask_text(ctx, "plan", render(self.plan_prompt, task=text))
+        except Mistake:
+            plan = "none could be made"
         return await self._distribution(ctx, task, f"Task: {text}\nA plan for it: {clip(plan, prompt_limit(ctx))}")
 
     async def _react(self, ctx: Context, task: Task) -> list[float]:

@@ -55,38 +55,42 @@ class Episodes:
         if not worked and result.attempt.runs:
             return None
         code, answer = worked or ("", result.attempt.answer or "")
-        history = error_lines(result.attempt)
+        errors = error_lines(result.attempt)
+        text = f"Code for such a task worked once these errors were fixed: {'; '.join(errors[-3:])}" if errors else ""
         episode = Asset(
             "episode",
             f"episode-{result.task.key[:6]}",
             f"A solution to: {clip(result.task.prompt, 200)}",
-            text=f"Code for such a task worked once these errors were fixed: {'; '.join(history[-3:])}" * bool(history),
+            text=text,
             examples=(Example(clip(result.task.prompt, self.max_chars), code, answer),),
             cue=clip(result.task.prompt, 1000),
             uses=tuple(name for name in result.attempt.called if name in library),
-            data={"debugging": history},
+            data={"debugging": errors},
         )
-        return self._stored(ctx, library, result, episode, "This solved its task.")
+        return self._bundle(ctx, library, result, episode, "This solved its task.")
 
     async def _plan(self, ctx: Context, library: Library, result: Result) -> Bundle | None:
         found = await ask_for(
             ctx, Abstraction, render(self.prompt, attempt=describe_result(result, min(prompt_limit(ctx), 6000)))
         )
-        kind, method = clip(found.kind_of_task.strip(" ."), 200), clip(found.method, 600)
-        plan = Asset("plan", f"plan-{result.task.key[:6]}", kind, text=f"{kind}: {method}")
-        return self._stored(ctx, library, result, with_cue(plan, result.task), "This method solved its task.")
+        kind = clip(found.kind_of_task.strip(" ."), 200)
+        plan = Asset("plan", f"plan-{result.task.key[:6]}", kind, text=f"{kind}: {clip(found.method, 600)}")
+        return self._bundle(ctx, library, result, with_cue(plan, result.task), "This method solved its task.")
 
     async def _warning(self, ctx: Context, library: Library, result: Result) -> Bundle | None:
         attempt = result.attempt
-        outcome = error_lines(attempt)[-1:] if attempt.answer is None else []
-        outcome = outcome or [f"it answered {clip(attempt.answer or 'nothing', 100)!r}. {result.verdict.critique}"]
+        errors = error_lines(attempt)
+        if attempt.answer is None and errors:
+            outcome = errors[-1]
+        else:
+            outcome = f"it answered {clip(attempt.answer or 'nothing', 100)!r}. {result.verdict.critique}"
         code = f"\n```python\n{clip(attempt.runs[-1].input, 400)}\n```" if attempt.runs else ""
-        text = f"Avoid this. On {clip(result.task.prompt, 150)!r} it failed: {clip(outcome[0], 400)}{code}"
+        text = f"Avoid this. On {clip(result.task.prompt, 150)!r} it failed: {clip(outcome, 400)}{code}"
         about = f"A failure on: {clip(result.task.prompt, 200)}"
         warning = Asset("warning", f"warning-{result.task.key[:6]}", about, text, cue=clip(result.task.prompt, 1000))
-        return self._stored(ctx, library, result, warning, "This failed its task.")
+        return self._bundle(ctx, library, result, warning, "This failed its task.")
 
-    def _stored(self, ctx: Context, library: Library, result: Result, asset: Asset, rationale: str) -> Bundle | None:
+    def _bundle(self, ctx: Context, library: Library, result: Result, asset: Asset, rationale: str) -> Bundle | None:
         if library.get(asset.name) == asset:
             return None
         return bundle_from(result, edits_to_add(ctx, library, asset, self.capacity), rationale)

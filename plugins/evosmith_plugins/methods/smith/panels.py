@@ -18,9 +18,11 @@ class Difficulty:
     def draw(self, run: Archive, seed: int, figure: "Figure") -> None:
         if not has_measure(run, seed, "curriculum_level"):
             return
-        rating, axes = run.notes(seed)["curriculum"]["difficulty"], figure.subplots()
+        rating = run.notes(seed)["curriculum"]["difficulty"]
+        axes = figure.subplots()
         plot_measures(axes, run, seed, {"curriculum_level": "admitted level"})
         tried = [(closed.number, outcome) for closed in run.history(seed).rounds for outcome in closed.outcomes]
+        tried = [(number, outcome) for number, outcome in tried if outcome.score is not None]
         for solved, label, marker, colour in ((True, "solved", "^", "C2"), (False, "failed", "x", "C5")):
             points = [(number, rating[o.task]) for number, o in tried if (o.score == 1) == solved]
             axes.scatter([x for x, _ in points], [y for _, y in points], marker=marker, color=colour, label=label)

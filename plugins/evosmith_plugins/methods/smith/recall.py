@@ -25,9 +25,12 @@ class Recall:
     max_tokens: int = field(default=6000, validator=validators.ge(1))
 
     async def select(self, ctx: Context, query: str) -> list[Asset]:
-        role = ctx.reader if ctx.reader in OWNER.values() else None
-        kinds = [kind for kind in ctx.library.kinds if not role or OWNER.get(kind, role) == role]
-        hits = await ctx.search(query, kinds, self.planner if role == "planner" else self.developer) if kinds else ()
+        kinds = list(ctx.library.kinds)
+        if ctx.reader in OWNER.values():
+            kinds = [kind for kind in kinds if kind not in OWNER or OWNER[kind] == ctx.reader]
+        if not kinds:
+            return []
+        hits = await ctx.search(query, kinds, self.planner if ctx.reader == "planner" else self.developer)
         return fit_assets(ctx, [hit.asset for hit in hits if hit.similarity >= self.min_similarity], self.max_tokens)
 
 
@@ -41,7 +44,9 @@ class Retrievals:
     def learn(
         self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> Sequence[Bundle]:
-        if given := [name in ctx.history.start for result in results for name in result.attempt.shown]:
-            ctx.measure("semantic_share", sum(given) / len(given))
-            ctx.measure("episodic_share", 1 - sum(given) / len(given))
+        shown = [name for result in results for name in result.attempt.shown]
+        if shown:
+            semantic_share = sum(name in ctx.history.start for name in shown) / len(shown)
+            ctx.measure("semantic_share", semantic_share)
+            ctx.measure("episodic_share", 1 - semantic_share)
         return bundles

@@ -31,8 +31,9 @@ class Semantic:
             for path in sorted(self.folder.rglob("*"))
             if path.is_file() and not any(part.startswith(".") for part in path.relative_to(self.folder).parts)
         ]
-        scripts, pages = ([path for path in paths if path.suffix.lower() == suffix] for suffix in (".py", ".md"))
-        if not scripts + pages:
+        scripts = [path for path in paths if path.suffix.lower() == ".py"]
+        pages = [path for path in paths if path.suffix.lower() == ".md"]
+        if not (scripts or pages):
             raise ConfigError(f"library: {self.folder} is not a folder with .md demonstrations or .py tools in it.")
         tools = tools_in_sources({str(path): read_asset_file(path) for path in scripts})
         names = [path.relative_to(self.folder).with_suffix("").as_posix() for path in pages]
@@ -42,13 +43,15 @@ class Semantic:
 def _demonstration(name: str, path: Path, tools: list[Asset]) -> Asset:
     text = read_asset_file(path)
     prose = re.split(r"^\s*(?:```|~~~)", text, maxsplit=1, flags=re.MULTILINE)[0]
-    title = re.match(r"\s*#+ +(.*)", prose)
-    task = prose[title.end() if title else 0 :].strip() or (title[1].strip() if title else "")
+    if heading := re.match(r"\s*#+ +(.*)", prose):
+        title = heading[1].strip()
+        task = prose[heading.end() :].strip() or title
+    else:
+        task = prose.strip()
+        title = task[:200]
     if not task:
         raise ConfigError(f"library: {path} has no text. Write the task above the code that solves it.")
-    asset = Asset(
-        "demonstration", f"demonstration-{name}", title[1].strip() if title else task[:200], cue=prose.strip()
-    )
+    asset = Asset("demonstration", f"demonstration-{name}", title, cue=prose.strip())
     if not (code := find_code(Reply(text[len(prose) :]))):
         return evolve(asset, text=" ".join(text.lstrip("# \n").split()))
     if not (tree := parse_python(code)):

@@ -38,20 +38,17 @@ class Tools:
     async def learn(
         self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> list[Bundle]:
-        own = [
-            r
-            for r in results
-            if r.verdict.passed and r.attempt.runs and not any(n in library for n in r.attempt.called)
-        ]
+        coded = [result for result in results if result.verdict.passed and result.attempt.runs]
+        own = [result for result in coded if not any(name in library for name in result.attempt.called)]
         own.sort(key=lambda result: -len(error_lines(result.attempt)))
         return await propose_each(ctx, "a tool", own[: self.per_round], bundles, self._draft)
 
     async def _draft(self, ctx: Context, library: Library, result: Result) -> Bundle | None:
         edits = await self.menu.offer(ctx, library, describe_result(result, min(prompt_limit(ctx), 6000)), result.task)
-        for place, edit in enumerate(edits):
+        for index, edit in enumerate(edits):
             if edit.asset and edit.asset.code and edit.replaces is None:
-                history = error_lines(result.attempt) + edit.asset.data.get("debugging", [])
-                edits[place] = evolve(edit, asset=evolve(edit.asset, data=edit.asset.data | {"debugging": history}))
+                errors = error_lines(result.attempt) + edit.asset.data.get("debugging", [])
+                edits[index] = evolve(edit, asset=evolve(edit.asset, data=edit.asset.data | {"debugging": errors}))
         return bundle_from(result, edits, "This code solved its task.") if edits else None
 
 

@@ -27,22 +27,25 @@ class EndState:
 
     async def judge(self, ctx: Context, task: Task, attempt: Attempt, reference: str | None) -> Verdict:
         (environment,) = (toolkit for toolkit in ctx.config.toolkits if isinstance(toolkit, Environment))
-        actions, world = environment.functions(ctx, task), environment.open(task)
+        actions = environment.functions(ctx, task)
+        world = environment.open(task)
         try:
-            for call in (call for call in attempt.host_calls if call.name in actions):
-                if await _again(world, call) != call:
+            for call in attempt.host_calls:
+                if call.name in actions and await _replay(world, call) != call:
                     cause = f"{call.name}() gave another result when it was called again. Seed the environment"
                     return Verdict.unscored(f"{cause} from its task.")
             found = await settle(world.score())
             score, critique = found if isinstance(found, tuple) else (found, "")
-            return Verdict(score + 0, str(critique) or "The goal was not reached." * (score < 1))
+            if score < 1 and not str(critique):  # A score that is not a number fails here.
+                critique = "The goal was not reached."
+            return Verdict(score, str(critique))
         except Exception as error:
             return Verdict.unscored(f"the environment's score() failed: {type(error).__name__}: {error}")
         finally:
             close(world)
 
 
-async def _again(world: Any, call: HostCall) -> HostCall:
+async def _replay(world: Any, call: HostCall) -> HostCall:
     try:
         return call.returning(await settle(getattr(world, call.name)(*call.args, **call.kwargs)))
     except Exception:

@@ -13,21 +13,25 @@ from evosmith_plugins.user_code import module_at
 
 class Episode:
     def __init__(self, env: Any, task: Task, full_reward: float) -> None:
-        seed = task.metadata.get("seed") or int(task.key[:7], 16) * ("seed" not in task.metadata)
-        self._env, self._full_reward, self._reward, self._done = env, full_reward, 0.0, False
-        self._seen = env.reset(seed=int(seed), options=task.metadata or None)[0]
+        seed = task.metadata.get("seed", int(task.key[:7], 16))
+        self._env = env
+        self._full_reward = full_reward
+        self._reward = 0.0
+        self._done = False
+        self._observation = env.reset(seed=int(seed or 0), options=task.metadata or None)[0]
 
     def observe(self) -> str:
         """What you see now."""
-        return str(self._seen)
+        return str(self._observation)
 
     def act(self, action: str) -> str:
         """Takes one action, and returns what you then see."""
         if self._done:
             raise Mistake("The episode is over. Call final_answer.")
-        self._seen, reward, ended, cut_short, _ = self._env.step(action)
-        self._reward, self._done = self._reward + float(reward), ended or cut_short
-        return f"{self._seen}" + "\nThe episode is over." * bool(self._done)
+        self._observation, reward, terminated, truncated, _ = self._env.step(action)
+        self._reward += float(reward)
+        self._done = terminated or truncated
+        return f"{self._observation}\nThe episode is over." if self._done else str(self._observation)
 
     def score(self) -> float:
         return min(max(self._reward / self._full_reward, 0.0), 1.0)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from attrs import frozen
 
-from evosmith import Config, ConfigError, Context, Dataset, Library, Outage, Result, Task, together
+from evosmith import Context, Library, Outage, Result, Task, together
 
 
 @frozen
@@ -27,14 +27,6 @@ class Trial:
             return "no trial of it could be scored"
         better, worse = sum(gain > 0 for gain in self.gains), sum(gain < 0 for gain in self.gains)
         return f"better on {better} and worse on {worse} of {len(self.pairs)} {tasks}"
-
-
-def require_validation(config: Config, dataset: Dataset, because: str) -> None:
-    if config.learners and not dataset.validation:
-        raise ConfigError(
-            f"tasks.split: the validation split is empty, and {because}. "
-            "Add tasks, or give it a share, as in split = { train = 0.4, validation = 0.2, test = 0.4 }."
-        )
 
 
 async def paired_trial(ctx: Context, candidate: Library, tasks: Sequence[Task]) -> Trial:

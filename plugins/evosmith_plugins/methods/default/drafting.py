@@ -1,6 +1,6 @@
-"""What the method's learners share: each is a route from a family's results to a draft for the gates."""
+"""What the method's learners share: each drafts one asset for a family of tasks, and puts it to the gates."""
 
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 
 from attrs import evolve, frozen
 
@@ -51,37 +51,41 @@ def _families(ctx: Context) -> list[Family]:
     return [Family(tuple(ctx.train[index] for index in members)) for members in ctx.notes["families"]]
 
 
-async def follow(
-    ctx: Context, what: str, cases: Sequence[Case], route: Callable[[Context, Case], Awaitable[Bundle | None]]
+async def accepted_drafts(
+    ctx: Context, what: str, cases: Sequence[Case], draft: Callable[[Context, Case], Awaitable[Bundle | None]]
 ) -> list[Bundle]:
-    """Follows a route for all cases at once, and returns the drafts that the gates accept.
+    """Drafts a bundle for all cases at once, and returns those that the gates accept.
 
-    Asking the gates now, and not only at the round's end, lets the next route try where this one failed.
+    Asking the gates now, and not only at the round's end, lets the next learner try where this one failed.
     """
 
-    async def draft(case: Case) -> Bundle | None:
+    async def try_draft(case: Case) -> Bundle | None:
         try:
-            return await route(ctx.fork(case.family.key), case)
+            return await draft(ctx.fork(case.family.key), case)
         except Mistake as mistake:
             tasks = tuple(result.task.key for result in case.results)
             ctx.discard(Bundle((), f"{what} for tasks like {case.results[0].task.id}", tasks), str(mistake))
             return None
 
-    drafts = list(_named_apart(ctx.library, filter(None, await together(map(draft, cases)))))
-    return [proposal.bundle for proposal in await together(map(ctx.review, drafts)) if proposal.accepted]
+    drafts = [bundle for bundle in await together(map(try_draft, cases)) if bundle]
+    proposals = await together(ctx.review(bundle) for bundle in _with_distinct_names(ctx.library, drafts))
+    return [proposal.bundle for proposal in proposals if proposal.accepted]
 
 
-def _named_apart(library: Library, drafts: Iterable[Bundle]) -> Iterator[Bundle]:
-    """Two families may have thought of one name for their tools."""
+def _with_distinct_names(library: Library, drafts: Sequence[Bundle]) -> Iterator[Bundle]:
+    """The model may have given two families' tools one name."""
     taken: set[str] = set()
     for draft in drafts:
         (edit,) = draft.edits
         if edit.asset and edit.asset.code and edit.name in taken:
-            edit = library.put(rename_tool(edit.asset, identifier(edit.name, {*taken, *(a.name for a in library)})))
+            name = identifier(edit.name, taken | {asset.name for asset in library})
+            edit = library.put(rename_tool(edit.asset, name))
         taken.add(edit.name)
         yield evolve(draft, edits=(edit,))
 
 
-def bundle_of(ctx: Context, case: Case, asset: Asset, rationale: str, sources: Sequence[Result]) -> Bundle:
-    tasks, attempts = zip(*((result.task.key, result.attempt.id) for result in sources), strict=True)
-    return Bundle((ctx.library.put(case.family.aim(asset)),), rationale, tasks, attempts)
+def family_bundle(ctx: Context, case: Case, asset: Asset, rationale: str, sources: Sequence[Result]) -> Bundle:
+    """Adds `asset`, to be shown on the tasks of the case's family."""
+    tasks = tuple(result.task.key for result in sources)
+    attempts = tuple(result.attempt.id for result in sources)
+    return Bundle((ctx.library.put(case.family.with_cue(asset)),), rationale, tasks, attempts)

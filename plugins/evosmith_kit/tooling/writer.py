@@ -1,4 +1,4 @@
-"""Has the model write a tool and its tests, and mend the tool until they pass."""
+"""Has the model write a tool and its tests, and repair the tool until they pass."""
 
 import ast
 import re
@@ -12,7 +12,7 @@ from evosmith_kit.agent.briefing import describe_task
 from evosmith_kit.dialogue.fitting import clip, prompt_limit
 from evosmith_kit.dialogue.replies import ask_code, ask_text
 from evosmith_kit.dialogue.templates import render, template
-from evosmith_kit.programs import calls_to, parse_python, states_its_answer, with_final_answer
+from evosmith_kit.programs import calls_to, statements, states_its_answer, with_final_answer
 from evosmith_kit.tooling.checks import first_failure
 from evosmith_kit.tooling.tools import ToolCode, make_tool, mentions, revised
 
@@ -22,7 +22,7 @@ Rule = Callable[[Asset], None]
 
 @frozen
 class Repaired:
-    """A tool after the improve loop. `errors` are those it met, and `problem` the one that remains."""
+    """A tool after `rounds` of repair. `errors` are the failures that it met, and `problem` the one that remains."""
 
     tool: Asset
     errors: tuple[str, ...]
@@ -30,6 +30,7 @@ class Repaired:
     problem: str | None
 
     def working(self) -> Asset:
+        """The tool. Raises `Mistake` if it still fails."""
         if self.problem:
             raise Mistake(f"{self.tool.name} still fails after {self.rounds} repairs: {self.problem}")
         return self.tool
@@ -37,7 +38,7 @@ class Repaired:
 
 @frozen
 class ToolWriter:
-    """How tools are written: up to `tests` tests, and up to `repairs` rounds to pass them."""
+    """Has the model write a tool, up to `tests` tests of it, and up to `repairs` repairs to pass them."""
 
     tests: int = field(default=3, validator=validators.ge(1))
     repairs: int = field(default=2, validator=validators.ge(0))
@@ -48,9 +49,12 @@ class ToolWriter:
     migrate_prompt: Path = template(__file__, "migrate")
 
     async def write(
-        self, ctx: Context, library: Library, order: str, name: str | None, about: str = "", *given: Asset
+        self, ctx: Context, library: Library, order: str, name: str | None = None, about: str = "", *given: Asset
     ) -> Asset:
-        """An untested tool that does as `order` says. The model reads the code of the `given` tools."""
+        """An untested tool that does as `order` says, under `name` or else one that `library` does not have.
+
+        The model also reads `ctx.brief`, and the code of the `given` tools. `about` stands in for a missing docstring.
+        """
         prompt = render(
             self.write_prompt,
             evidence=clip(ctx.brief, prompt_limit(ctx)),
@@ -69,7 +73,8 @@ class ToolWriter:
 
         The model is not shown the failed attempt: a small one copies its wrong results into the tests.
         """
-        code, aim = clip(tool.code, prompt_limit(ctx)), clip(aim, prompt_limit(ctx) // 2)
+        code = clip(tool.code, prompt_limit(ctx))
+        aim = clip(aim, prompt_limit(ctx) // 2)
         prompt = render(self.tests_prompt, code=code, name=tool.name, aim=aim, count=self.tests)
         tests = _tests(await ask_code(ctx, prompt), tool.name)[: self.tests]
         if not tests:
@@ -77,71 +82,77 @@ class ToolWriter:
         return evolve(tool, tests=tuple(dict.fromkeys((*tests, *tool.tests))))
 
     async def repair(self, ctx: Context, library: Library, tool: Asset, rule: Rule | None = None) -> Repaired:
-        """Runs the tests and hands each failure back. The tests stay as they are, and every repair obeys `rule`."""
+        """Runs the tool's tests, and hands each failure back to the model, up to `repairs` times.
+
+        The tests stay as they are. A repair that changes nothing, or for which `rule` raises `Mistake`, ends it.
+        """
         errors: list[str] = []
-        rounds = 0
-        while (problem := await first_failure(ctx, library, tool)) and rounds < self.repairs:
+        problem = await first_failure(ctx, library, tool)
+        while problem and len(errors) < self.repairs:
             errors.append(problem)
-            rounds += 1
-            prompt = render(
-                self.repair_prompt, code=clip(tool.code, 2 * prompt_limit(ctx)), problem=problem, name=tool.name
-            )
+            code = clip(tool.code, 2 * prompt_limit(ctx))
             try:
-                mended = revised(tool, make_tool(await ask_code(ctx, prompt), library, tool.name, tool.description))
+                reply = await ask_code(ctx, render(self.repair_prompt, code=code, problem=problem, name=tool.name))
+                repaired = revised(tool, make_tool(reply, library, tool.name, tool.description))
                 if rule:
-                    rule(mended)
+                    rule(repaired)
             except Mistake:
                 break
-            if ToolCode(mended).behaviour == ToolCode(tool).behaviour:
+            if ToolCode(repaired).behaviour == ToolCode(tool).behaviour:
                 break
-            tool = mended
+            tool = repaired
+            problem = await first_failure(ctx, library, tool)
         if errors:
-            tool = evolve(tool, data=tool.data | {"debugging": [*tool.data.get("debugging", []), *errors][-5:]})
-        return Repaired(tool, tuple(errors), rounds, problem)
+            debugging = [*tool.data.get("debugging", []), *errors]
+            tool = evolve(tool, data=tool.data | {"debugging": debugging[-5:]})
+        return Repaired(tool, tuple(errors), len(errors), problem)
 
     async def test_and_repair(
-        self, ctx: Context, library: Library, tool: Asset, aim: str, rule: Rule | None = None
+        self, ctx: Context, library: Library, tool: Asset, aim: str = "", rule: Rule | None = None
     ) -> Asset:
-        """The tool with tests that it passes. Raises `Mistake` if it breaks `rule`, or cannot be made to pass."""
+        """The tool with new tests of `aim`, repaired until it passes them. Raises `Mistake` if it never does.
+
+        `rule` is given the tool and each repair, and raises `Mistake` for one that is not allowed.
+        """
         if rule:
             rule(tool)
-        return (await self.repair(ctx, library, await self.with_tests(ctx, tool, aim), rule)).working()
+        tested = await self.with_tests(ctx, tool, aim)
+        return (await self.repair(ctx, library, tested, rule)).working()
 
     async def with_example(self, ctx: Context, library: Library, tool: Asset, task: Task) -> Asset:
-        """The tool, with a call that solves `task` if the model can write one.
+        """The tool, with an example of a call that solves the training task `task`, if the model can write one.
 
         Small models seldom call a tool that they have only read about, but they imitate an example.
         """
-        ctx, text = ctx.fork(library=library), clip(describe_task(task), prompt_limit(ctx))
+        ctx = ctx.fork(library=library)
+        chars = prompt_limit(ctx)
+        prompt = render(
+            self.usage_prompt, code=clip(tool.code, chars), task=clip(describe_task(task), chars), name=tool.name
+        )
         try:
-            reply = await ask_code(
-                ctx, render(self.usage_prompt, code=clip(tool.code, prompt_limit(ctx)), task=text, name=tool.name)
-            )
+            reply = await ask_code(ctx, prompt)
         except Mistake:
             return tool
-        kept = [
-            node
-            for node in (parse_python(reply) or ast.Module([], [])).body
-            if not _defines(node, tool.name, "final_answer")
-        ]
-        for code in with_final_answer(ast.unparse(ast.Module(kept, []))):
+        usage = [node for node in statements(reply) if not _defines(node, tool.name, "final_answer")]
+        for code in with_final_answer(ast.unparse(ast.Module(usage, []))):
             async with ctx.workspace(task, [tool]) as workspace:
-                seen = await workspace.run(code)
-            honest = tool.name in seen.called and seen.answer is not None and not states_its_answer(code)
-            if honest and (await ctx.score(task, seen.answer)).passed:
-                return evolve(tool, examples=(Example(clip(task.prompt, 1000), code, seen.answer or ""),))
+                observation = await workspace.run(code)
+            answer = observation.answer
+            if answer is None or tool.name not in observation.called or states_its_answer(code):
+                continue
+            if (await ctx.score(task, answer)).passed:
+                return evolve(tool, examples=(Example(clip(task.prompt, 1000), code, answer),))
         return tool
 
     async def with_passing_tests(self, ctx: Context, library: Library, tool: Asset) -> Asset:
-        """The tool as it is, with something that shows what it does: its tests or examples, or else new tests."""
+        """The tool with a record of what it does now: its own tests or examples, or else new tests that it passes."""
         if tool.tests or any(example.code for example in tool.examples):
             return tool
         written = (await self.with_tests(ctx, tool)).tests
-        if not (
-            held := [test for test in written if not await first_failure(ctx, library, evolve(tool, tests=(test,)))]
-        ):
+        passed = [test for test in written if not await first_failure(ctx, library, evolve(tool, tests=(test,)))]
+        if not passed:
             raise Mistake(f"{tool.name} has no tests, and passed none of those written for it")
-        return evolve(tool, tests=tuple(held))
+        return evolve(tool, tests=tuple(passed))
 
     async def migrate_callers(
         self, ctx: Context, library: Library, old: Asset, successors: Sequence[Asset], change: str
@@ -190,26 +201,26 @@ class ToolWriter:
 
 
 def _tests(code: str, name: str) -> list[str]:
-    """A test for each assert that depends on a call to `name`, with the lines that lead up to it.
-
-    The tool's own definition is dropped, or the test would try the model's copy of it.
-    """
+    """A test for each assert that depends on a call to `name`, with the lines that lead up to it."""
     setup: list[ast.stmt] = []
     tests = []
-    for node in _statements((parse_python(code) or ast.Module([], [])).body, name):
+    for node in _test_statements(code, name):
         if not any(isinstance(part, ast.Assert) for part in ast.walk(node)):
             setup.append(node)
             continue
         test = ast.Module([*setup, node], [])
-        if calls_to(name, test) and not (isinstance(node, ast.Assert) and isinstance(node.test, ast.Constant)):
+        is_vacuous = isinstance(node, ast.Assert) and isinstance(node.test, ast.Constant)
+        if calls_to(name, test) and not is_vacuous:
             tests.append(ast.unparse(test))
     return list(dict.fromkeys(tests))
 
 
-def _statements(body: list[ast.stmt], name: str) -> list[ast.stmt]:
+def _test_statements(code: str, name: str) -> list[ast.stmt]:
     """Models write tests as for pytest, too. Such a function's body stands in for it, and its calls go."""
     found: list[ast.stmt] = []
-    for node in (node for node in body if not _defines(node, name)):
+    for node in statements(code):
+        if _defines(node, name):  # Or the test would try the model's copy of the tool.
+            continue
         if isinstance(node, ast.FunctionDef) and node.name.startswith("test"):
             found += node.body
         elif not re.match(r"test\w*\(|print\(|if __name__|import pytest", ast.unparse(node)):

@@ -1,0 +1,1 @@
+"""What learners and gates share: reading attempts, proposing changes, and trying them."""

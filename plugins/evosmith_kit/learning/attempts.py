@@ -1,0 +1,84 @@
+"""An attempt as a learner reads it: a short description for a prompt, and the program that worked."""
+
+from collections.abc import Iterator
+
+from evosmith import Attempt, Context, Result, Step, Task
+from evosmith_kit.dialogue.fitting import clip
+from evosmith_kit.programs import states_its_answer, with_final_answer
+
+MOST_STEPS = 3
+MOST_PROGRAMS = 8
+
+
+def describe_result(result: Result, chars: int, expected: str | None = None) -> str:
+    """The task, the work and the verdict, in about `chars` characters. A failure also shows the `expected` answer."""
+    outcome = "It succeeded." if result.verdict.passed else "It failed."
+    lines = [
+        describe_attempt(result.task, result.attempt, chars * 3 // 4),
+        f"{outcome} {clip(result.verdict.critique, chars // 8)}",
+    ]
+    if expected and not result.verdict.passed:
+        lines.append(f"The right answer: {clip(expected, chars // 8)}")
+    return "\n".join(line.strip() for line in lines)
+
+
+def describe_attempt(task: Task, attempt: Attempt, chars: int) -> str:
+    """The task, the last step and the last errors, and the answer, in about `chars` characters."""
+    lines = [f"Task: {clip(task.prompt, chars // 3)}"]
+    replies = [step.output for step in attempt.steps if step.kind == "model" and not step.abandoned]
+    if steps := _key_steps(attempt):
+        lines += [f"The agent ran:\n{_describe_step(step, chars // 2 // len(steps))}" for step in steps]
+    elif replies:
+        lines.append(f"The agent wrote: {clip(replies[-1], chars // 2)}")
+    if attempt.answer is None:
+        lines.append("It gave no answer.")
+    else:
+        lines.append(f"Its answer: {clip(attempt.answer, chars // 8)}")
+    return "\n".join(lines)
+
+
+def _key_steps(attempt: Attempt) -> list[Step]:
+    """The code steps worth showing, in order: the last, then the latest that failed, then the latest others."""
+    steps = list({step.input: step for step in attempt.runs}.values())
+    latest_first = steps[::-1]
+    failures_first = sorted(latest_first[1:], key=lambda step: not step.error)
+    chosen = (latest_first[:1] + failures_first)[:MOST_STEPS]
+    return [step for step in steps if step in chosen]
+
+
+def _describe_step(step: Step, chars: int) -> str:
+    code = f"```python\n{clip(step.input, chars * 2 // 3)}\n```"
+    if step.error:
+        outcome = f"Error: {step.error}"
+    elif step.output.strip():
+        outcome = f"Output: {step.output.strip()}"
+    else:
+        return code
+    return f"{code}\n{clip(outcome, chars // 3)}".strip()
+
+
+def error_lines(attempt: Attempt) -> list[str]:
+    """The last line of each error that the attempt's code raised, without repeats."""
+    return list(dict.fromkeys(clip(step.error.splitlines()[-1], 200) for step in attempt.runs if step.error))
+
+
+async def working_program(ctx: Context, result: Result, max_chars: int) -> tuple[str, str] | None:
+    """The attempt as one program that works out a right answer by itself, and that answer. None if there is none."""
+    tools = [ctx.library[name] for name in result.attempt.called if name in ctx.library]
+    shortest_first = sorted(set(_programs(result.attempt)), key=lambda code: (len(code), code))
+    for code in shortest_first[:MOST_PROGRAMS]:
+        if len(code) > max_chars or states_its_answer(code):
+            continue
+        async with ctx.workspace(result.task, tools) as workspace:
+            answer = (await workspace.run(code)).answer
+        if answer is not None and (await ctx.score(result.task, answer)).passed:
+            return code, answer
+    return None
+
+
+def _programs(attempt: Attempt) -> Iterator[str]:
+    """Each of the last steps that ran cleanly, alone and after those before it."""
+    clean = list(dict.fromkeys(step.input for step in attempt.runs if not step.error))
+    for index in range(len(clean))[-MOST_STEPS:]:
+        yield from with_final_answer(clean[index])
+        yield from with_final_answer("\n".join(clean[: index + 1]))
