@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from evosmith import Config, ConfigError, Context, Dataset, HostFunctions, Outage, Task
+from evosmith import AgentContext, Config, ConfigError, Dataset, HostFunctions, Outage, Task, traits
 
 _HIDDEN_FROM_THE_AGENT = ("score", "close")
 
@@ -27,7 +27,7 @@ class Environment:
         return self.world_class()(task)
 
     def check(self, config: Config, dataset: Dataset) -> None:
-        if not getattr(config.planner, "runs_code", True):
+        if not traits(config.planner).runs_code:
             raise ConfigError('toolkits: an environment is used from code, and this planner runs none. Use "react".')
         cls = self.world_class()
         if not callable(getattr(cls, "score", None)) or not _actions(cls):
@@ -44,7 +44,7 @@ class Environment:
         except Exception as error:
             raise Outage(f"the environment could not be made for {task.id}: {type(error).__name__}: {error}") from None
 
-    def functions(self, ctx: Context, task: Task) -> HostFunctions:
+    def functions(self, ctx: AgentContext, task: Task) -> HostFunctions:
         @cache
         def world() -> Any:
             made = self.open(task)

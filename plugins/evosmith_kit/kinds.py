@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Protocol
 
-from evosmith import Archive, Context, MaybeAsync, Offer, hookspec
+from evosmith import Archive, LearnerContext, MaybeAsync, Offer, hookspec
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -46,7 +46,7 @@ class Exporter(Protocol):
     It gives `ctx.library` as files, by relative path. `name` is for the whole, and `measured` says how it scored.
     """
 
-    def files(self, ctx: Context, name: str, measured: str) -> MaybeAsync[Mapping[str, bytes]]: ...
+    def files(self, ctx: LearnerContext, name: str, measured: str) -> MaybeAsync[Mapping[str, bytes]]: ...
 
 
 @hookspec

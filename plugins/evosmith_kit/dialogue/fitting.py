@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from attrs import evolve
 
-from evosmith import Asset, Context, Message, Task
+from evosmith import AgentContext, Asset, Message, Task
 
 # Fewer than prose has, because code and data take more tokens, and a tokeniser is not always at hand.
 BYTES_PER_TOKEN = 3
@@ -22,7 +22,7 @@ def size(messages: Sequence[Message]) -> int:
     return sum(count_tokens(message.content) + IMAGE_TOKENS * len(message.images) for message in messages)
 
 
-def prompt_limit(ctx: Context, role: str | None = None) -> int:
+def prompt_limit(ctx: AgentContext, role: str | None = None) -> int:
     """How many tokens a prompt for `role`'s model may have. A quarter of its context is left for the reply.
 
     A token is counted as three characters, so `clip(text, prompt_limit(ctx))` fills a third of the prompt.
@@ -68,7 +68,7 @@ def fit_turns(opening: Sequence[Message], turns: Sequence[Message], limit: int) 
     return [*opening, *kept]
 
 
-def fit_assets(ctx: Context, assets: Iterable[Asset], max_tokens: int) -> list[Asset]:
+def fit_assets(ctx: AgentContext, assets: Iterable[Asset], max_tokens: int) -> list[Asset]:
     """Those of `assets`, in order, that fit in `max_tokens` and in a third of the agent's prompt."""
     left = min(max_tokens, prompt_limit(ctx, "agent") // 3)
     chosen = []

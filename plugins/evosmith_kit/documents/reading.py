@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 
 from attrs import frozen
 
-from evosmith import Context, Mistake, Outage
+from evosmith import AgentContext, Mistake, Outage
 from evosmith_kit.documents import converter
 
 DOCUMENTS = (".pdf", ".doc", ".docx", ".odt", ".ppt", ".pptx", ".odp", ".xls", ".xlsx", ".xlsm", ".ods")
@@ -31,13 +31,15 @@ def suffix_of(name: str) -> str:
     return PurePosixPath(name).suffix.lower()
 
 
-async def read_document(ctx: Context, name: str, data: bytes) -> str:
+async def read_document(ctx: AgentContext, name: str, data: bytes) -> str:
     """A file's text as Markdown. Raises `Mistake`, with the cause, if it has none."""
     request = suffix_of(name), hashlib.sha256(data).hexdigest()
     return await read_once(ctx, "document", name, request, lambda: to_markdown(data, suffix_of(name)))
 
 
-async def read_once(ctx: Context, kind: str, name: str, request: object, read: Callable[[], Awaitable[str]]) -> str:
+async def read_once(
+    ctx: AgentContext, kind: str, name: str, request: object, read: Callable[[], Awaitable[str]]
+) -> str:
     """The text that `read` gives, or gave earlier in the run. An error is said to be about `name`."""
 
     async def do(_: list[object]) -> list[_Outcome]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from evosmith import Attempt, Context, Result, Step, Task
+from evosmith import Attempt, LearnerContext, Result, Step, Task
 from evosmith_kit.dialogue.fitting import clip
 from evosmith_kit.programs import states_its_answer, with_final_answer
 
@@ -62,7 +62,7 @@ def error_lines(attempt: Attempt) -> list[str]:
     return list(dict.fromkeys(clip(step.error.splitlines()[-1], 200) for step in attempt.runs if step.error))
 
 
-async def working_program(ctx: Context, result: Result, max_chars: int) -> tuple[str, str] | None:
+async def working_program(ctx: LearnerContext, result: Result, max_chars: int) -> tuple[str, str] | None:
     """The attempt as one program that works out a right answer by itself, and that answer. None if there is none."""
     tools = [ctx.library[name] for name in result.attempt.called if name in ctx.library]
     shortest_first = sorted(set(_programs(result.attempt)), key=lambda code: (len(code), code))

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from evosmith import Asset, Context, Edit, Library, Mistake
+from evosmith import Asset, Edit, LearnerContext, Library, Mistake
 from evosmith_kit.terms import cosine, terms
 
 DUPLICATE = 0.85
@@ -19,7 +19,7 @@ def asset_similarity(a: Asset, b: Asset) -> float:
     return cosine(set(terms(asset_content(a))), set(terms(asset_content(b))))
 
 
-def edits_to_add(ctx: Context, library: Library, asset: Asset, capacity: int) -> tuple[Edit, ...]:
+def edits_to_add(ctx: LearnerContext, library: Library, asset: Asset, capacity: int) -> tuple[Edit, ...]:
     """The edits that add `asset`. If its kind is at `capacity`, they remove the one shown in the fewest successes.
 
     Raises `Mistake` if the library already has nearly the same.

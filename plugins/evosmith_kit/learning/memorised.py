@@ -3,14 +3,14 @@
 import re
 from collections.abc import Sequence
 
-from evosmith import Asset, Context, Mistake
+from evosmith import Asset, LearnerContext, Mistake
 from evosmith_kit.programs import literals, states_its_answer
 
 Solved = Sequence[tuple[str, str]]
 """Prompts, each with its answer."""
 
 
-def check_not_memorised(ctx: Context, assets: Sequence[Asset]) -> None:
+def check_not_memorised(ctx: LearnerContext, assets: Sequence[Asset]) -> None:
     """Raises `Mistake` for code that looks training answers up, an example whose code just states its answer,
     and advice that gives an answer away. An example with no code may show its answer: that is its purpose.
     """

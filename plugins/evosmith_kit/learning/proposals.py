@@ -5,16 +5,16 @@ from contextlib import suppress
 
 from attrs import evolve
 
-from evosmith import Asset, Bundle, Context, Edit, Library, Mistake, Result, Task
+from evosmith import Asset, Bundle, Edit, LearnerContext, Library, Mistake, Result, Task
 from evosmith_kit.dialogue.fitting import clip
 
 
 async def propose_each(
-    ctx: Context,
+    ctx: LearnerContext,
     what: str,
     results: Sequence[Result],
     bundles: Sequence[Bundle],
-    draft: Callable[[Context, Library, Result], Awaitable[Bundle | None]],
+    draft: Callable[[LearnerContext, Library, Result], Awaitable[Bundle | None]],
 ) -> list[Bundle]:
     """`bundles`, followed by the bundle that `draft(ctx, library, result)` gives for each result, if any.
 

@@ -1,6 +1,6 @@
 """For a component's `check(config, dataset)`: refuses a config in which it could do nothing, before any call."""
 
-from evosmith import Config, ConfigError, Dataset
+from evosmith import Config, ConfigError, Dataset, traits
 
 
 def require_code(config: Config, learner: str) -> None:
@@ -8,7 +8,7 @@ def require_code(config: Config, learner: str) -> None:
 
     One such learner may sit idle beside others, but a run in which all are idle is a waste.
     """
-    if not getattr(config.planner, "runs_code", True) and all(hasattr(each, "needs_code") for each in config.learners):
+    if not traits(config.planner).runs_code and all(traits(each).needs_code for each in config.learners):
         raise ConfigError(
             f"learners: {learner} learns from the agent's code, and this planner runs none. "
             'Choose a planner such as "react", or a learner such as "lessons".'

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from attrs import frozen
 
-from evosmith import Context, Library, Outage, Result, Task, together
+from evosmith import LearnerContext, Library, Outage, Result, Task, together
 
 
 @frozen
@@ -29,7 +29,7 @@ class Trial:
         return f"better on {better} and worse on {worse} of {len(self.pairs)} {tasks}"
 
 
-async def paired_trial(ctx: Context, candidate: Library, tasks: Sequence[Task]) -> Trial:
+async def paired_trial(ctx: LearnerContext, candidate: Library, tasks: Sequence[Task]) -> Trial:
     """The tasks that were scored on both sides. An outage must not decide a proposal, so it stops the run."""
     old, new = await together([ctx.evaluate(ctx.library, tasks), ctx.evaluate(candidate, tasks)])
     if all(result.attempt.fault for result in old) or all(result.attempt.fault for result in new):

@@ -3,13 +3,13 @@
 import ast
 from collections.abc import Iterable, Sequence
 
-from evosmith import Asset, Bundle, Context, Edit, Example, Library, Mistake, Task, digest
+from evosmith import Asset, Bundle, Edit, Example, LearnerContext, Library, Mistake, Task, digest
 from evosmith_kit.dialogue.fitting import clip
 from evosmith_kit.programs import calls_to, free_names, parse_python, statements
 from evosmith_kit.tooling.tools import ToolCode, is_tool
 
 
-async def check_edits(ctx: Context, library: Library, edits: Sequence[Edit]) -> Library:
+async def check_edits(ctx: LearnerContext, library: Library, edits: Sequence[Edit]) -> Library:
     """The library after `edits`. Raises `Mistake` if anything that they change, or that calls it, is broken."""
     after = library.apply(Bundle(tuple(edits), ""))
     changed = [edit.asset for edit in edits if edit.asset]
@@ -21,7 +21,7 @@ async def check_edits(ctx: Context, library: Library, edits: Sequence[Edit]) -> 
     return after
 
 
-async def first_broken_call(ctx: Context, library: Library, after: Library, edits: Sequence[Edit]) -> str | None:
+async def first_broken_call(ctx: LearnerContext, library: Library, after: Library, edits: Sequence[Edit]) -> str | None:
     """The first call that `edits` break on the way from `library` to `after`: one of their own, or a caller's."""
     for edit in edits:
         if edit.asset and (problem := _invalid_call(library, after, edit.asset)):
@@ -67,7 +67,7 @@ def _binds(call: ast.Call, tool: Asset) -> bool:
     return True
 
 
-async def first_failure(ctx: Context, library: Library, asset: Asset) -> str | None:
+async def first_failure(ctx: LearnerContext, library: Library, asset: Asset) -> str | None:
     """Runs the asset's tests and examples in the sandbox, and describes the first that fails. None if all pass.
 
     `library` holds the tools that the asset uses.
@@ -85,7 +85,7 @@ async def first_failure(ctx: Context, library: Library, asset: Asset) -> str | N
     return None
 
 
-async def _run_test(ctx: Context, asset: Asset, test: str) -> str | None:
+async def _run_test(ctx: LearnerContext, asset: Asset, test: str) -> str | None:
     # Only a test that runs to its end can submit this, so a tool that exits early does not pass.
     sentinel = digest(asset.code, test)
     async with ctx.workspace(Task("test", ""), [asset]) as workspace:
@@ -107,7 +107,7 @@ def _with_message(test: str) -> str:
     return test
 
 
-async def _run_example(ctx: Context, asset: Asset, example: Example) -> str | None:
+async def _run_example(ctx: LearnerContext, asset: Asset, example: Example) -> str | None:
     """An example holds no files, and may hold only the ends of a long prompt. So it is run on its own task."""
     start, end = example.prompt[:80], example.prompt[-80:]
     alike = [task for task in ctx.train if task.prompt.startswith(start) and task.prompt.endswith(end)]

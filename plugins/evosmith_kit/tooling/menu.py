@@ -5,7 +5,7 @@ from pathlib import Path
 
 from attrs import evolve, fields, frozen
 
-from evosmith import Context, Edit, Library, Mistake, Mutator, Task, settle
+from evosmith import Edit, LearnerContext, Library, Mistake, Mutator, Task, settle
 from evosmith_kit.dialogue.fitting import clip, prompt_limit
 from evosmith_kit.dialogue.replies import ask_choice, ask_for
 from evosmith_kit.dialogue.templates import render, template
@@ -30,7 +30,7 @@ class MutatorMenu:
     request_prompt: Path = template(__file__, "request")
 
     async def offer(
-        self, ctx: Context, library: Library, evidence: str, task: Task, optional: bool = True
+        self, ctx: LearnerContext, library: Library, evidence: str, task: Task, optional: bool = True
     ) -> list[Edit]:
         """Has the model choose a mutator in answer to `evidence` from `task`, and returns its edits to `library`.
 
@@ -54,7 +54,9 @@ class MutatorMenu:
             raise Mistake(f"{name}: {mistake}") from None
         return [await self._with_example(ctx, changed, edit, task) for edit in edits]
 
-    async def _choose(self, ctx: Context, mutators: Mapping[str, Mutator], tools: list[str], optional: bool) -> str:
+    async def _choose(
+        self, ctx: LearnerContext, mutators: Mapping[str, Mutator], tools: list[str], optional: bool
+    ) -> str:
         """The name of a mutator, or `NOTHING`. One that works on a tool cannot be chosen while there is none."""
         choices = [name for name, mutator in mutators.items() if tools or not _tool_fields(mutator)]
         if not choices:
@@ -72,7 +74,7 @@ class MutatorMenu:
         )
         return await ask_choice(ctx, "operation", choices, prompt)
 
-    async def _request(self, ctx: Context, name: str, mutator: Mutator, tools: list[str], task: Task) -> object:
+    async def _request(self, ctx: LearnerContext, name: str, mutator: Mutator, tools: list[str], task: Task) -> object:
         prompt = render(
             self.request_prompt,
             evidence=ctx.brief,
@@ -83,13 +85,13 @@ class MutatorMenu:
         )
         return await ask_for(ctx, mutator.request, prompt, among=dict.fromkeys(_tool_fields(mutator), tools))
 
-    async def _with_example(self, ctx: Context, library: Library, edit: Edit, task: Task) -> Edit:
+    async def _with_example(self, ctx: LearnerContext, library: Library, edit: Edit, task: Task) -> Edit:
         if edit.asset and edit.asset.code and edit.replaces is None and not edit.asset.examples:
             return evolve(edit, asset=await self.writer.with_example(ctx, library, edit.asset, task))
         return edit
 
 
-async def _relevant_tools(ctx: Context, evidence: str, task: Task) -> list[str]:
+async def _relevant_tools(ctx: LearnerContext, evidence: str, task: Task) -> list[str]:
     """The names of the tools that the evidence mentions, then of those nearest to the task, then of any."""
     tools = tools_in(ctx.library)
     if not tools:
@@ -100,7 +102,7 @@ async def _relevant_tools(ctx: Context, evidence: str, task: Task) -> list[str]:
     return list(dict.fromkeys([*mentioned, *nearest, *tools]))[:MOST_TOOLS]
 
 
-def _describe_tools(ctx: Context, names: list[str]) -> list[str]:
+def _describe_tools(ctx: LearnerContext, names: list[str]) -> list[str]:
     return [clip(ctx.library[name].text or name, prompt_limit(ctx) // 25) for name in names]
 
 

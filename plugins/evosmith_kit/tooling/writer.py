@@ -7,7 +7,7 @@ from pathlib import Path
 
 from attrs import evolve, field, frozen, validators
 
-from evosmith import Asset, Context, Edit, Example, Library, Mistake, Task
+from evosmith import Asset, Edit, Example, LearnerContext, Library, Mistake, Task
 from evosmith_kit.agent.briefing import describe_task
 from evosmith_kit.dialogue.fitting import clip, prompt_limit
 from evosmith_kit.dialogue.replies import ask_code, ask_text
@@ -49,7 +49,7 @@ class ToolWriter:
     migrate_prompt: Path = template(__file__, "migrate")
 
     async def write(
-        self, ctx: Context, library: Library, order: str, name: str | None = None, about: str = "", *given: Asset
+        self, ctx: LearnerContext, library: Library, order: str, name: str | None = None, about: str = "", *given: Asset
     ) -> Asset:
         """An untested tool that does as `order` says, under `name` or else one that `library` does not have.
 
@@ -64,11 +64,11 @@ class ToolWriter:
         )
         return make_tool(await ask_code(ctx, prompt), library, name, about)
 
-    async def rewrite(self, ctx: Context, library: Library, tool: Asset, order: str, *given: Asset) -> Asset:
+    async def rewrite(self, ctx: LearnerContext, library: Library, tool: Asset, order: str, *given: Asset) -> Asset:
         """`tool` with new code, written as `order` says. It keeps its tests and examples, which are not run."""
         return revised(tool, await self.write(ctx, library, order, tool.name, tool.description, tool, *given))
 
-    async def with_tests(self, ctx: Context, tool: Asset, aim: str = "") -> Asset:
+    async def with_tests(self, ctx: LearnerContext, tool: Asset, aim: str = "") -> Asset:
         """The tool, with new tests of `aim` before those that it had.
 
         The model is not shown the failed attempt: a small one copies its wrong results into the tests.
@@ -81,7 +81,7 @@ class ToolWriter:
             raise Mistake(f"unreadable: the reply held no assert on what {tool.name} returns")
         return evolve(tool, tests=tuple(dict.fromkeys((*tests, *tool.tests))))
 
-    async def repair(self, ctx: Context, library: Library, tool: Asset, rule: Rule | None = None) -> Repaired:
+    async def repair(self, ctx: LearnerContext, library: Library, tool: Asset, rule: Rule | None = None) -> Repaired:
         """Runs the tool's tests, and hands each failure back to the model, up to `repairs` times.
 
         The tests stay as they are. A repair that changes nothing, or for which `rule` raises `Mistake`, ends it.
@@ -108,7 +108,7 @@ class ToolWriter:
         return Repaired(tool, tuple(errors), len(errors), problem)
 
     async def test_and_repair(
-        self, ctx: Context, library: Library, tool: Asset, aim: str = "", rule: Rule | None = None
+        self, ctx: LearnerContext, library: Library, tool: Asset, aim: str = "", rule: Rule | None = None
     ) -> Asset:
         """The tool with new tests of `aim`, repaired until it passes them. Raises `Mistake` if it never does.
 
@@ -119,7 +119,7 @@ class ToolWriter:
         tested = await self.with_tests(ctx, tool, aim)
         return (await self.repair(ctx, library, tested, rule)).working()
 
-    async def with_example(self, ctx: Context, library: Library, tool: Asset, task: Task) -> Asset:
+    async def with_example(self, ctx: LearnerContext, library: Library, tool: Asset, task: Task) -> Asset:
         """The tool, with an example of a call that solves the training task `task`, if the model can write one.
 
         Small models seldom call a tool that they have only read about, but they imitate an example.
@@ -144,7 +144,7 @@ class ToolWriter:
                 return evolve(tool, examples=(Example(clip(task.prompt, 1000), code, answer),))
         return tool
 
-    async def with_passing_tests(self, ctx: Context, library: Library, tool: Asset) -> Asset:
+    async def with_passing_tests(self, ctx: LearnerContext, library: Library, tool: Asset) -> Asset:
         """The tool with a record of what it does now: its own tests or examples, or else new tests that it passes."""
         if tool.tests or any(example.code for example in tool.examples):
             return tool
@@ -155,7 +155,7 @@ class ToolWriter:
         return evolve(tool, tests=tuple(passed))
 
     async def migrate_callers(
-        self, ctx: Context, library: Library, old: Asset, successors: Sequence[Asset], change: str
+        self, ctx: LearnerContext, library: Library, old: Asset, successors: Sequence[Asset], change: str
     ) -> list[Edit]:
         """Edits that move every asset that uses `old` to its `successors`. `change` tells the model what is new."""
         known = Library.of([*library, *successors])
@@ -172,7 +172,7 @@ class ToolWriter:
         return edits
 
     async def migrate(
-        self, ctx: Context, library: Library, caller: Asset, old: Asset, successors: Sequence[Asset], change: str
+        self, ctx: LearnerContext, library: Library, caller: Asset, old: Asset, successors: Sequence[Asset], change: str
     ) -> Asset:
         """`caller`, with its code, examples and text moved from `old` to its `successors`."""
 

@@ -5,7 +5,7 @@ from math import sqrt
 
 from attrs import field, frozen, validators
 
-from evosmith import Bundle, Config, Context, Dataset, Decision, Library, Task
+from evosmith import Bundle, Config, Dataset, Decision, LearnerContext, Library, Task
 from evosmith_kit import Trial, paired_trial, require_validation
 
 CLEAR = 2.0
@@ -34,7 +34,7 @@ class Helps:
     def check(self, config: Config, dataset: Dataset) -> None:
         require_validation(config, dataset, "the gate `helps` tries each proposal on it")
 
-    async def review(self, ctx: Context, bundle: Bundle, candidate: Library) -> Decision:
+    async def review(self, ctx: LearnerContext, bundle: Bundle, candidate: Library) -> Decision:
         tasks = await self._tasks(ctx, bundle, candidate)
         if not tasks:
             return Decision(False, "it would be shown on no task but its own")
@@ -45,7 +45,7 @@ class Helps:
                 break
         return self._decide(trial)
 
-    async def _tasks(self, ctx: Context, bundle: Bundle, candidate: Library) -> list[Task]:
+    async def _tasks(self, ctx: LearnerContext, bundle: Bundle, candidate: Library) -> list[Task]:
         """Validation tasks first. A task that would be shown the same either way tells nothing."""
         others = [task for task in ctx.validation + ctx.train if task.key not in bundle.tasks]
         without, with_it = ctx.fork("without"), ctx.fork("with", library=candidate)

@@ -2,7 +2,7 @@
 
 from attrs import frozen
 
-from evosmith import Bundle, Context, Decision, Library
+from evosmith import Bundle, Decision, LearnerContext, Library
 from evosmith_kit import check_not_memorised
 
 
@@ -10,6 +10,6 @@ from evosmith_kit import check_not_memorised
 class NotMemorised:
     """Rejects a table from tasks to answers, a program that just states its answer, and advice that gives one away."""
 
-    def review(self, ctx: Context, bundle: Bundle, candidate: Library) -> Decision:
+    def review(self, ctx: LearnerContext, bundle: Bundle, candidate: Library) -> Decision:
         check_not_memorised(ctx, [edit.asset for edit in bundle.edits if edit.asset])
         return Decision(True, "it holds no answers")

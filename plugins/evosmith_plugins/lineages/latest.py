@@ -2,15 +2,15 @@
 
 from attrs import frozen
 
-from evosmith import Context, Library
+from evosmith import LearnerContext, Library
 
 
 @frozen
 class Latest:
     """Always builds on, and finally hands over, the library that was committed last."""
 
-    def pick(self, ctx: Context) -> Library:
+    def pick(self, ctx: LearnerContext) -> Library:
         return ctx.history.latest
 
-    def best(self, ctx: Context) -> Library:
+    def best(self, ctx: LearnerContext) -> Library:
         return ctx.history.latest

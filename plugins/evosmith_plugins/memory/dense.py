@@ -5,7 +5,7 @@ from typing import Any
 
 from attrs import define, field
 
-from evosmith import Asset, Context, EvosmithError, Hit, settle
+from evosmith import AgentContext, Asset, EvosmithError, Hit, settle
 from evosmith_kit import Embedder
 from evosmith_plugins.memory.embedders import SentenceTransformers
 from evosmith_plugins.memory.indexes import Indexes, best
@@ -21,7 +21,7 @@ class Dense:
     _last: tuple[dict[str, int], Any] = field(factory=lambda: ({}, None), init=False, repr=False)
     _size: int = field(default=0, init=False, repr=False)
 
-    async def search(self, ctx: Context, query: str, kinds: Sequence[str], k: int) -> list[Hit]:
+    async def search(self, ctx: AgentContext, query: str, kinds: Sequence[str], k: int) -> list[Hit]:
         async def build(assets: list[Asset]) -> Any:
             return await self._matrix(ctx, [asset.search_text for asset in assets]) if assets else None
 
@@ -31,7 +31,7 @@ class Dense:
         cosines = vectors @ (await self._unit_vectors(ctx, [query]))[0]
         return [Hit(assets[place], min(max(float(cosines[place]), 0.0), 1.0)) for place in best(cosines, k)]
 
-    async def _matrix(self, ctx: Context, texts: list[str]) -> Any:
+    async def _matrix(self, ctx: AgentContext, texts: list[str]) -> Any:
         """A new library is mostly the last one, whose rows are copied rather than read from the store again."""
         rows, last = self._last
         places = [rows.get(text, -1) for text in texts]
@@ -45,7 +45,7 @@ class Dense:
         self._last = {text: n for n, text in enumerate(texts)}, matrix
         return matrix
 
-    async def _unit_vectors(self, ctx: Context, texts: list[str]) -> Any:
+    async def _unit_vectors(self, ctx: AgentContext, texts: list[str]) -> Any:
         import numpy as np
 
         async def embed(missing: list[tuple[str, str]]) -> list[bytes]:

@@ -6,7 +6,7 @@ from math import inf
 
 from attrs import field, frozen, validators
 
-from evosmith import Context, Hit, Memory, settle
+from evosmith import AgentContext, Hit, Memory, settle
 from evosmith_plugins.memory.dense import Dense
 from evosmith_plugins.memory.indexes import Scored
 from evosmith_plugins.memory.keyword import Keyword
@@ -40,7 +40,7 @@ class Fusion:
         if not (any(weights) and all(0 <= weight < inf for weight in weights)):
             raise ValueError(f"the weights {list(weights)} cannot rank. Give numbers of 0 or more, not all 0.")
 
-    async def search(self, ctx: Context, query: str, kinds: Sequence[str], k: int) -> list[Hit]:
+    async def search(self, ctx: AgentContext, query: str, kinds: Sequence[str], k: int) -> list[Hit]:
         async def ask(memory: Memory, depth: int) -> Sequence[Hit]:
             return await settle(memory.search(ctx, query, kinds, depth))
 

@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 
 from attrs import frozen
 
-from evosmith import Asset, Context, Edit, Library, Mistake
+from evosmith import Asset, Edit, LearnerContext, Library, Mistake
 from evosmith_kit import ToolCode, ToolWriter, identifier, tool_named
 
 
@@ -30,7 +30,7 @@ class Compose:
 
     writer: ToolWriter = ToolWriter()
 
-    async def mutate(self, ctx: Context, library: Library, request: Composition) -> list[Edit]:
+    async def mutate(self, ctx: LearnerContext, library: Library, request: Composition) -> list[Edit]:
         first, second = tool_named(library, request.first_tool), tool_named(library, request.second_tool)
         if first == second:
             raise Mistake(f"it takes two tools, not {first.name} twice")

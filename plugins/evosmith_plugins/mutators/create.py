@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from attrs import frozen
 
-from evosmith import Asset, Context, Edit, Library, Mistake
+from evosmith import Asset, Edit, LearnerContext, Library, Mistake
 from evosmith_kit import ToolCode, ToolWriter, identifier, rename_tool, tools_in
 
 
@@ -25,7 +25,7 @@ class Create:
 
     writer: ToolWriter = ToolWriter()
 
-    async def mutate(self, ctx: Context, library: Library, request: NewTool) -> list[Edit]:
+    async def mutate(self, ctx: LearnerContext, library: Library, request: NewTool) -> list[Edit]:
         name = identifier(request.function_name, library)
 
         def rule(tool: Asset) -> None:

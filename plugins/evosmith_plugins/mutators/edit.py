@@ -5,7 +5,7 @@ from typing import ClassVar, Literal
 
 from attrs import evolve, frozen
 
-from evosmith import Asset, Context, Edit, Library, Mistake
+from evosmith import Asset, Edit, LearnerContext, Library, Mistake
 from evosmith_kit import ToolCode, ToolWriter, tool_named
 
 _KEPT = {
@@ -34,7 +34,7 @@ class EditTool:
 
     writer: ToolWriter = ToolWriter()
 
-    async def mutate(self, ctx: Context, library: Library, request: Change) -> list[Edit]:
+    async def mutate(self, ctx: LearnerContext, library: Library, request: Change) -> list[Edit]:
         old = tool_named(library, request.tool)
 
         def rule(new: Asset) -> None:

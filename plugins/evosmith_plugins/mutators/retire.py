@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from attrs import evolve, field, frozen, validators
 
-from evosmith import Asset, Context, Edit, Library, Mistake
+from evosmith import Asset, Edit, LearnerContext, Library, Mistake
 from evosmith_kit import ToolWriter, first_failure, tool_named, tools_in
 from evosmith_plugins.mutators.callers import callers, redirected
 
@@ -29,7 +29,7 @@ class Retire:
     idle_rounds: int = field(default=5, validator=validators.ge(1))
     writer: ToolWriter = ToolWriter()
 
-    async def mutate(self, ctx: Context, library: Library, request: Retirement) -> list[Edit]:
+    async def mutate(self, ctx: LearnerContext, library: Library, request: Retirement) -> list[Edit]:
         old = tool_named(library, request.tool)
         if request.superseded_by != old.name and request.superseded_by in tools_in(library):
             return await self._supersede(ctx, library, old, library[request.superseded_by], request.reason)
@@ -46,7 +46,9 @@ class Retire:
             raise Mistake(f"it breaks its caller {users[0].name}, as {old.name} has no successor")
         return [library.remove(old.name, f"unused for {self.idle_rounds} rounds: {request.reason}")]
 
-    async def _supersede(self, ctx: Context, library: Library, old: Asset, new: Asset, reason: str) -> list[Edit]:
+    async def _supersede(
+        self, ctx: LearnerContext, library: Library, old: Asset, new: Asset, reason: str
+    ) -> list[Edit]:
         if old in library.with_dependencies([new]):
             raise Mistake(f"{new.name} cannot supersede {old.name}, which it calls")
         required = redirected(await self.writer.with_passing_tests(ctx, library, old), old.name, new.name)

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from attrs import evolve, frozen
 
-from evosmith import Context, Edit, Library
+from evosmith import Edit, LearnerContext, Library
 from evosmith_kit import ToolWriter, tool_named
 
 
@@ -23,7 +23,7 @@ class Rewrite:
 
     writer: ToolWriter = ToolWriter()
 
-    async def mutate(self, ctx: Context, library: Library, request: Rewriting) -> list[Edit]:
+    async def mutate(self, ctx: LearnerContext, library: Library, request: Rewriting) -> list[Edit]:
         old = tool_named(library, request.tool)
         order = f"Rewrite `{old.name}` in this way: {request.change}"
         new = await self.writer.rewrite(ctx, library, old, order)

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from attrs import frozen
 
-from evosmith import Asset, Context, Edit, Library, Mistake
+from evosmith import Asset, Edit, LearnerContext, Library, Mistake
 from evosmith_kit import ToolWriter, first_failure, identifier, tool_named
 
 
@@ -29,7 +29,7 @@ class Split:
 
     writer: ToolWriter = ToolWriter()
 
-    async def mutate(self, ctx: Context, library: Library, request: Parts) -> list[Edit]:
+    async def mutate(self, ctx: LearnerContext, library: Library, request: Parts) -> list[Edit]:
         old = await self.writer.with_passing_tests(ctx, library, tool_named(library, request.tool))
         first = await self._part(ctx, library, old, request.first_function_name, request.first_purpose)
         known = Library.of([*library, first])
@@ -52,7 +52,7 @@ class Split:
             *await self.writer.migrate_callers(ctx, library, old, [first, second], change),
         ]
 
-    async def _part(self, ctx: Context, library: Library, old: Asset, wish: str, purpose: str) -> Asset:
+    async def _part(self, ctx: LearnerContext, library: Library, old: Asset, wish: str, purpose: str) -> Asset:
         name = identifier(wish, library)
 
         def rule(part: Asset) -> None:

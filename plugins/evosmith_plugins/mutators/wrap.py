@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from attrs import frozen
 
-from evosmith import Asset, Context, Edit, Library, Mistake
+from evosmith import Asset, Edit, LearnerContext, Library, Mistake
 from evosmith_kit import ToolCode, ToolWriter, identifier, tool_named
 from evosmith_plugins.mutators.callers import callers, redirected
 
@@ -29,7 +29,7 @@ class Wrap:
 
     writer: ToolWriter = ToolWriter()
 
-    async def mutate(self, ctx: Context, library: Library, request: Wrapping) -> list[Edit]:
+    async def mutate(self, ctx: LearnerContext, library: Library, request: Wrapping) -> list[Edit]:
         inner = tool_named(library, request.tool)
         name = identifier(request.new_function_name, library)
         order = (

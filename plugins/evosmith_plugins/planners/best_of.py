@@ -6,13 +6,13 @@ from typing import ClassVar, Literal
 
 from attrs import field, frozen, validators
 
-from evosmith import Context, Mistake, Planner, Task, settle, together
+from evosmith import AgentContext, Mistake, Planner, Task, settle, together, traits
 from evosmith_kit import React, ask_choice, clip, prompt_limit, render, template
 
 
 @frozen
 class _Path:
-    ctx: Context
+    ctx: AgentContext
     answer: str | None
     error: str | None = None
 
@@ -38,13 +38,13 @@ class BestOf:
 
     @property
     def runs_code(self) -> bool:
-        return getattr(self.planner, "runs_code", True)
+        return traits(self.planner).runs_code
 
     @property
     def searches_web(self) -> bool:
-        return getattr(self.planner, "searches_web", False)
+        return traits(self.planner).searches_web
 
-    async def solve(self, ctx: Context, task: Task) -> str | None:
+    async def solve(self, ctx: AgentContext, task: Task) -> str | None:
         # The first path keeps the attempt's own place, so it is the very attempt that `planner` alone would make.
         forks = [ctx.fork(*[n][:n], sample=ctx.sample * self.n + n) for n in range(self.n)]
         paths = await together(self._follow(fork, task) for fork in forks)
@@ -57,14 +57,14 @@ class BestOf:
             raise Mistake(chosen.error, chosen.answer)
         return chosen.answer
 
-    async def _follow(self, ctx: Context, task: Task) -> _Path:
+    async def _follow(self, ctx: AgentContext, task: Task) -> _Path:
         try:
             answer = await settle(self.planner.solve(ctx, task))
         except Mistake as mistake:
             return _Path(ctx, mistake.answer, str(mistake))
         return _Path(ctx, None if answer is None else str(answer))
 
-    async def _choose(self, ctx: Context, task: Task, paths: list[_Path]) -> _Path:
+    async def _choose(self, ctx: AgentContext, task: Task, paths: list[_Path]) -> _Path:
         votes = Counter(path.vote for path in paths)
         ranked = [next(path for path in paths if path.vote == vote) for vote, _ in votes.most_common()]
         if self.pick == "vote" or len(ranked) == 1:

@@ -2,7 +2,7 @@
 
 from attrs import field, frozen, validators
 
-from evosmith import Context, Task
+from evosmith import LearnerContext, Task
 
 
 @frozen
@@ -16,7 +16,7 @@ class Minibatches:
     passes: int = field(default=1, validator=validators.ge(1))
     failures_only: bool = False
 
-    def next(self, ctx: Context) -> list[Task]:
+    def next(self, ctx: LearnerContext) -> list[Task]:
         state = ctx.notes.setdefault("minibatches", {"passes": 0, "queue": []})
         if not state["queue"] and state["passes"] < self.passes:
             latest = {outcome.task: outcome.score for closed in ctx.history.rounds for outcome in closed.outcomes}

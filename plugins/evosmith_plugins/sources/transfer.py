@@ -5,7 +5,7 @@ from pathlib import Path
 from attrs import frozen
 
 import evosmith
-from evosmith import Archive, Asset, Config, ConfigError, Context, Dataset
+from evosmith import Archive, Asset, Config, ConfigError, Dataset, LearnerContext
 
 
 @frozen
@@ -32,7 +32,7 @@ class Transfer:
                     f"(the first is {seen[0]}). Use other tasks, or the same split as that run."
                 )
 
-    def assets(self, ctx: Context) -> list[Asset]:
+    def assets(self, ctx: LearnerContext) -> list[Asset]:
         with self._open() as source:
             seed = ctx.seed if ctx.seed in source.seeds else None
             ctx.notes.update({key: value for key, value in source.notes(seed).items() if key in self.notes})

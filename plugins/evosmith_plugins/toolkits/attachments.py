@@ -4,7 +4,7 @@ from posixpath import normpath
 
 from attrs import frozen
 
-from evosmith import Context, HostFunctions, Mistake, Task, nearest
+from evosmith import AgentContext, HostFunctions, Mistake, Task, nearest
 from evosmith_kit.documents import DOCUMENTS, TABLES, read_document, suffix_of
 from evosmith_plugins.toolkits.paging import page_of
 
@@ -13,7 +13,7 @@ from evosmith_plugins.toolkits.paging import page_of
 class Attachments:
     """`read_file`, on the tasks that have a PDF, an Office file or a table. Other tasks' prompts do not change."""
 
-    def functions(self, ctx: Context, task: Task) -> HostFunctions:
+    def functions(self, ctx: AgentContext, task: Task) -> HostFunctions:
         readable = [name for name in task.files if suffix_of(name) in DOCUMENTS + TABLES]
 
         async def read_file(name: str, page: int | None = 1) -> str:

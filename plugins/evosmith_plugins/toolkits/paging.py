@@ -1,12 +1,12 @@
 """Long text, a page at a time."""
 
-from evosmith import Context, Mistake
+from evosmith import AgentContext, Mistake
 from evosmith_kit import prompt_limit
 
 _MARGIN = 200  # For the footer, and for what the agent prints beside the page.
 
 
-def page_of(ctx: Context, text: str, page: object) -> str:
+def page_of(ctx: AgentContext, text: str, page: object) -> str:
     """Pages are as long as can be printed and reach the agent uncut. `None` is the whole text."""
     if page is None:
         return text

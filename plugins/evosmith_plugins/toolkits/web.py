@@ -4,7 +4,7 @@ from ipaddress import ip_network
 
 from attrs import field, frozen, validators
 
-from evosmith import Config, ConfigError, Context, Dataset, HostFunctions, Mistake, Task, settle
+from evosmith import AgentContext, Config, ConfigError, Dataset, HostFunctions, Mistake, Task, settle, traits
 from evosmith_kit import Searcher
 from evosmith_kit.documents import read_once
 from evosmith_plugins.toolkits.fetching import fetch
@@ -35,13 +35,13 @@ class Web:
                 raise ValueError(f'allow: {error}. Write an address or a network, such as "10.0.0.0/8".') from None
 
     def check(self, config: Config, dataset: Dataset) -> None:
-        if not (getattr(config.planner, "runs_code", True) or getattr(config.planner, "searches_web", False)):
+        if not (traits(config.planner).runs_code or traits(config.planner).searches_web):
             raise ConfigError(
                 "toolkits: the functions of `web` are called from code, and this planner runs none. "
                 'Take `web` out of the list, or choose a planner such as "react".'
             )
 
-    def functions(self, ctx: Context, task: Task) -> HostFunctions:
+    def functions(self, ctx: AgentContext, task: Task) -> HostFunctions:
         async def web_search(query: str) -> Results:
             """Searches the web. Each result has a "title", a "url" and a "snippet"."""
             return await self._search(ctx, _text("query", query))
@@ -55,7 +55,7 @@ class Web:
 
         return {"web_search": web_search, "fetch_page": fetch_page} if self.searcher else {"fetch_page": fetch_page}
 
-    async def _search(self, ctx: Context, query: str) -> Results:
+    async def _search(self, ctx: AgentContext, query: str) -> Results:
         async def do(_: list[tuple[str, str]]) -> list[Results]:
             assert self.searcher
             found = await settle(self.searcher.search(query))

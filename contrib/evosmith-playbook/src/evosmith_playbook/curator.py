@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 
 from attrs import field, frozen, validators
 
-from evosmith import Asset, Bundle, Context, Library, Mistake, Result, digest, together
+from evosmith import Asset, Bundle, LearnerContext, Library, Mistake, Result, digest, together
 from evosmith_playbook.reflector import Reflection, reflect
 
 
@@ -23,7 +23,7 @@ class Curator:
     max_chars: int = 300
 
     async def learn(
-        self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
+        self, ctx: LearnerContext, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> list[Bundle]:
         rules = [asset for asset in library if asset.kind == "rule"]
         counts: dict[str, int] = ctx.notes.setdefault("playbook", {})
@@ -51,7 +51,7 @@ class Curator:
             found.append(Bundle(tuple(edits), "It follows a failure.", (result.task.key,), (result.attempt.id,)))
         return found
 
-    async def _reflect(self, ctx: Context, result: Result, rules: Sequence[Asset]) -> Reflection:
+    async def _reflect(self, ctx: LearnerContext, result: Result, rules: Sequence[Asset]) -> Reflection:
         try:
             return await reflect(ctx, result, rules)
         except Mistake as mistake:

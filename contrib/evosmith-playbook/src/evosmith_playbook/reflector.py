@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from attrs import frozen
 
-from evosmith import Asset, Context, Mistake, Result
+from evosmith import Asset, LearnerContext, Mistake, Result
 
 MOST_CHARS = 1500
 
@@ -16,7 +16,7 @@ class Reflection:
     rule: str
 
 
-async def reflect(ctx: Context, result: Result, rules: Sequence[Asset]) -> Reflection:
+async def reflect(ctx: LearnerContext, result: Result, rules: Sequence[Asset]) -> Reflection:
     passed, asked = result.verdict.passed, {}
     code = [f"Its code:\n{step.input[:MOST_CHARS]}" for step in result.attempt.runs[-1:]]
     lines = [f"Task: {result.task.prompt[:MOST_CHARS]}", *code, f"Its answer: {result.attempt.answer!s:.300}"]

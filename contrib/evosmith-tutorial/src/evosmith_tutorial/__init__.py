@@ -4,7 +4,7 @@ import re
 
 from attrs import frozen
 
-from evosmith import Asset, Attempt, Context, Edit, Library, Mistake, Offer, Task, Verdict, hookimpl
+from evosmith import Asset, Attempt, Edit, LearnerContext, Library, Mistake, Offer, Task, Verdict, hookimpl
 
 
 @frozen
@@ -21,7 +21,7 @@ class Join:
 
     separator: str = " "
 
-    def mutate(self, ctx: Context, library: Library, request: Joining) -> list[Edit]:
+    def mutate(self, ctx: LearnerContext, library: Library, request: Joining) -> list[Edit]:
         old, new = request.tool, f"{request.tool}_as_text"
         sample = re.search(rf"{old}(\(.*\)) == \[", "\n".join(library[old].tests))
         if not sample or new in library:
@@ -35,7 +35,7 @@ class Join:
 class SameWords:
     """The answer has the reference's words, in any order."""
 
-    def judge(self, ctx: Context, task: Task, attempt: Attempt, reference: str | None) -> Verdict:
+    def judge(self, ctx: LearnerContext, task: Task, attempt: Attempt, reference: str | None) -> Verdict:
         if reference is None:
             return Verdict.unscored("the task has no reference")
         same = sorted((attempt.answer or "").split()) == sorted(reference.split())

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from tempfile import TemporaryDirectory
 
 import evosmith
-from evosmith import Archive, Context, Offered
+from evosmith import Archive, LearnerContext, Offered
 from evosmith_kit import Panel
 from evosmith_plugins.cli.report.charts import as_svg, new_figure
 
@@ -21,7 +21,7 @@ def drawn(panels: Sequence[Offered], run: Archive, seed: int) -> Iterator[dict[s
             yield {"caption": f"The panel {offered.name} could not be drawn: {error!r}", "svg": ""}
 
 
-def draws_on_any_run(panel: Panel, ctx: Context) -> None:
+def draws_on_any_run(panel: Panel, ctx: LearnerContext) -> None:
     """A report offers every panel every run, also one that has nothing of its method."""
     config = {"preset": "baseline", "planner": "direct", "sandbox": "monty"}
     with TemporaryDirectory() as store:

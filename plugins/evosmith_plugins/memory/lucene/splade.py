@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from math import hypot
 from typing import Literal
 
-from evosmith import ConfigError, Context, digest
+from evosmith import AgentContext, ConfigError, digest
 from evosmith_plugins.memory.pretrained import PROBE, encodable, load
 
 # Lucene takes whole numbers, and hundredths are Pyserini's own scale.
@@ -30,7 +30,7 @@ class Splade:
         self._identity = digest(name, self._encode("query", [PROBE]), self._encode("document", [PROBE]))
 
     async def vectors(
-        self, ctx: Context, side: Literal["query", "document"], texts: Sequence[str]
+        self, ctx: AgentContext, side: Literal["query", "document"], texts: Sequence[str]
     ) -> list[dict[str, int]]:
         """Some models encode queries and documents differently, so each side has its own vectors."""
 

@@ -6,7 +6,7 @@ from textwrap import indent
 
 from attrs import field, frozen
 
-from evosmith import Asset, Context, Task
+from evosmith import Asset, LearnerContext, Task
 from evosmith_kit import ToolCode, clip, extract_function, rename_tool
 from evosmith_plugins.methods.default.wording import Wording
 
@@ -36,7 +36,9 @@ def rank(candidate: Candidate) -> tuple[int, bool, int, int]:
     return len(candidate.right), bool(candidate.functions), -candidate.wrong, -sum(map(len, candidate.functions))
 
 
-async def try_functions(ctx: Context, wording: Wording, functions: tuple[str, ...], tasks: Sequence[Task]) -> Candidate:
+async def try_functions(
+    ctx: LearnerContext, wording: Wording, functions: tuple[str, ...], tasks: Sequence[Task]
+) -> Candidate:
     """Runs the functions on each task, and has the judge score their answers."""
     program = assemble("candidate", "", wording, functions)
     program += "\nanswer = candidate(task)\nif answer is not None:\n    final_answer(answer)"

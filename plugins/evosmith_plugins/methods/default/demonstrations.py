@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from attrs import field, frozen, validators
 
-from evosmith import Asset, Bundle, Context, Example, Library, Result
+from evosmith import Asset, Bundle, Example, LearnerContext, Library, Result
 from evosmith_kit import clip
 from evosmith_plugins.methods.default.drafting import Case, accepted_drafts, family_bundle, open_cases
 
@@ -22,12 +22,12 @@ class Demonstrations:
     per_round: int = field(default=4, validator=validators.ge(1))
 
     async def learn(
-        self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
+        self, ctx: LearnerContext, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> list[Bundle]:
         cases = [case for case in open_cases(ctx, results, bundles) if case.failures][: self.per_round]
         return [*bundles, *await accepted_drafts(ctx, "a demonstration", cases, self._draft)]
 
-    async def _draft(self, ctx: Context, case: Case) -> Bundle | None:
+    async def _draft(self, ctx: LearnerContext, case: Case) -> Bundle | None:
         times_seen: Counter[str] = Counter()
         usable = []
         for result in case.failures + case.successes:

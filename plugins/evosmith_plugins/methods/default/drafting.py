@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 
 from attrs import evolve, frozen
 
-from evosmith import Asset, Bundle, Context, Library, Mistake, Result, together
+from evosmith import Asset, Bundle, LearnerContext, Library, Mistake, Result, together
 from evosmith_kit import identifier, rename_tool
 from evosmith_plugins.methods.default.families import Family, families
 
@@ -31,7 +31,7 @@ class Case:
         return bool(self.failures) or any(result.attempt.usage.output_tokens > COSTLY for result in self.results)
 
 
-def open_cases(ctx: Context, results: Sequence[Result], bundles: Sequence[Bundle]) -> list[Case]:
+def open_cases(ctx: LearnerContext, results: Sequence[Result], bundles: Sequence[Bundle]) -> list[Case]:
     """The families that have room to improve and no bundle yet, those with the most failures first."""
     taken = {key for bundle in bundles for key in bundle.tasks}
     by_task = {result.task.key: result for result in results}
@@ -43,7 +43,7 @@ def open_cases(ctx: Context, results: Sequence[Result], bundles: Sequence[Bundle
     return sorted((case for case in cases if case.could_improve), key=lambda case: -len(case.failures))
 
 
-def _families(ctx: Context) -> list[Family]:
+def _families(ctx: LearnerContext) -> list[Family]:
     """Grouping takes time that grows with the square of the tasks, so it is noted until there are more."""
     if sum(map(len, ctx.notes.get("families", []))) != len(ctx.train):
         place = {task.key: index for index, task in enumerate(ctx.train)}
@@ -52,7 +52,10 @@ def _families(ctx: Context) -> list[Family]:
 
 
 async def accepted_drafts(
-    ctx: Context, what: str, cases: Sequence[Case], draft: Callable[[Context, Case], Awaitable[Bundle | None]]
+    ctx: LearnerContext,
+    what: str,
+    cases: Sequence[Case],
+    draft: Callable[[LearnerContext, Case], Awaitable[Bundle | None]],
 ) -> list[Bundle]:
     """Drafts a bundle for all cases at once, and returns those that the gates accept.
 
@@ -84,7 +87,7 @@ def _with_distinct_names(library: Library, drafts: Sequence[Bundle]) -> Iterator
         yield evolve(draft, edits=(edit,))
 
 
-def family_bundle(ctx: Context, case: Case, asset: Asset, rationale: str, sources: Sequence[Result]) -> Bundle:
+def family_bundle(ctx: LearnerContext, case: Case, asset: Asset, rationale: str, sources: Sequence[Result]) -> Bundle:
     """Adds `asset`, to be shown on the tasks of the case's family."""
     tasks = tuple(result.task.key for result in sources)
     attempts = tuple(result.attempt.id for result in sources)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from attrs import field, frozen, validators
 
-from evosmith import Asset, Bundle, Context, Example, Library, Mistake, Result, together
+from evosmith import Asset, Bundle, Example, LearnerContext, Library, Mistake, Result, together
 from evosmith_kit import clip, working_program
 from evosmith_plugins.methods.default.drafting import Case, accepted_drafts, family_bundle, open_cases
 
@@ -24,12 +24,12 @@ class Episodes:
     per_round: int = field(default=4, validator=validators.ge(1))
 
     async def learn(
-        self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
+        self, ctx: LearnerContext, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> list[Bundle]:
         cases = open_cases(ctx, results, bundles)[: self.per_round]
         return [*bundles, *await accepted_drafts(ctx, "an episode", cases, self._draft)]
 
-    async def _draft(self, ctx: Context, case: Case) -> Bundle:
+    async def _draft(self, ctx: LearnerContext, case: Case) -> Bundle:
         found = await self._examples(ctx, case.results)
         if not found:
             failed = sorted((result.task for result in case.failures), key=lambda task: len(task.prompt))
@@ -49,11 +49,11 @@ class Episodes:
         )
         return family_bundle(ctx, case, asset, "These programs solved their tasks.", sources)
 
-    async def _examples(self, ctx: Context, results: Sequence[Result]) -> list[tuple[Result, Example]]:
+    async def _examples(self, ctx: LearnerContext, results: Sequence[Result]) -> list[tuple[Result, Example]]:
         examples = await together(self._example(ctx.fork(result.attempt.id), result) for result in results)
         return [(result, example) for result, example in zip(results, examples, strict=True) if example]
 
-    async def _example(self, ctx: Context, result: Result) -> Example | None:
+    async def _example(self, ctx: LearnerContext, result: Result) -> Example | None:
         prompt = clip(result.task.prompt, self.max_chars)
         if worked := await working_program(ctx, result, self.max_chars):
             return Example(prompt, *worked)

@@ -7,7 +7,19 @@ from typing import ClassVar
 
 from attrs import evolve, field, frozen, validators
 
-from evosmith import Asset, Bundle, Config, Context, Dataset, Example, Library, Message, Mistake, Result, together
+from evosmith import (
+    Asset,
+    Bundle,
+    Config,
+    Dataset,
+    Example,
+    LearnerContext,
+    Library,
+    Message,
+    Mistake,
+    Result,
+    together,
+)
 from evosmith_kit import (
     ToolCode,
     ask_code,
@@ -44,7 +56,7 @@ class Helpers:
         require_code(config, "helpers")
 
     async def learn(
-        self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
+        self, ctx: LearnerContext, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> list[Bundle]:
         cases = open_cases(ctx, results, bundles)
         # Tasks that are worded differently can still share work, such as reading one kind of file.
@@ -53,7 +65,7 @@ class Helpers:
         cases = [case for case in cases if len(case.successes) >= 2][: self.per_round]
         return [*bundles, *await accepted_drafts(ctx, "a helper", cases, self._draft)]
 
-    async def _draft(self, ctx: Context, case: Case) -> Bundle | None:
+    async def _draft(self, ctx: LearnerContext, case: Case) -> Bundle | None:
         chars = prompt_limit(ctx) * 2 // self.solutions
         programs = await together(working_program(ctx.fork(each.attempt.id), each, chars) for each in case.successes)
         solved = [(result, found[0]) for result, found in zip(case.successes, programs, strict=True) if found]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from attrs import field, frozen, validators
 
-from evosmith import Asset, Bundle, Context, Library, Mistake, Result, digest
+from evosmith import Asset, Bundle, LearnerContext, Library, Mistake, Result, digest
 from evosmith_kit import ask_for, clip, prompt_limit, render, template
 from evosmith_plugins.methods.default.drafting import Case, accepted_drafts, family_bundle, open_cases
 
@@ -26,12 +26,12 @@ class Lessons:
     prompt: Path = template(__file__, "lesson")
 
     async def learn(
-        self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
+        self, ctx: LearnerContext, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> list[Bundle]:
         cases = [case for case in open_cases(ctx, results, bundles) if case.failures][: self.per_round]
         return [*bundles, *await accepted_drafts(ctx, "a lesson", cases, self._draft)]
 
-    async def _draft(self, ctx: Context, case: Case) -> Bundle:
+    async def _draft(self, ctx: LearnerContext, case: Case) -> Bundle:
         sources = ctx.rng.sample(case.failures, min(self.failures, len(case.failures)))
         own = {task.key for task in case.family.tasks}
         tried = [
@@ -54,7 +54,7 @@ class Lessons:
         return family_bundle(ctx, case, asset, clip(lesson.mistake, 600), sources)
 
 
-def _failure_details(ctx: Context, result: Result) -> dict[str, object]:
+def _failure_details(ctx: LearnerContext, result: Result) -> dict[str, object]:
     return {
         "task": result.task.prompt,
         "steps": list({step.input: step for step in result.attempt.runs}.values())[-2:],

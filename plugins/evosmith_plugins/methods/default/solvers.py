@@ -5,7 +5,7 @@ from pathlib import Path
 
 from attrs import field, frozen, validators
 
-from evosmith import Asset, Bundle, Context, Example, Library, Mistake, Result, Task, together
+from evosmith import Asset, Bundle, Example, LearnerContext, Library, Mistake, Result, Task, together
 from evosmith_kit import ask_code, ask_for, clip, describe_files, identifier, prompt_limit, render, template
 from evosmith_plugins.methods.default.candidates import Candidate, assemble, rank, solver_function, try_functions
 from evosmith_plugins.methods.default.drafting import Case, accepted_drafts, open_cases
@@ -38,7 +38,7 @@ class Solvers:
     label: Path = template(__file__, "label")
 
     async def learn(
-        self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
+        self, ctx: LearnerContext, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> list[Bundle]:
         tried = ctx.notes.setdefault("solvers", {})
         cases = [case for case in open_cases(ctx, results, bundles) if len(case.family.tasks) >= SMALLEST]
@@ -46,7 +46,7 @@ class Solvers:
         tried.update({case.family.key: tried.get(case.family.key, 0) + 1 for case in cases})
         return [*bundles, *await accepted_drafts(ctx, "a solver", cases, self._draft)]
 
-    async def _draft(self, ctx: Context, case: Case) -> Bundle | None:
+    async def _draft(self, ctx: LearnerContext, case: Case) -> Bundle | None:
         family = case.family
         tasks = _distinct([*(result.task for result in case.failures), *family.tasks])[: self.max_tests]
         ways = wordings([task.prompt for task in family.tasks])
@@ -89,7 +89,7 @@ class Solvers:
         )
 
     async def _search(
-        self, ctx: Context, case: Case, ways: list[Wording], tasks: list[Task], best: Candidate
+        self, ctx: LearnerContext, case: Case, ways: list[Wording], tasks: list[Task], best: Candidate
     ) -> Candidate:
         # A lone greedy try comes first: for a strong model it is usually the only one.
         waves = [range(1)]
@@ -127,7 +127,9 @@ class Solvers:
             raise Mistake(min(map(str, problems)))
         return best
 
-    def _prompt(self, ctx: Context, case: Case, tasks: list[Task], base: Candidate, broken: Candidate | None) -> str:
+    def _prompt(
+        self, ctx: LearnerContext, case: Case, tasks: list[Task], base: Candidate, broken: Candidate | None
+    ) -> str:
         """Asks for a function for the tasks that `base` leaves, or for a better `broken`."""
         wording = base.wording
         chars = prompt_limit(ctx) // 3
@@ -153,7 +155,7 @@ class Solvers:
             sandbox=ctx.config.sandbox.description,
         )
 
-    async def _name(self, ctx: Context, best: Candidate, tasks: list[Task]) -> tuple[str, str]:
+    async def _name(self, ctx: LearnerContext, best: Candidate, tasks: list[Task]) -> tuple[str, str]:
         prompts = [clip(prompt, 400) for prompt in sorted({task.prompt for task in tasks}, key=lambda p: (len(p), p))]
         code = clip("\n\n".join(best.functions), prompt_limit(ctx))
         try:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from attrs import field, frozen, validators
 
-from evosmith import Bundle, Context, Library, Result
+from evosmith import Bundle, LearnerContext, Library, Result
 from evosmith_kit import MutatorMenu, bundle_from, describe_result, prompt_limit, propose_each
 from evosmith_plugins.methods.default.drafting import open_cases
 
@@ -17,7 +17,7 @@ class Toolsmith:
     menu: MutatorMenu = MutatorMenu()
 
     async def learn(
-        self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
+        self, ctx: LearnerContext, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> list[Bundle]:
         if not ctx.config.mutators:
             return list(bundles)
@@ -25,7 +25,7 @@ class Toolsmith:
         one_each = [(case.failures or case.successes)[0] for case in cases]
         return await propose_each(ctx, "a tool", one_each, bundles, self._draft)
 
-    async def _draft(self, ctx: Context, library: Library, result: Result) -> Bundle | None:
+    async def _draft(self, ctx: LearnerContext, library: Library, result: Result) -> Bundle | None:
         evidence = describe_result(result, min(prompt_limit(ctx), 8000), ctx.reference(result.task))
         if not (edits := await self.menu.offer(ctx, library, evidence, result.task)):
             return None

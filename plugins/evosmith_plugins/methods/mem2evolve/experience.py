@@ -5,7 +5,7 @@ from pathlib import Path
 
 from attrs import asdict, field, frozen, validators
 
-from evosmith import Asset, Bundle, Context, Library, Mistake, Result, digest
+from evosmith import Asset, Bundle, LearnerContext, Library, Mistake, Result, digest
 from evosmith_kit import (
     ask_for,
     bundle_from,
@@ -37,11 +37,11 @@ class AgentExperience:
     prompt: Path = template(__file__, "agent_experience")
 
     async def learn(
-        self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
+        self, ctx: LearnerContext, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> list[Bundle]:
         return await propose_each(ctx, "agent experience", results, bundles, self._draft)
 
-    async def _draft(self, ctx: Context, library: Library, result: Result) -> Bundle:
+    async def _draft(self, ctx: LearnerContext, library: Library, result: Result) -> Bundle:
         success = result.verdict.passed
         prompt = render(self.prompt, attempt=describe_result(result, min(prompt_limit(ctx), 8000)), success=success)
         lesson = await _distil(ctx, prompt, "agent_experience", "strategy" if success else "pitfall", result)
@@ -56,13 +56,13 @@ class ToolExperience:
     prompt: Path = template(__file__, "tool_experience")
 
     async def learn(
-        self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
+        self, ctx: LearnerContext, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> list[Bundle]:
         # Each bundle of this round so far, with the reason why it was rejected, if it was.
         proposed = [(bundle, "") for bundle in bundles]
         proposed += [(proposal.bundle, proposal.reason) for proposal in ctx.history.open_proposals]
 
-        async def draft(ctx: Context, library: Library, result: Result) -> Bundle | None:
+        async def draft(ctx: LearnerContext, library: Library, result: Result) -> Bundle | None:
             written = _code_written(result, proposed)
             if not written:
                 return None
@@ -88,7 +88,7 @@ def _code_written(result: Result, proposed: Sequence[tuple[Bundle, str]]) -> tup
     return None
 
 
-async def _distil(ctx: Context, prompt: str, kind: str, prefix: str, result: Result) -> Asset:
+async def _distil(ctx: LearnerContext, prompt: str, kind: str, prefix: str, result: Result) -> Asset:
     lesson = await ask_for(ctx, Lesson, prompt)
     content = " ".join(lesson.content.split())
     if not 0 < len(content) <= 800:

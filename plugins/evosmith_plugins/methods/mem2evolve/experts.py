@@ -5,7 +5,7 @@ from pathlib import Path
 
 from attrs import evolve, field, frozen, validators
 
-from evosmith import Asset, Bundle, Context, Library, Mistake, Result, Task, digest
+from evosmith import AgentContext, Asset, Bundle, LearnerContext, Library, Mistake, Result, Task, digest
 from evosmith_kit import (
     PendingEdits,
     ask_for,
@@ -30,7 +30,7 @@ class Profile:
 
 
 async def new_expert(
-    ctx: Context, prompt: Path, need: Task, experience: Sequence[str], web: Sequence[str], tools: tuple[str, ...]
+    ctx: AgentContext, prompt: Path, need: Task, experience: Sequence[str], web: Sequence[str], tools: tuple[str, ...]
 ) -> Asset:
     asked = render(prompt, task=clip(need.prompt, prompt_limit(ctx)), experience=experience, web=web)
     profile = await ask_for(ctx, Profile, asked)
@@ -54,12 +54,12 @@ class Experts:
     prompt: Path = template(__file__, "expert")
 
     async def learn(
-        self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
+        self, ctx: LearnerContext, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> list[Bundle]:
         successes = [result for result in results if result.verdict.passed]
         return await propose_each(ctx, "an expert", successes, bundles, self._draft)
 
-    async def _draft(self, ctx: Context, library: Library, result: Result) -> Bundle | None:
+    async def _draft(self, ctx: LearnerContext, library: Library, result: Result) -> Bundle | None:
         attempt = result.attempt
         experts = [draft for draft in attempt.drafts if draft.kind == "expert"]
         if not experts and not any(library[name].kind == "expert" for name in attempt.shown if name in library):

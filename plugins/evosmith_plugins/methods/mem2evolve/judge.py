@@ -4,7 +4,7 @@ from pathlib import Path
 
 from attrs import frozen
 
-from evosmith import Attempt, Context, Task, Verdict
+from evosmith import Attempt, LearnerContext, Task, Verdict
 from evosmith_kit import ask_for, clip, describe_attempt, describe_files, prompt_limit, render, template
 
 
@@ -23,7 +23,7 @@ class Critic:
 
     prompt: Path = template(__file__, "judge")
 
-    async def judge(self, ctx: Context, task: Task, attempt: Attempt, reference: str | None) -> Verdict:
+    async def judge(self, ctx: LearnerContext, task: Task, attempt: Attempt, reference: str | None) -> Verdict:
         chars = min(prompt_limit(ctx) * 2, 24_000)
         prompt = render(
             self.prompt, files=clip(describe_files(task), chars // 4), work=describe_attempt(task, attempt, chars)

@@ -5,7 +5,7 @@ from statistics import fmean
 
 from attrs import frozen
 
-from evosmith import Asset, Bundle, Context, Decision, Library, Mistake, Result
+from evosmith import Asset, Bundle, Decision, LearnerContext, Library, Mistake, Result
 from evosmith_kit import (
     MutatorMenu,
     PendingEdits,
@@ -33,11 +33,11 @@ class Tools:
     menu: MutatorMenu = MutatorMenu()
 
     async def learn(
-        self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
+        self, ctx: LearnerContext, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> list[Bundle]:
         tested: list[Repaired] = []
 
-        async def draft(ctx: Context, library: Library, result: Result) -> Bundle | None:
+        async def draft(ctx: LearnerContext, library: Library, result: Result) -> Bundle | None:
             edits = PendingEdits(library)
             drafts = [draft for draft in result.attempt.drafts if draft.code]
             for tool in drafts:
@@ -66,7 +66,7 @@ class Tools:
             ctx.measure("repair_rounds", fmean(tool.rounds for tool in tested))
         return found
 
-    async def _test(self, ctx: Context, library: Library, tool: Asset, result: Result) -> Repaired | None:
+    async def _test(self, ctx: LearnerContext, library: Library, tool: Asset, result: Result) -> Repaired | None:
         """Tests and repairs a draft, and records it if it is dropped. None if no test could be written."""
         tool = rename_tool(tool, identifier(tool.name, library))
         repaired = None
@@ -86,7 +86,7 @@ class Tested:
 
     writer: ToolWriter = ToolWriter()
 
-    async def review(self, ctx: Context, bundle: Bundle, candidate: Library) -> Decision:
+    async def review(self, ctx: LearnerContext, bundle: Bundle, candidate: Library) -> Decision:
         tools = [edit.asset for edit in bundle.edits if edit.asset and edit.asset.code]
         for tool in tools:
             if not (tool.tests or tool.examples):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
-from evosmith import Context, Message, Mistake, Result, Workspace
+from evosmith import LearnerContext, Message, Mistake, Result, Workspace
 from evosmith_kit import ask_code, ask_for, clip, fit_turns, prompt_limit, render
 from evosmith_plugins.methods.recreate import events
 
@@ -26,7 +26,7 @@ class Findings:
 class Investigation:
     """One attempt under study, and which evidence the optimiser may have."""
 
-    ctx: Context
+    ctx: LearnerContext
     result: Result
     trajectory: bool
     environment: bool

@@ -11,9 +11,9 @@ from evosmith import (
     Bundle,
     Config,
     ConfigError,
-    Context,
     Dataset,
     Edit,
+    LearnerContext,
     Library,
     Mistake,
     Result,
@@ -59,12 +59,12 @@ class Optimiser:
             )
 
     async def learn(
-        self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
+        self, ctx: LearnerContext, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> list[Bundle]:
         studies = await together(self._study(ctx.fork(r.attempt.id, role="optimiser"), r) for r in results)
         return [*bundles, *(bundle for study in studies for bundle in study)]
 
-    async def _study(self, ctx: Context, result: Result) -> list[Bundle]:
+    async def _study(self, ctx: LearnerContext, result: Result) -> list[Bundle]:
         study = Investigation(
             ctx, result, self.trajectory, self.environment, self.grader_output, self.prompt, self.followup_prompt
         )
@@ -85,7 +85,9 @@ class Optimiser:
                 ctx.discard(bundle_from(result, (), finding), str(mistake))
         return bundles
 
-    async def _edit(self, ctx: Context, copy: Library, result: Result, finding: str, seen: str) -> Sequence[Edit]:
+    async def _edit(
+        self, ctx: LearnerContext, copy: Library, result: Result, finding: str, seen: str
+    ) -> Sequence[Edit]:
         parts = [*PARTS, "memory"]
         if ctx.config.mutators:
             parts.insert(0, "tool")

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from attrs import frozen
 
-from evosmith import Asset, Context, Message, Mistake, Task
+from evosmith import AgentContext, Asset, LearnerContext, Message, Mistake, Task
 from evosmith_kit import React, ask_text, clip, describe_sandbox, opening_messages, prompt_limit, render, template
 
 log = logging.getLogger("evosmith")
@@ -32,11 +32,11 @@ class Seed:
     domain: str = ""
     prompt: Path = template(__file__, "seed")
 
-    async def assets(self, ctx: Context) -> list[Asset]:
+    async def assets(self, ctx: LearnerContext) -> list[Asset]:
         ctx = ctx.fork(role="optimiser")
         return [part(name, await self._text(ctx, name)) for name in PARTS]
 
-    async def _text(self, ctx: Context, name: str) -> str:
+    async def _text(self, ctx: LearnerContext, name: str) -> str:
         if not self.domain:
             return MINIMAL[name]
         prompt = render(self.prompt, domain=clip(self.domain, 2 * prompt_limit(ctx)), part=name, meaning=PARTS[name])
@@ -53,7 +53,7 @@ class Scaffolded(React):
 
     scaffold_prompt: Path = template(__file__, "scaffold")
 
-    def opening(self, ctx: Context, task: Task, assets: Sequence[Asset]) -> list[Message]:
+    def opening(self, ctx: AgentContext, task: Task, assets: Sequence[Asset]) -> list[Message]:
         parts = {asset.kind: asset.text for asset in assets if asset.kind in PARTS}
         protocol = render(self.prompt, sandbox=describe_sandbox(ctx, task))
         instructions = render(

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from attrs import define, evolve, field, frozen, validators
 
-from evosmith import Asset, Bundle, Context, Edit, Library, Mistake, Result
+from evosmith import Asset, Bundle, Edit, LearnerContext, Library, Mistake, Result
 from evosmith_kit import (
     PendingEdits,
     ask_for,
@@ -58,7 +58,7 @@ class Synthesis:
     scope_prompt: Path = template(__file__, "scope")
 
     async def learn(
-        self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
+        self, ctx: LearnerContext, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> list[Bundle]:
         ctx = ctx.fork(role="optimiser")
         edits = PendingEdits(library)
@@ -108,7 +108,7 @@ class Synthesis:
 
         return all(map(is_shared, b.edits))
 
-    async def _rewrite(self, ctx: Context, edits: PendingEdits, cluster: Cluster, solved: set[str]) -> None:
+    async def _rewrite(self, ctx: LearnerContext, edits: PendingEdits, cluster: Cluster, solved: set[str]) -> None:
         proposed = [(bundle.edits[0].asset, not solved.isdisjoint(bundle.tasks)) for bundle in cluster.bundles]
         versions = [(asset, success) for asset, success in proposed if asset]
         asset, _ = versions[0]
@@ -128,7 +128,7 @@ class Synthesis:
         check_not_memorised(ctx, [merged])
         edits.add([edits.head.put(merged)])
 
-    async def _adopt(self, ctx: Context, edits: PendingEdits, cluster: Cluster) -> None:
+    async def _adopt(self, ctx: LearnerContext, edits: PendingEdits, cluster: Cluster) -> None:
         changes = cluster.bundles[0].edits
         assets = [edit.asset for edit in changes if edit.asset]
         check_not_memorised(ctx, assets)
@@ -139,7 +139,7 @@ class Synthesis:
             raise Mistake("it is specific to one task")
         edits.add(changes)
 
-    async def _is_general(self, ctx: Context, cluster: Cluster, assets: Sequence[Asset]) -> bool:
+    async def _is_general(self, ctx: LearnerContext, cluster: Cluster, assets: Sequence[Asset]) -> bool:
         task = next((task.prompt for task in ctx.train if task.key in cluster.tasks), "")
         proposal = clip("\n\n".join(map(asset_content, assets)), prompt_limit(ctx))
         prompt = render(self.scope_prompt, task=clip(task, prompt_limit(ctx) // 2), proposal=proposal)

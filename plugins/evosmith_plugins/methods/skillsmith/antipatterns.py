@@ -5,7 +5,7 @@ from typing import Any
 
 from attrs import field, frozen, validators
 
-from evosmith import Asset, Bundle, Context, Decision, Library, Result
+from evosmith import Asset, Bundle, Decision, LearnerContext, Library, Result
 from evosmith_kit import asset_content, clip, error_lines
 from evosmith_plugins.methods.skillsmith.ecology import WEAK, EcologyState, active
 
@@ -35,7 +35,7 @@ def signature(library: Library, result: Result) -> dict[str, Any]:
     }
 
 
-def attribution(ctx: Context, library: Library, result: Result) -> str:
+def attribution(ctx: LearnerContext, library: Library, result: Result) -> str:
     """A tool that raised, else two skills known to conflict, else the skill, or the lack of one."""
     parts = active(library, result.attempt)
     traces = [step.error for step in result.attempt.runs if step.error]
@@ -50,7 +50,7 @@ def as_text(signed: dict[str, Any]) -> str:
     return f"{signed['error_class']}, with {', '.join(signed['components']) or 'no skill'}: {signed['symptom']}"
 
 
-async def similarities(ctx: Context, query: str, texts: Sequence[str]) -> list[float]:
+async def similarities(ctx: LearnerContext, query: str, texts: Sequence[str]) -> list[float]:
     """By the run's own memory, so that there is one meaning of "similar"."""
     candidates = Library.of(Asset("text", str(index), cue=text) for index, text in enumerate(texts))
     hits = await ctx.fork(library=candidates).search(query, k=len(texts))
@@ -58,7 +58,7 @@ async def similarities(ctx: Context, query: str, texts: Sequence[str]) -> list[f
     return [found.get(str(index), 0.0) for index in range(len(texts))]
 
 
-async def nearest(ctx: Context, library: Library, result: Result, k: int, floor: float) -> list[Pattern]:
+async def nearest(ctx: LearnerContext, library: Library, result: Result, k: int, floor: float) -> list[Pattern]:
     """The anti-patterns of earlier rounds that are most like this failure."""
     known = [pattern for pattern in ctx.notes.get("antipatterns", []) if pattern["round"] < ctx.round]
     scores = await similarities(ctx, as_text(signature(library, result)), [as_text(p["signature"]) for p in known])
@@ -77,7 +77,7 @@ class AntiPatterns:
     capacity: int = field(default=200, validator=validators.ge(1))
 
     def learn(
-        self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
+        self, ctx: LearnerContext, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> Sequence[Bundle]:
         patterns: list[Pattern] = ctx.notes.get("antipatterns", [])
         for pattern in patterns:
@@ -94,7 +94,7 @@ class AntiPatterns:
         return bundles
 
 
-def _remedy(ctx: Context, pattern: Pattern) -> dict[str, Any] | None:
+def _remedy(ctx: LearnerContext, pattern: Pattern) -> dict[str, Any] | None:
     """The fix and its bundle, with each component that it replaced as it was and as it became."""
     for proposal in ctx.history.proposals:
         if proposal.library and set(proposal.bundle.attempts) & set(pattern["attempts"]):
@@ -118,7 +118,7 @@ class KnownMistake:
     description: str
 
 
-def _known_mistakes(ctx: Context) -> list[KnownMistake]:
+def _known_mistakes(ctx: LearnerContext) -> list[KnownMistake]:
     known = []
     for pattern in ctx.notes.get("antipatterns", []):
         if remedy := pattern["remedy"]:
@@ -140,14 +140,14 @@ class Veto:
 
     min_similarity: float = field(default=0.85, validator=_SHARE)
 
-    async def review(self, ctx: Context, bundle: Bundle, candidate: Library) -> Decision:
+    async def review(self, ctx: LearnerContext, bundle: Bundle, candidate: Library) -> Decision:
         known = _known_mistakes(ctx)
         for edit in bundle.edits:
             if edit.asset and (mistake := await self._repeated(ctx, asset_content(edit.asset), known)):
                 return Decision(False, f"{edit.name} repeats a known mistake. {mistake.description}")
         return Decision(True, "it repeats no known mistake")
 
-    async def _repeated(self, ctx: Context, content: str, known: Sequence[KnownMistake]) -> KnownMistake | None:
+    async def _repeated(self, ctx: LearnerContext, content: str, known: Sequence[KnownMistake]) -> KnownMistake | None:
         if not known:
             return None
         texts = [text for mistake in known for text in (mistake.faulty, mistake.fixed or mistake.faulty)]

@@ -7,7 +7,7 @@ from typing import Any
 
 from attrs import field, frozen, validators
 
-from evosmith import Asset, Attempt, Bundle, Context, Library, Result
+from evosmith import AgentContext, Asset, Attempt, Bundle, LearnerContext, Library, Result
 from evosmith_kit import apply_bundles
 from evosmith_plugins.methods.skillsmith import equations
 
@@ -34,7 +34,7 @@ class EcologyState:
     state: dict[str, Any]
 
     @classmethod
-    def of(cls, ctx: Context) -> "EcologyState":
+    def of(cls, ctx: AgentContext) -> "EcologyState":
         return cls(ctx.notes.get("ecology", {}))
 
     def utility(self, asset: Asset) -> float:
@@ -74,7 +74,7 @@ class Ecology:
     idle_rounds: int = field(default=20, validator=validators.ge(1))
 
     def learn(
-        self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
+        self, ctx: LearnerContext, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> list[Bundle]:
         state = ctx.notes.setdefault("ecology", {"traces": [], "species": {}})
         state["traces"] = (state["traces"] + _traces(ctx, library, results))[-self.window :]
@@ -119,7 +119,7 @@ class Ecology:
             record["idle"] = 0 if i in seen else record["idle"] + 1
 
 
-def _traces(ctx: Context, library: Library, results: Sequence[Result]) -> list[list[Any]]:
+def _traces(ctx: LearnerContext, library: Library, results: Sequence[Result]) -> list[list[Any]]:
     """Each result's residual and its active assets. A category with no history is measured against this batch."""
     earlier: dict[str, list[float]] = defaultdict(list)
     for closed in ctx.history.rounds:

@@ -5,7 +5,7 @@ from statistics import fmean
 
 from attrs import field, frozen, validators
 
-from evosmith import Bundle, Config, Context, Dataset, Decision, Library, Task
+from evosmith import Bundle, Config, Dataset, Decision, LearnerContext, Library, Task
 from evosmith_kit import first_broken_call, first_failure, paired_trial, require_validation
 from evosmith_plugins.methods.skillsmith.ecology import EcologyState
 
@@ -14,7 +14,7 @@ from evosmith_plugins.methods.skillsmith.ecology import EcologyState
 class Unit:
     """Every tool in the bundle has tests or examples, and passes them."""
 
-    async def review(self, ctx: Context, bundle: Bundle, candidate: Library) -> Decision:
+    async def review(self, ctx: LearnerContext, bundle: Bundle, candidate: Library) -> Decision:
         tools = [edit.asset for edit in bundle.edits if edit.asset and edit.asset.code]
         for tool in tools:
             if not (tool.tests or tool.examples):
@@ -33,7 +33,7 @@ class Integration:
 
     max_tasks: int = field(default=8, validator=validators.ge(1))
 
-    async def review(self, ctx: Context, bundle: Bundle, candidate: Library) -> Decision:
+    async def review(self, ctx: LearnerContext, bundle: Bundle, candidate: Library) -> Decision:
         if problem := await first_broken_call(ctx, ctx.library, candidate, bundle.edits):
             return Decision(False, problem)
         tasks = [task for task in ctx.train if task.key in bundle.tasks][: self.max_tasks]
@@ -59,7 +59,7 @@ class Regression:
     def check(self, config: Config, dataset: Dataset) -> None:
         require_validation(config, dataset, "the gate `skillsmith.regression` tries each proposal on it")
 
-    async def review(self, ctx: Context, bundle: Bundle, candidate: Library) -> Decision:
+    async def review(self, ctx: LearnerContext, bundle: Bundle, candidate: Library) -> Decision:
         ecology = EcologyState.of(ctx)
         known = ecology.conflicts(list(ctx.library))
         risky = any(pair not in known for pair in ecology.conflicts(list(candidate)))

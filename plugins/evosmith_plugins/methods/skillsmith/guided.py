@@ -5,7 +5,7 @@ from pathlib import Path
 
 from attrs import frozen
 
-from evosmith import Asset, Context, Message, Task
+from evosmith import AgentContext, Asset, Message, Task
 from evosmith_kit import React, describe_sandbox, opening_messages, prompt_limit, render, template
 
 
@@ -15,7 +15,7 @@ class Guided(React):
 
     skills_prompt: Path = template(__file__, "skills")
 
-    def opening(self, ctx: Context, task: Task, assets: Sequence[Asset]) -> list[Message]:
+    def opening(self, ctx: AgentContext, task: Task, assets: Sequence[Asset]) -> list[Message]:
         skills = [asset for asset in assets if asset.kind == "skill"]
         instructions = render(self.prompt, sandbox=describe_sandbox(ctx, task))
         if skills:

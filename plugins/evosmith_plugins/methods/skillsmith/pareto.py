@@ -6,7 +6,7 @@ from statistics import fmean
 
 from attrs import field, frozen, validators
 
-from evosmith import Bundle, Config, Context, Dataset, Library, Outage
+from evosmith import Bundle, Config, Dataset, LearnerContext, Library, Outage
 from evosmith_kit import require_validation
 from evosmith_plugins.methods.skillsmith.ecology import EcologyState
 
@@ -64,7 +64,7 @@ class Pareto:
     def check(self, config: Config, dataset: Dataset) -> None:
         require_validation(config, dataset, "the lineage `skillsmith.pareto` ranks libraries on it")
 
-    async def pick(self, ctx: Context) -> Library:
+    async def pick(self, ctx: LearnerContext) -> Library:
         libraries = ctx.history.libraries
         if len(libraries) == 1:
             return ctx.history.start
@@ -81,14 +81,14 @@ class Pareto:
                     return merged
         return libraries[ctx.rng.choices(list(wins), list(wins.values()))[0]]
 
-    async def best(self, ctx: Context) -> Library:
+    async def best(self, ctx: LearnerContext) -> Library:
         if len(ctx.history.libraries) == 1:
             return ctx.history.start
         scores = await _scores(ctx)
         return ctx.history.libraries[max(reversed(scores), key=lambda name: sum(scores[name]))]
 
 
-async def _scores(ctx: Context) -> dict[str, list[float]]:
+async def _scores(ctx: LearnerContext) -> dict[str, list[float]]:
     """Each library is scored once. A task that is unscored for any of them is left out for all."""
     noted: dict[str, list[float | None]] = ctx.notes.setdefault("pareto", {})
     for name, library in ctx.history.libraries.items():
@@ -102,7 +102,7 @@ async def _scores(ctx: Context) -> dict[str, list[float]]:
     return {name: [noted[name][place] or 0.0 for place in scored] or [0.0] for name in ctx.history.libraries}
 
 
-def _ancestors(ctx: Context, library: Library) -> set[str]:
+def _ancestors(ctx: LearnerContext, library: Library) -> set[str]:
     """Its own id is among them."""
     found = {library.id}
     for name, other in reversed(ctx.history.libraries.items()):

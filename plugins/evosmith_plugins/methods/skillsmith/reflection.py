@@ -5,7 +5,7 @@ from pathlib import Path
 
 from attrs import field, frozen, validators
 
-from evosmith import Asset, Bundle, Context, Library, Mistake, Result, digest
+from evosmith import Asset, Bundle, LearnerContext, Library, Mistake, Result, digest
 from evosmith_kit import (
     MutatorMenu,
     PendingEdits,
@@ -55,7 +55,7 @@ class Reflection:
     skill_prompt: Path = template(__file__, "skill")
 
     async def learn(
-        self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
+        self, ctx: LearnerContext, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> list[Bundle]:
         failed = antipatterns.failures(results, self.failure_below)
         if not failed:
@@ -74,7 +74,7 @@ class Reflection:
             vetoes.append(f"A draft was vetoed: {clip(proposal.reason, 700)}")
         return list(bundles)
 
-    async def _evidence(self, ctx: Context, library: Library, result: Result) -> str:
+    async def _evidence(self, ctx: LearnerContext, library: Library, result: Result) -> str:
         ecology = EcologyState.of(ctx)
         parts = active(library, result.attempt)
         known = await antipatterns.nearest(ctx, library, result, self.recall, self.min_similarity)
@@ -87,7 +87,7 @@ class Reflection:
             epitaphs=ctx.history.epitaphs[-3:],
         )
 
-    async def _draft(self, ctx: Context, result: Result, target: Asset | None, evidence: str) -> Bundle:
+    async def _draft(self, ctx: LearnerContext, result: Result, target: Asset | None, evidence: str) -> Bundle:
         cause = clip(await ask_text(ctx, "diagnosis", render(self.diagnosis_prompt, evidence=evidence)), 600)
         evidence += f"\nDiagnosis: {cause}"
         edits = PendingEdits(ctx.library)
@@ -109,7 +109,7 @@ class Reflection:
         return Bundle(edits.net, cause, (result.task.key,), (result.attempt.id,))
 
     async def _skill(
-        self, ctx: Context, edits: PendingEdits, result: Result, old: Asset | None, evidence: str
+        self, ctx: LearnerContext, edits: PendingEdits, result: Result, old: Asset | None, evidence: str
     ) -> Asset:
         library = edits.head
         available = tools_in(library)

@@ -7,7 +7,7 @@ from statistics import fmean
 
 from attrs import field, frozen, validators
 
-from evosmith import Attempt, Context, Mistake, Planner, Task, settle, together
+from evosmith import Attempt, LearnerContext, Mistake, Planner, Task, settle, together
 from evosmith_kit import React, ask_for, ask_text, clip, describe_attempt, describe_task, prompt_limit, render, template
 
 _SHARE = [validators.ge(0.0), validators.le(1.0)]
@@ -56,7 +56,7 @@ class Curriculum:
     plan_prompt: Path = template(__file__, "proxy_plan")
     rate_prompt: Path = template(__file__, "proxy_rate")
 
-    async def next(self, ctx: Context) -> list[Task]:
+    async def next(self, ctx: LearnerContext) -> list[Task]:
         if "curriculum" not in ctx.notes:
             rated = await together(self._rate(ctx.fork(task.key), task) for task in ctx.train)
             ctx.notes["curriculum"] = {
@@ -83,12 +83,12 @@ class Curriculum:
         admitted = [task for task in due if round(rating[task.key]) <= state["level"]]
         return sorted(admitted, key=lambda task: (tried[task.key], rating[task.key]))[: self.size]
 
-    async def _rate(self, ctx: Context, task: Task) -> float:
+    async def _rate(self, ctx: LearnerContext, task: Task) -> float:
         proxies = self._plan_execute(ctx.fork("plan"), task), self._react(ctx.fork("react"), task)
         p_plan, p_react = await together(proxies)
         return difficulty(p_plan, p_react, self.weight)
 
-    async def _plan_execute(self, ctx: Context, task: Task) -> list[float]:
+    async def _plan_execute(self, ctx: LearnerContext, task: Task) -> list[float]:
         text = clip(describe_task(task), prompt_limit(ctx))
         try:
             plan = await ask_text(ctx, "plan", render(self.plan_prompt, task=text))
@@ -96,7 +96,7 @@ class Curriculum:
             plan = "none could be made"
         return await self._distribution(ctx, task, f"Task: {text}\nA plan for it: {clip(plan, prompt_limit(ctx))}")
 
-    async def _react(self, ctx: Context, task: Task) -> list[float]:
+    async def _react(self, ctx: LearnerContext, task: Task) -> list[float]:
         try:
             answer = await settle(self.explorer.solve(ctx, task))
         except Mistake as mistake:
@@ -104,7 +104,7 @@ class Curriculum:
         tried = Attempt(task.key, answer, steps=tuple(ctx.steps))
         return await self._distribution(ctx, task, describe_attempt(task, tried, min(prompt_limit(ctx), 6000)))
 
-    async def _distribution(self, ctx: Context, task: Task, seen: str) -> list[float]:
+    async def _distribution(self, ctx: LearnerContext, task: Task, seen: str) -> list[float]:
         label = next((value for key, value in task.metadata.items() if key.lower() in ("level", "difficulty")), None)
         prompt = render(self.rate_prompt, seen=seen, levels=self.levels, label=label and clip(str(label), 50))
         try:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from attrs import field, frozen, validators
 
-from evosmith import Asset, Bundle, Context, Example, Library, Result
+from evosmith import Asset, Bundle, Example, LearnerContext, Library, Result
 from evosmith_kit import (
     ask_for,
     bundle_from,
@@ -42,7 +42,7 @@ class Episodes:
     prompt: Path = template(__file__, "abstract")
 
     async def learn(
-        self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
+        self, ctx: LearnerContext, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> list[Bundle]:
         successes = [result for result in results if result.verdict.passed]
         failures = [result for result in results if self.warnings and not result.verdict.passed]
@@ -50,7 +50,7 @@ class Episodes:
         bundles = await propose_each(ctx, "a plan", successes, bundles, self._plan)
         return await propose_each(ctx, "a warning", failures, bundles, self._warning)
 
-    async def _episode(self, ctx: Context, library: Library, result: Result) -> Bundle | None:
+    async def _episode(self, ctx: LearnerContext, library: Library, result: Result) -> Bundle | None:
         worked = await working_program(ctx, result, self.max_chars)
         if not worked and result.attempt.runs:
             return None
@@ -69,7 +69,7 @@ class Episodes:
         )
         return self._bundle(ctx, library, result, episode, "This solved its task.")
 
-    async def _plan(self, ctx: Context, library: Library, result: Result) -> Bundle | None:
+    async def _plan(self, ctx: LearnerContext, library: Library, result: Result) -> Bundle | None:
         found = await ask_for(
             ctx, Abstraction, render(self.prompt, attempt=describe_result(result, min(prompt_limit(ctx), 6000)))
         )
@@ -77,7 +77,7 @@ class Episodes:
         plan = Asset("plan", f"plan-{result.task.key[:6]}", kind, text=f"{kind}: {clip(found.method, 600)}")
         return self._bundle(ctx, library, result, with_cue(plan, result.task), "This method solved its task.")
 
-    async def _warning(self, ctx: Context, library: Library, result: Result) -> Bundle | None:
+    async def _warning(self, ctx: LearnerContext, library: Library, result: Result) -> Bundle | None:
         attempt = result.attempt
         errors = error_lines(attempt)
         if attempt.answer is None and errors:
@@ -90,7 +90,9 @@ class Episodes:
         warning = Asset("warning", f"warning-{result.task.key[:6]}", about, text, cue=clip(result.task.prompt, 1000))
         return self._bundle(ctx, library, result, warning, "This failed its task.")
 
-    def _bundle(self, ctx: Context, library: Library, result: Result, asset: Asset, rationale: str) -> Bundle | None:
+    def _bundle(
+        self, ctx: LearnerContext, library: Library, result: Result, asset: Asset, rationale: str
+    ) -> Bundle | None:
         if library.get(asset.name) == asset:
             return None
         return bundle_from(result, edits_to_add(ctx, library, asset, self.capacity), rationale)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
-from evosmith import Asset, Config, ConfigError, Context, Dataset, Example, Reply
+from evosmith import Asset, Config, ConfigError, Dataset, Example, LearnerContext, Reply
 from evosmith_kit import find_code, free_names, parse_python, read_asset_file, tools_in_sources
 
 
@@ -22,7 +22,7 @@ class Semantic:
     def check(self, config: Config, dataset: Dataset) -> None:
         self._read()
 
-    def assets(self, ctx: Context) -> list[Asset]:
+    def assets(self, ctx: LearnerContext) -> list[Asset]:
         return self._read()
 
     def _read(self) -> list[Asset]:

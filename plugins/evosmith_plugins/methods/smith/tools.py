@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from attrs import evolve, field, frozen, validators
 
-from evosmith import Bundle, Config, Context, Dataset, Decision, Library, Result
+from evosmith import Bundle, Config, Dataset, Decision, LearnerContext, Library, Result
 from evosmith_kit import (
     MutatorMenu,
     bundle_from,
@@ -36,14 +36,14 @@ class Tools:
         require_code(config, "smith.tools")
 
     async def learn(
-        self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
+        self, ctx: LearnerContext, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> list[Bundle]:
         coded = [result for result in results if result.verdict.passed and result.attempt.runs]
         own = [result for result in coded if not any(name in library for name in result.attempt.called)]
         own.sort(key=lambda result: -len(error_lines(result.attempt)))
         return await propose_each(ctx, "a tool", own[: self.per_round], bundles, self._draft)
 
-    async def _draft(self, ctx: Context, library: Library, result: Result) -> Bundle | None:
+    async def _draft(self, ctx: LearnerContext, library: Library, result: Result) -> Bundle | None:
         edits = await self.menu.offer(ctx, library, describe_result(result, min(prompt_limit(ctx), 6000)), result.task)
         for index, edit in enumerate(edits):
             if edit.asset and edit.asset.code and edit.replaces is None:
@@ -56,7 +56,7 @@ class Tools:
 class RunsCleanly:
     """Runs each new tool, test and example in a fresh sandbox, and rejects the bundle at the first error."""
 
-    async def review(self, ctx: Context, bundle: Bundle, candidate: Library) -> Decision:
+    async def review(self, ctx: LearnerContext, bundle: Bundle, candidate: Library) -> Decision:
         for asset in (edit.asset for edit in bundle.edits if edit.asset):
             if problem := await first_failure(ctx, candidate, asset):
                 return Decision(False, f"{asset.name} does not run cleanly: {problem}")

@@ -6,7 +6,7 @@ from typing import Any
 
 from attrs import define, field, frozen
 
-from evosmith import Asset, Context, Mistake, Step, Task, Workspace, redacted
+from evosmith import AgentContext, Asset, Mistake, Step, Task, Workspace, redacted
 from evosmith_plugins.interchange.calling import HAND_BACK, call_code, callable_tools, result_of
 
 
@@ -42,7 +42,9 @@ class Visit:
             return await result_of(self._workspace, code)
 
 
-async def visit(ctx: Context, planner: object, task: Task, run: Callable[[Visit], Awaitable[Account]]) -> str | None:
+async def visit(
+    ctx: AgentContext, planner: object, task: Task, run: Callable[[Visit], Awaitable[Account]]
+) -> str | None:
     """The agent runs once for each task, sample and set of assets. After that the journal answers for it."""
     assets = await ctx.select(task.prompt)
     functions = {name: function for name, function in ctx.functions(task).items() if not name.startswith("_")}

@@ -1,13 +1,13 @@
 from attrs import frozen
 
-from evosmith import Context, Offer, hookimpl
+from evosmith import LearnerContext, Offer, hookimpl
 
 
 @frozen
 class OnePage:
     """All the library's text as one page."""
 
-    def files(self, ctx: Context, name: str, measured: str) -> dict[str, bytes]:
+    def files(self, ctx: LearnerContext, name: str, measured: str) -> dict[str, bytes]:
         return {"NOTES.md": "\n\n".join([f"# {name}", measured, *(asset.text for asset in ctx.library)]).encode()}
 
 

@@ -1,6 +1,6 @@
 from attrs import frozen
 
-from evosmith import Bundle, Context, Decision, Library, Offer, hookimpl
+from evosmith import Bundle, Decision, LearnerContext, Library, Offer, hookimpl
 
 
 @frozen
@@ -9,7 +9,7 @@ class Brief:
 
     max_words: int = 60
 
-    def review(self, ctx: Context, bundle: Bundle, candidate: Library) -> Decision:
+    def review(self, ctx: LearnerContext, bundle: Bundle, candidate: Library) -> Decision:
         words = max((len(edit.asset.text.split()) for edit in bundle.edits if edit.asset), default=0)
         return Decision(words <= self.max_words, f"its longest text has {words} words")
 

@@ -1,13 +1,13 @@
 from attrs import frozen
 
-from evosmith import Attempt, Context, Offer, Task, Verdict, hookimpl
+from evosmith import Attempt, LearnerContext, Offer, Task, Verdict, hookimpl
 
 
 @frozen
 class SameWords:
     """The answer has the reference's words, in any order."""
 
-    def judge(self, ctx: Context, task: Task, attempt: Attempt, reference: str | None) -> Verdict:
+    def judge(self, ctx: LearnerContext, task: Task, attempt: Attempt, reference: str | None) -> Verdict:
         if reference is None:
             return Verdict.unscored("the task has no reference")
         same = sorted((attempt.answer or "").split()) == sorted(reference.split())

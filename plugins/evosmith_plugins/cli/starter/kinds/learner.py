@@ -2,7 +2,7 @@ from collections.abc import Sequence
 
 from attrs import frozen
 
-from evosmith import Asset, Bundle, Context, Library, Offer, Result, hookimpl
+from evosmith import Asset, Bundle, LearnerContext, Library, Offer, Result, hookimpl
 
 
 @frozen
@@ -10,7 +10,7 @@ class Reflect:
     """Asks for a lesson after each failure."""
 
     async def learn(
-        self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
+        self, ctx: LearnerContext, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> list[Bundle]:
         found = list(bundles)
         for result in (result for result in results if not result.verdict.passed):

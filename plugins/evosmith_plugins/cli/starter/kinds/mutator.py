@@ -1,6 +1,6 @@
 from attrs import evolve, frozen
 
-from evosmith import Context, Edit, Library, Offer, hookimpl
+from evosmith import Edit, LearnerContext, Library, Offer, hookimpl
 
 
 @frozen
@@ -16,7 +16,7 @@ class Warn:
     description = "Add a warning to a tool's description."
     request = Caution
 
-    def mutate(self, ctx: Context, library: Library, request: Caution) -> list[Edit]:
+    def mutate(self, ctx: LearnerContext, library: Library, request: Caution) -> list[Edit]:
         tool = library[request.tool]
         return [library.put(evolve(tool, text=f"{tool.text} Note: {request.warning}"))]
 

@@ -1,13 +1,13 @@
 from attrs import frozen
 
-from evosmith import Context, Offer, Task, hookimpl
+from evosmith import AgentContext, Offer, Task, hookimpl
 
 
 @frozen
 class OneCall:
     """Answers in one call, after reading what has been learned."""
 
-    async def solve(self, ctx: Context, task: Task) -> str:
+    async def solve(self, ctx: AgentContext, task: Task) -> str:
         advice = [asset.text for asset in await ctx.select(task.prompt)]
         return (await ctx.ask("\n".join([*advice, task.prompt, "Reply with the answer alone."]))).text.strip()
 

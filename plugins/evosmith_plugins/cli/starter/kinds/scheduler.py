@@ -1,6 +1,6 @@
 from attrs import frozen
 
-from evosmith import Context, Offer, Task, hookimpl
+from evosmith import LearnerContext, Offer, Task, hookimpl
 
 
 @frozen
@@ -9,7 +9,7 @@ class ShortestFirst:
 
     size: int = 4
 
-    def next(self, ctx: Context) -> list[Task]:
+    def next(self, ctx: LearnerContext) -> list[Task]:
         start = ctx.notes.get("shortest_first", 0)
         ctx.notes["shortest_first"] = start + self.size
         return sorted(ctx.train, key=lambda task: len(task.prompt))[start : start + self.size]

@@ -1,6 +1,6 @@
 from attrs import frozen
 
-from evosmith import Asset, Context, Offer, hookimpl
+from evosmith import AgentContext, Asset, Offer, hookimpl
 
 
 @frozen
@@ -9,7 +9,7 @@ class Top:
 
     k: int = 3
 
-    async def select(self, ctx: Context, query: str) -> list[Asset]:
+    async def select(self, ctx: AgentContext, query: str) -> list[Asset]:
         return [hit.asset for hit in await ctx.search(query, k=self.k)]
 
 

@@ -1,6 +1,6 @@
 from attrs import frozen
 
-from evosmith import Asset, Context, Offer, hookimpl
+from evosmith import Asset, LearnerContext, Offer, hookimpl
 
 
 @frozen
@@ -9,7 +9,7 @@ class Advice:
 
     lines: tuple[str, ...] = ("Check the form in which the answer is wanted.",)
 
-    def assets(self, ctx: Context) -> list[Asset]:
+    def assets(self, ctx: LearnerContext) -> list[Asset]:
         return [Asset("lesson", f"advice-{n}", text=line, pinned=True) for n, line in enumerate(self.lines, 1)]
 
 
