@@ -51,7 +51,7 @@ def test_columns_and_encoding_can_be_named():
         ("t.csv", "", "holds no tasks"),
         ("t.csv", "question,answer\n", "holds no tasks"),
         ("t.csv", "frage;antwort\nx;y", "no column holds the prompt. Its columns are 'frage', 'antwort'"),
-        ("t.csv", "instruction,input,output\nx,y,z", "could be in 'instruction' or 'input'"),
+        ("t.csv", "prompt,question,output\nx,y,z", "could be in 'prompt' or 'question'"),
         ("t.csv", "question,answer\nx,1\nOne, two,3", "line 3: 3 cells under 2 columns"),
         ("t.csv", 'question,answer\nx,1\n"open,2\ny,3', "line 3: .*quotes"),
         ("t.csv", "question,answer\nx,1\n,2", "line 3: 'question' is empty"),

@@ -28,7 +28,9 @@ async def drive(engine: Engine) -> Summary:
     store.record(status="running", reason=None, tested=False)
     store.publish()
     train, validation, test = map(len, engine.dataset.splits.values())
-    engine.announce(RunStarted(store.name, train, validation, test, bool(engine.config.scheduler), engine.meter.spent))
+    learns, notes = bool(engine.config.scheduler), engine.dataset.notes
+    example = next(iter(engine.dataset.train or engine.dataset.listed), None)
+    engine.announce(RunStarted(store.name, train, validation, test, learns, engine.meter.spent, example, notes))
     status, reason = "done", None
     try:
         for seed in engine.config.seeds:

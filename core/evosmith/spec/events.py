@@ -5,17 +5,21 @@ from typing import TypeAlias
 from attrs import frozen
 
 from evosmith.spec.history import Proposal, Round
-from evosmith.spec.values import Result, Usage
+from evosmith.spec.values import Result, Task, Usage
 
 
 @frozen
 class RunStarted:
+    """`example` is one of the tasks, and `notes` are the data set's."""
+
     run: str
     train: int
     validation: int
     test: int
     learns: bool
     usage: Usage
+    example: Task | None = None
+    notes: tuple[str, ...] = ()
 
 
 @frozen

@@ -51,7 +51,7 @@ class Dataset:
     """Tasks in their splits, with the reference answers by `Task.key`.
 
     `order` holds the keys as their source had them, if that is known. `alternatives` holds further right answers:
-    an attempt is judged against each, and gets the best score.
+    an attempt is judged against each, and gets the best score. `notes` tell the user how the tasks were read.
     """
 
     train: tuple[Task, ...] = ()
@@ -60,6 +60,7 @@ class Dataset:
     references: dict[str, str] = field(factory=dict, repr=False)
     order: tuple[str, ...] = field(default=(), repr=False)
     alternatives: dict[str, tuple[str, ...]] = field(factory=dict, repr=False)
+    notes: tuple[str, ...] = field(default=(), repr=False, eq=False)
 
     @property
     def listed(self) -> list[Task]:

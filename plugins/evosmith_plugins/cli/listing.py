@@ -1,5 +1,6 @@
 """The `tasks` command."""
 
+import sys
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 from pathlib import Path
@@ -8,7 +9,8 @@ from attrs import frozen
 
 import evosmith
 from evosmith_plugins.cli.arguments import add_set, overrides
-from evosmith_plugins.cli.output import count, say, say_json, table
+from evosmith_plugins.cli.output import count, safe, say, say_json, table
+from evosmith_plugins.cli.preview import preview
 from evosmith_plugins.cli.progress import watching
 
 MOST_SHOWN = 10
@@ -35,22 +37,31 @@ class Tasks:
                 "category": task.category,
                 "split": split_of[task.key],
                 "files": list(task.files),
+                "turns": [{"role": turn.role, "content": turn.content} for turn in task.turns],
+                "alternatives": list(dataset.alternatives.get(task.key, ())),
             }
             for task in dataset.listed
         ]
         if args.json:
             say_json(records)
+            for note in dataset.notes:
+                print(safe(note), file=sys.stderr)
             return 0
         columns = [
             column
-            for column in ("id", "split", "category", "prompt", "reference", "files")
+            for column in ("id", "split", "category", "prompt", "reference", "alternatives", "files")
             if any(r[column] for r in records)
         ]
-        say(table(columns, [[record[column] for column in columns] for record in records[:MOST_SHOWN]], 50))
+        say(table(columns, [[_cell(record[column]) for column in columns] for record in records[:MOST_SHOWN]], 50))
         sizes = ", ".join(f"{len(tasks)} {split}" for split, tasks in dataset.splits.items())
         say("", f"{count(len(records), 'task')}: {sizes}.")
         if len(categories := Counter(task.category for task in dataset.listed)) > 1:
             say(f"Categories: {', '.join(f'{name} ({n})' for name, n in categories.most_common(MOST_SHOWN))}.")
         if missing := sum(record["reference"] is None for record in records):
             say(f"{missing} have no reference answer. To name its column: --set tasks.columns.reference=NAME")
+        say("", preview(dataset))
         return 0
+
+
+def _cell(value: object) -> object:
+    return "; ".join(value) if isinstance(value, list) else value

@@ -21,6 +21,7 @@ from evosmith import (
     hookimpl,
 )
 from evosmith_plugins.cli.output import cost, duration, one_line, percent, safe
+from evosmith_plugins.cli.preview import preview_task
 
 if TYPE_CHECKING:
     from rich.console import Console, RenderableType
@@ -66,6 +67,8 @@ class Progress(logging.Handler):
     def evosmith_event(self, event: Event) -> None:
         match event:
             case InVariant(variant, seed, inner):
+                if isinstance(inner, RunStarted) and not self.variants:
+                    self._preview(inner)
                 fresh = Progress(self._console, f"[{variant}, seed {seed}] ")
                 self.variants.setdefault((variant, seed), fresh).evosmith_event(inner)
                 return
@@ -73,6 +76,8 @@ class Progress(logging.Handler):
                 self.run, self._usage, self._learns = event.run, event.usage, event.learns
                 sizes = f"{event.train} training, {event.validation} validation and {event.test} test tasks"
                 self._print(f"Run {event.run}: {sizes}.")
+                if not self._prefix:  # A comparison shows it once, for all its variants.
+                    self._preview(event)
             case StageStarted():
                 self._first_seed = event.seed if self._first_seed is None else self._first_seed
                 self._tallies = (self._tallies if event.stage == "before" else {}) | {event.stage: _Tally(event)}
@@ -98,6 +103,10 @@ class Progress(logging.Handler):
 
         lines = [part._prefix + part._status() for part in list(self.variants.values())] or [self._status()]
         return Text(safe("\n".join(lines)) + f"\n  {duration(time.monotonic() - self._started)} so far", "cyan")
+
+    def _preview(self, event: RunStarted) -> None:
+        if event.example:
+            self._print(preview_task(event.example, event.notes))
 
     def _status(self, tally: _Tally | None = None) -> str:
         if not (tally := tally or next(reversed(self._tallies.values()), None)):

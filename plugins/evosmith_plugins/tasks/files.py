@@ -1,51 +1,31 @@
 """The loader behind `[tasks]`."""
 
-import json
 import logging
-from collections.abc import Iterator, Mapping
-from decimal import Decimal
-from math import isnan
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
-from unicodedata import normalize
 
 from attrs import evolve, frozen
 
-from evosmith import ConfigError, Dataset, Task, digest, nearest, too_deep
-from evosmith_plugins.tasks.columns import Columns, is_usual
-from evosmith_plugins.tasks.formats import read_rows
+from evosmith import Config, ConfigError, Dataset, Task, digest
+from evosmith_plugins.judges.overlap import F1
+from evosmith_plugins.judges.reference import Contains, Exact, Match
+from evosmith_plugins.tasks.answers import LISTS_QUESTION, Lists
+from evosmith_plugins.tasks.attachments import Attachments
+from evosmith_plugins.tasks.cells import Row
+from evosmith_plugins.tasks.choices import Naming
+from evosmith_plugins.tasks.columns import Columns
+from evosmith_plugins.tasks.entries import Entry, Reader, Source, settle_answers
+from evosmith_plugins.tasks.formats import read_labels, read_rows
 from evosmith_plugins.tasks.hub import HuggingFace
-from evosmith_plugins.tasks.nested import Row, too_nested
-from evosmith_plugins.tasks.splits import NAMES, Split, divide, interleave, split_named
+from evosmith_plugins.tasks.labels import joined
+from evosmith_plugins.tasks.questions import task_for
+from evosmith_plugins.tasks.splits import NAMES, Split, divide, interleave
 from evosmith_plugins.tasks.templates import Template
 
 log = logging.getLogger("evosmith")
 
-MAX_ATTACHMENT_BYTES = 64 * 2**20
-MAX_ATTACHED_BYTES = 2 * 2**30
 USUAL_SPLIT = Split(0.4, 0.2, 0.4)
-
-
-@frozen
-class Entry:
-    """A task as its file gives it."""
-
-    task: Task
-    reference: str | None
-    split: str | None
-    where: str
-
-
-@frozen
-class Source:
-    """Rows from one place. `name` starts the ids that they lack, and `folder` holds their attachments."""
-
-    label: str
-    rows: list[Row]
-    name: str
-    category: str = ""
-    split: str | None = None
-    folder: Path = Path()
 
 
 @frozen
@@ -53,6 +33,9 @@ class Files:
     """Tasks from `files`, from `rows` or from `huggingface`. `seed` decides the split, whatever the run's seeds are.
 
     `template` and `reference_template` write the prompt and the reference from the columns. `skip` lists ids.
+    `header` names the columns of a table that has no header row. `labels` is a second file with the answers, and
+    `attachments` the folder of the tasks' files. `lists` says whether any item of a listed answer is right or only
+    the whole list, and `choice_by` how answers name a choice.
     """
 
     files: tuple[Path, ...] = ()
@@ -66,16 +49,53 @@ class Files:
     skip: tuple[str, ...] = ()
     sheet: str | None = None
     encoding: str | None = None
+    header: tuple[str, ...] = ()
+    labels: Path | None = None
+    attachments: Path | None = None
+    lists: Lists | None = None
+    choice_by: Naming | None = None
 
     def load(self) -> Dataset:
-        entries = self._entries()
+        reader, attachments = self._reader(), Attachments()
+        sources = [reader.flattened(source) for source in self._sources()]
+        entries, notes = [], []
+        for source in self._with_labels(sources):
+            read, said = reader.read(source, attachments)
+            entries += read
+            notes += said
+        entries, note = settle_answers(entries, self.lists, self.choice_by)
+        if note:
+            notes.append(note)
+        entries = _without_repeats(entries)
         splits = self._splits(entries)
-        taught = {digest(task.prompt, task.files) for task in splits["train"] + splits["validation"]}
-        if seen := [task.id for task in splits["test"] if digest(task.prompt, task.files) in taught]:
-            log.warning("%d test tasks are also training or validation tasks (%s is one).", len(seen), seen[0])
-        references = {entry.task.key: entry.reference for entry in entries if entry.reference is not None}
-        train, validation, test = (tuple(splits[name]) for name in NAMES)
-        return Dataset(train, validation, test, references, tuple(entry.task.key for entry in entries))
+        _warn_of_overlap(splits)
+        return Dataset(
+            train=tuple(splits["train"]),
+            validation=tuple(splits["validation"]),
+            test=tuple(splits["test"]),
+            references={entry.task.key: entry.right[0] for entry in entries if entry.right},
+            order=tuple(entry.task.key for entry in entries),
+            alternatives={entry.task.key: entry.right[1:] for entry in entries if entry.right[1:]},
+            notes=tuple(dict.fromkeys(notes)),
+        )
+
+    def check(self, config: Config, dataset: Dataset) -> None:
+        """A grader that compares text would score one of a list's two readings wrongly, so the user must choose."""
+        if LISTS_QUESTION in dataset.notes and isinstance(config.grader, Match | Exact | Contains | F1):
+            raise ConfigError(f"tasks.lists: {LISTS_QUESTION}")
+
+    def task_for(self, question: str | Mapping[str, Any], examples: Sequence[Task]) -> Task:
+        """The task that a row of columns, or its bare input, would have been among `examples`."""
+        return task_for(self._reader(), question, examples)
+
+    def _reader(self) -> Reader:
+        return Reader(
+            self.columns,
+            Template("tasks.template", self.template) if self.template else None,
+            Template("tasks.reference_template", self.reference_template) if self.reference_template else None,
+            self.skip,
+            self.lists,
+        )
 
     def _sources(self) -> Iterator[Source]:
         by_split = self.split.files if self.split else {}
@@ -85,105 +105,68 @@ class Files:
             "rows": self.rows,
             "huggingface": self.huggingface,
         }
-        if len(named := [name for name, value in given.items() if value]) > 1:
+        named = [name for name, value in given.items() if value]
+        if len(named) > 1:
             raise ConfigError(f"tasks: both {named[0]} and {named[1]} are given. Keep one of the two.")
         if not named:
             raise ConfigError('tasks.files: there are no tasks. Pass --tasks FILE, or add [tasks] files = ["FILE"].')
-        # With several files, each is a category unless its rows say otherwise.
-        names = [path.name.removesuffix(".gz").rpartition(".")[0] for path in self.files]
-        names = names if len(set(names)) == len(names) else [f"{path.parent.name}/{path.stem}" for path in self.files]
         for split, path in by_split.items():
             yield self._file(path, split, "", split)
+        names = [path.name.removesuffix(".gz").rpartition(".")[0] for path in self.files]
+        if len(set(names)) < len(names):
+            names = [f"{path.parent.name}/{path.stem}" for path in self.files]
         for path, name in zip(self.files, names, strict=True):
+            # With several files, each is a category unless its rows say otherwise.
             yield self._file(path, name, name if len(names) > 1 else "", None)
+        folder = self.attachments or Path()
         if self.rows:
-            yield Source("tasks", [_row(f"tasks, row {n}", row) for n, row in enumerate(self.rows, 1)], "task")
-        for own_split, rows in self.huggingface.read() if self.huggingface else ():
-            yield Source("the data set", rows, own_split or "task", split=own_split)
+            rows = [_row(f"tasks, row {number}", row) for number, row in enumerate(self.rows, 1)]
+            yield Source("tasks", rows, "task", folder=folder)
+        if self.huggingface:
+            for own_split, rows in self.huggingface.read():
+                yield Source("the data set", rows, own_split or "task", split=own_split, folder=folder)
 
     def _file(self, path: Path, name: str, category: str, split: str | None) -> Source:
-        templates = [template for template in self._templates() if template]
+        rows = read_rows(path, self.encoding, self.sheet, self._reader().is_column, self.header)
+        return Source(str(path), rows, name, category, split, self.attachments or path.parent)
 
-        def is_column(cell: str) -> bool:
-            return self.columns.recognises(cell) or any(template.uses(cell) for template in templates)
-
-        return Source(
-            str(path), read_rows(path, self.encoding, self.sheet, is_column), name, category, split, path.parent
-        )
-
-    def _templates(self) -> list[Template | None]:
-        sources = {"tasks.template": self.template, "tasks.reference_template": self.reference_template}
-        return [Template(key, source) if source else None for key, source in sources.items()]
-
-    def _entries(self) -> list[Entry]:
-        """Every task, in the order of the files."""
-        entries = [entry for source in self._sources() for entry in self._read(source)]
-        first: dict[str, Entry] = {}
-        for entry in entries:
-            if (earlier := first.setdefault(entry.task.key, entry)) is not entry:
-                if (earlier.reference, earlier.split) != (entry.reference, entry.split):
-                    raise ConfigError(f"{entry.where}: the same task as {earlier.where}, with another answer or split.")
-                log.warning("%s repeats %s, and is left out.", entry.where, earlier.where)
-        return list(first.values())
-
-    def _read(self, source: Source) -> Iterator[Entry]:
-        prompt, reference = self._templates()
-        wanted = evolve(self.columns, prompt="" if prompt else self.columns.prompt or None)
-        wanted = evolve(wanted, reference="") if reference else wanted
-        header = dict.fromkeys(key for _, row in source.rows for key in row)
-        columns = wanted.locate(header, source.label)
-        if prompt and "reference" in columns and prompt.uses(columns["reference"]):
-            raise ConfigError(
-                f"tasks.template: it shows {columns['reference']!r}, which holds the answer. "
-                "If it does not: --set tasks.columns.reference="
-            )
-        # A worked solution beside the answer would give the answer away.
-        hidden = {name for name in header if is_usual(name, "reference") or (reference and reference.uses(name))}
-        hidden = {name for name in hidden if not (prompt and prompt.uses(name))} | set(columns.values())
-        spellings: dict[str, str] = {}  # `Sums` and `sums` are one category, spelt as it was first.
-        attached = 0
-        for number, (where, row) in enumerate(source.rows, 1):
-            if too_deep(row):
-                raise too_nested(where)
-            cells = {field: _as_text(row.get(column)) for field, column in columns.items()}
-            if cells.get("id") in self.skip:
-                continue
-            for field, template in (("prompt", prompt), ("reference", reference)):
-                cells |= {field: _as_text(template.fill(row, where))} if template else {}
-            if not cells["prompt"]:
-                raise ConfigError(
-                    f"{where}: {columns.get('prompt', 'prompt')!r} is empty. Fill it in, or remove the row."
-                )
-            named = cells.get("category") or source.category
-            task = Task(
-                id=cells.get("id") or f"{source.name}-{number}",
-                prompt=cells["prompt"],
-                files=dict(_attachments(row.get(columns.get("files", "")), source.folder, where)),
-                category=spellings.setdefault(normalize("NFKC", named).casefold(), named),
-                metadata=json.loads(_as_text({name: value for name, value in row.items() if name not in hidden})),
-            )
-            if (attached := attached + sum(map(len, task.files.values()))) > MAX_ATTACHED_BYTES:
-                raise ConfigError(
-                    f"{where}: the attachments up to here are over {MAX_ATTACHED_BYTES >> 30} GB. Take a sample."
-                )
-            split = source.split or _split_name(cells.get("split"), where)
-            yield Entry(task, cells.get("reference") or None, split, where)
+    def _with_labels(self, sources: list[Source]) -> Iterator[Source]:
+        if self.labels is None:
+            yield from sources
+            return
+        labels = read_labels(self.labels, self.encoding, self._reader().is_column)
+        rows = [row for source in sources for row in source.rows]
+        added = iter(joined(rows, labels, self.columns.id, str(self.labels)))
+        for source in sources:
+            pairs = [(where, row, next(added)) for where, row in source.rows]
+            secret = tuple(dict.fromkeys(name for _, _, cells in pairs for name in cells))
+            yield evolve(source, rows=[(where, row | cells) for where, row, cells in pairs], secret=secret)
 
     def _splits(self, entries: list[Entry]) -> dict[str, list[Task]]:
-        if not any(entry.split for entry in entries):
+        if self._divides(entries):
             return divide([entry.task for entry in entries], self.split or USUAL_SPLIT, self.seed)
         for entry in entries:
             if not entry.split:
                 raise ConfigError(f"{entry.where}: this task has no split, though others do. Give it one.")
         splits = {name: [entry.task for entry in entries if entry.split == name] for name in NAMES}
-        if not splits["validation"] and isinstance(size := getattr(self.split, "validation", None), int | float):
-            _, splits["validation"], splits["train"] = divide(
-                splits["train"], Split(validation=size), self.seed
-            ).values()
+        if self.split is None:
+            return splits
+        if not splits["validation"] and isinstance(self.split.validation, int | float):
+            carved = divide(splits["train"], Split(validation=self.split.validation), self.seed)
+            splits["validation"], splits["train"] = carved["validation"], carved["test"]
         for name in NAMES:  # The file decides which split a task is in. A count can still make a split smaller.
-            if type(count := getattr(self.split, name, None)) is int:
+            if type(count := getattr(self.split, name)) is int:
                 splits[name] = interleave(splits[name], self.seed)[:count]
         return splits
+
+    def _divides(self, entries: list[Entry]) -> bool:
+        """Whether the tasks come with no splits. A `split` column with one value may only say where they came from."""
+        given = {entry.split for entry in entries}
+        if len(given) > 1 or (self.split and self.split.files):
+            return False
+        if given <= {None, "validation"}:
+            return True
+        return any(self.split and self.split.asks_for(name) for name in {"train", "test"} - given)
 
 
 def _row(where: str, row: object) -> Row:
@@ -194,39 +177,19 @@ def _row(where: str, row: object) -> Row:
     raise ConfigError(f"{where}: expected a dict, or a pair of a question and its answer, but got {row!r:.60}.")
 
 
-def _as_text(value: Any) -> str:
-    if isinstance(value, list | dict | bool):
-        return json.dumps(value, ensure_ascii=False, default=lambda v: float(v) if isinstance(v, Decimal) else str(v))
-    missing = value is None or type(value).__name__ == "NAType" or (isinstance(value, float) and isnan(value))
-    return "" if missing else str(value).replace("\r\n", "\n").strip()
+def _without_repeats(entries: Sequence[Entry]) -> list[Entry]:
+    first: dict[str, Entry] = {}
+    for entry in entries:
+        earlier = first.setdefault(entry.task.key, entry)
+        if earlier is entry:
+            continue
+        if (earlier.right, earlier.split) != (entry.right, entry.split):
+            raise ConfigError(f"{entry.where}: the same task as {earlier.where}, with another answer or split.")
+        log.warning("%s repeats %s, and is left out.", entry.where, earlier.where)
+    return list(first.values())
 
 
-def _split_name(value: str | None, where: str) -> str | None:
-    if value and not split_named(value):
-        raise ConfigError(
-            f"{where}: {value!r} is not a split. {nearest(value, NAMES)} "
-            "To ignore the column: --set tasks.columns.split="
-        )
-    return split_named(value) if value else None
-
-
-def _attachments(cell: Any, folder: Path, where: str) -> Iterator[tuple[str, bytes]]:
-    """A list of paths, or paths with `;` between them, from the task file's folder."""
-    names = cell if isinstance(cell, list) else _as_text(cell).split(";")
-    for name in filter(None, (_as_text(name).replace("\\", "/") for name in names)):
-        path = folder / name
-        if Path(name).is_absolute() or ".." in Path(name).parts:
-            raise ConfigError(
-                f"{where}: the file {name} is outside {folder}. Move it there, and give its path from there."
-            )
-        try:
-            if path.stat().st_size > MAX_ATTACHMENT_BYTES:
-                raise ConfigError(
-                    f"{where}: the file {name} is over {MAX_ATTACHMENT_BYTES >> 20} MB. Attach a smaller one."
-                )
-            yield Path(name).as_posix(), path.read_bytes()
-        except (OSError, ValueError) as error:
-            raise ConfigError(
-                f"{where}: the attached file cannot be read ({error}). "
-                "If that column does not name files: --set tasks.columns.files="
-            ) from None
+def _warn_of_overlap(splits: Mapping[str, list[Task]]) -> None:
+    taught = {digest(task.prompt, task.files, task.turns) for task in splits["train"] + splits["validation"]}
+    if seen := [task.id for task in splits["test"] if digest(task.prompt, task.files, task.turns) in taught]:
+        log.warning("%d test tasks are also training or validation tasks (%s is one).", len(seen), seen[0])

@@ -1,38 +1,40 @@
 """Task files as rows, each with its place in the file. Values stay as they were typed."""
 
-import csv
 import gzip
-import io
 import json
 import zlib
-from collections.abc import Callable, Iterator
-from itertools import islice, zip_longest
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from evosmith import ConfigError
-from evosmith_plugins.tasks.nested import Row, document_rows, json_documents, yaml_documents
+from evosmith_plugins.tasks.cells import Row, Typed
+from evosmith_plugins.tasks.nested import document_rows, json_documents, yaml_documents
+from evosmith_plugins.tasks.tables import table_rows
 from evosmith_plugins.tasks.workbooks import workbook_rows
 
 MAX_FILE_BYTES = 256 * 2**20
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".parquet")
-SEPARATORS = (",", ";", "\t", "|")
-_HEADER_WITHIN = 30
 
 
-def read_rows(path: Path, encoding: str | None, sheet: str | None, is_column: Callable[[str], bool]) -> list[Row]:
-    """`is_column` says whether a name is one that a header would have."""
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+def _suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def read_rows(
+    path: Path, encoding: str | None, sheet: str | None, is_column: Callable[[str], bool], header: Sequence[str] = ()
+) -> list[Row]:
+    """`is_column` says whether a name is one that a header would have. `header` stands in for a missing one."""
+    suffix = _suffix(path)
     if suffix not in SUFFIXES or not path.is_file():
         raise ConfigError(f"{path} is not a {', '.join(SUFFIXES)} file. Save the tasks as one of those.")
     data = _bytes(path)
     if suffix in (".xlsx", ".xlsm"):
-        rows = list(workbook_rows(path, data, sheet, is_column))
+        rows = list(workbook_rows(path, data, sheet, is_column, header))
     elif suffix == ".parquet":
         rows = list(_parquet(path, data))
     elif suffix in (".csv", ".tsv"):
-        rows = list(_table(path, _text(path, data, encoding), is_column))
+        rows = list(table_rows(path, _text(path, data, encoding), is_column, header))
     else:
         parse = yaml_documents if suffix in (".yaml", ".yml") else json_documents
         rows = list(document_rows(path, parse(path, _text(path, data, encoding)), is_column))
@@ -41,14 +43,35 @@ def read_rows(path: Path, encoding: str | None, sheet: str | None, is_column: Ca
     return rows
 
 
+def read_labels(path: Path, encoding: str | None, is_column: Callable[[str], bool]) -> list[Row]:
+    """Rows of any format. Labels may also stand alone: on the lines of a text file, in a list, or by their ids."""
+    if _suffix(path) not in SUFFIXES:
+        lines = _text(path, _bytes(path), encoding).rstrip().split("\n")
+        return [(f"{path}, line {number}", {"label": Typed(line.strip())}) for number, line in enumerate(lines, 1)]
+    documents = json_documents(path, _text(path, _bytes(path), encoding)) if _suffix(path) == ".json" else []
+    document = documents[0][1] if len(documents) == 1 else None
+    if isinstance(document, list) and document and not any(isinstance(label, dict) for label in document):
+        return [(f"{path}, item {number}", {"label": label}) for number, label in enumerate(document, 1)]
+    if isinstance(document, dict) and document and not any(map(_holds_rows, document.values())):
+        return [(f"{path}, key {key}", {"id": key, "label": label}) for key, label in document.items()]
+    return read_rows(path, encoding, None, is_column)
+
+
+def _holds_rows(value: object) -> bool:
+    return isinstance(value, dict) or (isinstance(value, list) and any(isinstance(item, dict) for item in value))
+
+
 def _bytes(path: Path) -> bytes:
+    too_large = ConfigError(f"{path} is over {MAX_FILE_BYTES >> 20} MB. Take a sample, or cut it into several files.")
     try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise too_large
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            data = b"" if (large := path.stat().st_size > MAX_FILE_BYTES) else file.read(MAX_FILE_BYTES + 1)
+            data = file.read(MAX_FILE_BYTES + 1)
     except (OSError, EOFError, zlib.error) as error:
         raise ConfigError(f"{path} cannot be read: {error}. Check that it is whole, and what its name says.") from None
-    if large or len(data) > MAX_FILE_BYTES:
-        raise ConfigError(f"{path} is over {MAX_FILE_BYTES >> 20} MB. Take a sample, or cut it into several files.")
+    if len(data) > MAX_FILE_BYTES:
+        raise too_large
     return data
 
 
@@ -80,9 +103,7 @@ def _parquet(path: Path, data: bytes) -> Iterator[Row]:
             table.create_view("tasks")
             if sum(filter(None, db.execute(sizes).fetchall()[0])) > MAX_FILE_BYTES:
                 raise duckdb.OutOfMemoryException
-            times = [str(kind).startswith(("TIME", "DATE")) for kind in table.types]
-            quoted = ['"' + name.replace('"', '""') + '"' for name in table.columns]
-            rows = table.select(", ".join(name + "::TEXT" * time for name, time in zip(quoted, times, strict=True)))
+            rows = table.select(", ".join(map(_selected, table.columns, map(str, table.types))))
             for number, values in enumerate(rows.fetchall(), 1):
                 if any(value is not None for value in values):
                     yield f"{path}, row {number}", dict(zip(table.columns, values, strict=True))
@@ -92,40 +113,7 @@ def _parquet(path: Path, data: bytes) -> Iterator[Row]:
             raise ConfigError(f"{path} is not a whole Parquet file. Write it again.") from None
 
 
-def _table(path: Path, text: str, is_column: Callable[[str], bool]) -> Iterator[Row]:
-    csv.field_size_limit(MAX_FILE_BYTES)
-    separator, above = _find_header(text, is_column)
-    reader, line = _cells(text, separator, strict=True), 0
-    try:
-        header = [name.strip() for name in next(islice(reader, above, None), [])]
-        if twice := [name for name in header if name and header.count(name) > 1]:
-            raise ConfigError(f"{path}: two columns are named {twice[0]!r}. Rename one.")
-        line = reader.line_num
-        for row in reader:
-            where, line = f"{path}, line {line + 1}", reader.line_num
-            values = [cell.strip() for cell in row]
-            if any(values[len(header) :]):
-                fix = f"Put quotes around text that holds {separator!r}."
-                raise ConfigError(f"{where}: {len(row)} cells under {len(header)} columns. {fix}")
-            if any(values) and values != header:
-                yield where, {name: value for name, value in zip_longest(header, values, fillvalue="") if name}
-    except csv.Error as error:
-        raise ConfigError(f"{path}, line {line + 1}: {error}. Check that its quotes are paired.") from None
-
-
-def _find_header(text: str, is_column: Callable[[str], bool]) -> tuple[str, int]:
-    """The separator, and how many rows stand above the header.
-
-    The header is the first row with the most known names. If no row has any, it is the top row,
-    cut by the separator that gives it the most cells.
-    """
-    best, found = (0, 0, 0), (",", 0)
-    for separator in SEPARATORS:
-        for above, row in enumerate(islice(_cells(text, separator, strict=False), _HEADER_WITHIN)):
-            if (rank := (sum(map(is_column, row)), -above, len(row))) > best:
-                best, found = rank, (separator, above)
-    return found
-
-
-def _cells(text: str, separator: str, *, strict: bool) -> Any:
-    return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict)
+def _selected(column: str, kind: str) -> str:
+    """A column in SQL, with dates and times as text."""
+    quoted = '"' + column.replace('"', '""') + '"'
+    return f"{quoted}::TEXT" if kind.startswith(("TIME", "DATE")) else quoted

@@ -8,7 +8,7 @@ from attrs import field, frozen, validators
 
 from evosmith import ConfigError, nearest
 from evosmith_plugins.extras import require_extra
-from evosmith_plugins.tasks.nested import Row
+from evosmith_plugins.tasks.cells import Row
 from evosmith_plugins.tasks.splits import split_named
 
 

@@ -3,15 +3,16 @@
 import json
 import re
 from bisect import bisect
-from collections.abc import Callable, Iterator
-from decimal import Decimal
+from collections.abc import Callable, Iterator, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from evosmith import ConfigError
+from evosmith_plugins.tasks.cells import Number, Row
+from evosmith_plugins.tasks.chats import is_chat
+from evosmith_plugins.tasks.columns import CHOICES, INSTRUCTIONS, PASSAGES, PROMPTS, SYSTEMS, TABLES, is_among, is_usual
 
-Row = tuple[str, dict[str, Any]]
 Documents = list[tuple[int, Any]]
 
 MOST_PLACED_CHARS = 20_000_000
@@ -29,7 +30,7 @@ def too_nested(where: str) -> ConfigError:
 
 def json_documents(path: Path, text: str) -> Documents:
     """One or many, so it does not matter whether the name ends in .json or .jsonl."""
-    decoder: Any = json.JSONDecoder(parse_float=Decimal, strict=False)
+    decoder: Any = json.JSONDecoder(parse_float=Number, strict=False)
     starts, space = [0, *(match.end() for match in re.finditer("\n", text))], re.compile(r"\s*")
     if len(text) <= MOST_PLACED_CHARS:  # Only the scanner that is written in Python tells where an object is.
         parse_object = decoder.parse_object
@@ -89,8 +90,7 @@ def document_rows(path: Path, documents: Documents, is_column: Callable[[str], b
     placed = [(f"{path}, line {line}", document) for line, document in documents]
     if len(documents) == 1:
         items = enumerate(_items(path, documents[0][1], is_column), 1)
-        lines = ((n, getattr(item, "line", 0), item) for n, item in items)
-        placed = [(f"{path}, {f'line {line}, ' if line else ''}item {n}", item) for n, line, item in lines]
+        placed = [(_place(path, number, item), item) for number, item in items]
     for where, item in placed:
         if not isinstance(item, dict):
             raise ConfigError(f'{where}: a task must be an object, such as {{"question": "...", "answer": "..."}}.')
@@ -98,15 +98,59 @@ def document_rows(path: Path, documents: Documents, is_column: Callable[[str], b
             yield where, item
 
 
+def _place(path: Path, number: int, item: Any) -> str:
+    if line := getattr(item, "line", 0):
+        return f"{path}, line {line}, item {number}"
+    return f"{path}, item {number}"
+
+
+def unnested(rows: Sequence[Row], asks: Callable[[dict[str, Any]], bool]) -> Iterator[Row]:
+    """Rows that hold their questions in a list, as a row for each question with the columns around it.
+
+    `asks` says whether a row has what a prompt is made from.
+    """
+    for where, row in rows:
+        inner = {} if asks(row) else _object_lists(row)
+        found = []
+        for key, items in inner.items():
+            around = {name: value for name, value in row.items() if name != key and not is_usual(name, "id")}
+            if not all(isinstance(item, dict) for item in items):
+                continue
+            children = list(unnested([(f"{where}, {key} {n}", around | item) for n, item in enumerate(items, 1)], asks))
+            if any(asks(child) for _, child in children):
+                found.append(children)
+        yield from found[0] if len(found) == 1 else [(where, row)]
+
+
+def _object_lists(document: dict[str, Any]) -> dict[str, list[Any]]:
+    """The lists in an object that may hold tasks. Turns and choices are parts of one task."""
+    return {
+        key: value
+        for key, value in document.items()
+        if isinstance(value, list) and value and isinstance(value[0], dict)
+        if not is_chat(value) and not is_among(key, CHOICES)
+    }
+
+
+def _is_one_task(document: dict[str, Any], lists: dict[str, list[Any]]) -> bool:
+    """Whether the object asks something itself, and none of its lists does."""
+    if any(is_usual(key, "prompt") or key == "vars" for items in lists.values() for key in items[0] if key != "text"):
+        return False
+    if document.keys() & {"inputs", "input", "vars"}:
+        return True
+    asks = any(is_chat(value) or (is_among(key, PROMPTS) and key not in lists) for key, value in document.items())
+    return asks and not any("text" in items[0] for key, items in lists.items() if not is_usual(key, "reference"))
+
+
 def _items(path: Path, document: Any, is_column: Callable[[str], bool]) -> list[Any]:
     """A list of tasks, an object that wraps one, an object of tasks by id, or a single task."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
-    lists = {
-        key: value
-        for key, value in document.items()
-        if isinstance(value, list) and value and isinstance(value[0], dict)
-    }
+    lists = _object_lists(document)
+    if _is_one_task(document, lists):
+        return [document]
+    if "tests" in lists and "vars" in lists["tests"][0]:  # A promptfoo config
+        return lists["tests"]
     if len(lists) > 1:
         lists = {key: value for key, value in lists.items() if any(map(is_column, value[0]))}
     if len(lists) > 1:
@@ -116,13 +160,16 @@ def _items(path: Path, document: Any, is_column: Callable[[str], bool]) -> list[
             f"{path}: the tasks could be under {' or '.join(map(repr, lists))}. Keep one list in the file."
         )
     if lists:
-        return next(iter(lists.values()))
+        parts = INSTRUCTIONS + PASSAGES + TABLES + SYSTEMS
+        shared = {key: value for key, value in document.items() if is_among(key, parts) and isinstance(value, str)}
+        shared.pop("schema", None)  # Beside the tasks, that is the version of the file's format.
+        return [_with(item, **shared) for item in next(iter(lists.values()))]
     if all(isinstance(value, dict) for value in document.values()):
         return [_with(value, id=key) for key, value in document.items()]
     return [document]
 
 
-def _with(item: Any, **defaults: str) -> Any:
+def _with(item: Any, /, **defaults: str) -> Any:
     return _placed(defaults | item, getattr(item, "line", 0)) if isinstance(item, dict) else item
 
 

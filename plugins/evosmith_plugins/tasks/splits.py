@@ -40,6 +40,10 @@ class Split:
         if (total := sum(size for size in numbers if isinstance(size, float))) > 1 + 1e-9:
             raise ValueError(f"the shares add up to {total:g}. Make that 1 or less, or give whole counts.")
 
+    def asks_for(self, name: str) -> bool:
+        size = getattr(self, name)
+        return isinstance(size, int | float) and size > 0
+
     @property
     def files(self) -> dict[str, Path]:
         return {name: size for name, size in zip(NAMES, astuple(self), strict=True) if isinstance(size, Path)}
@@ -64,7 +68,7 @@ def interleave(tasks: Sequence[Task], seed: int) -> list[Task]:
     It depends on what the tasks say, not on their order in the file.
     """
     categories = defaultdict(list)
-    for task in sorted(tasks, key=lambda task: digest(seed, task.prompt, task.files)):
+    for task in sorted(tasks, key=lambda task: digest(seed, task.prompt, task.files, *task.turns)):
         categories[task.category].append(task)
     placed = [
         ((index + 0.5) / len(members), digest(seed, category), task)

@@ -15,6 +15,7 @@ import evosmith
 from evosmith import Checkup, Config, ConfigError, Registry, Usage, to_data
 from evosmith_plugins.cli.arguments import add_model, add_set, add_tasks, overrides
 from evosmith_plugins.cli.output import cost, say, say_json
+from evosmith_plugins.cli.preview import preview
 from evosmith_plugins.cli.starter.estimate import estimate
 from evosmith_plugins.extras import install_command
 
@@ -50,6 +51,7 @@ def _notes(found: Checkup, usage: Usage | None) -> Iterator[str]:
     yield from found.remarks
     if found.dataset:
         yield f"Tasks: {', '.join(f'{len(tasks)} {split}' for split, tasks in found.dataset.splits.items())}."
+        yield preview(found.dataset)
         if 0 < len(found.dataset.test) < 20:
             yield "With fewer than 20 test tasks, only a very large gain can be told from luck."
     if missing := [extra for extra, module in EXTRAS.items() if not find_spec(module)]:
