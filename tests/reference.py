@@ -15,7 +15,7 @@ def components_page():
         offered
         for offered in Registry()
         if offered.kind not in ("command", "preset")
-        and offered.value.__module__.split(".")[0] in ("evosmith", "evosmith_plugins")
+        and offered.value.__module__.split(".")[0] in ("evosmith", "evosmith_kit", "evosmith_plugins")
     ]
     names = {offered.value: offered.name for offered in built_in}
     parts = ["# Components", "`make docs` writes this page from the code. Options are shown with their defaults."]
