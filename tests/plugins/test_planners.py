@@ -47,6 +47,24 @@ def test_react_observes_and_keeps_its_variables():
     assert "NameError" in requests[2].messages[-1].content
 
 
+INVENTED = f"{fenced('print(6 * 7)')}\nOutput: 999\n{fenced('final_answer(999)')}"
+
+
+def test_react_shows_the_real_output_and_forgets_an_invented_one():
+    tried, requests = attempt("react", INVENTED, fenced("final_answer(42)"))
+    assert (tried.answer, "42" in requests[1].messages[-1].content) == ("42", True)
+    assert "999" not in everything_in(requests[1])
+
+
+def test_a_programs_invented_output_is_not_its_answer():
+    assert attempt("program", INVENTED)[0].answer == "42"
+
+
+@pytest.mark.parametrize("planner", ["direct", "program", "react", "best_of"])
+def test_every_planner_reads_a_stated_answer_alike(planner):
+    assert attempt(planner, "Six sevens.\n\n**Final Answer**\n$\\boxed{42}$\n\nThis answer is exact.")[0].answer == "42"
+
+
 def test_react_gives_up_on_a_model_that_never_writes_code_and_says_why():
     tried, requests = attempt("react", "I would rather not do that.")
     assert len(requests) == 2

@@ -1,14 +1,11 @@
 """The opening of an agent's conversation: instructions, what it has learned, and the task."""
 
 import inspect
-import re
 from collections.abc import Callable, Sequence
 
 from evosmith import Asset, Context, Example, Message, Task
 from evosmith_kit.dialogue.fitting import IMAGE_TOKENS, MOST_FILES, describe_files, size
 from evosmith_kit.documents import images_of
-
-_STATED = re.compile(r"(?:final answer|answer)\W{0,3}(?:is:?|:)\**[ \t]*(\S.*)", re.IGNORECASE)
 
 
 def as_code(example: Example) -> str:
@@ -57,10 +54,3 @@ def describe_sandbox(ctx: Context, task: Task) -> str:
 def describe_task(task: Task, chars: int = 300) -> str:
     """The task's text, and the start of each of its files."""
     return f"{task.prompt}\n\n{describe_files(task, chars)}".strip()
-
-
-def stated_answer(text: str) -> str | None:
-    """The answer in a reply that says `Final answer: ...`, or that is no more than three words."""
-    if stated := _STATED.findall(text):
-        return str(stated[-1]).strip().removesuffix(".").strip("*` ").removesuffix(".")
-    return text if len(text.split()) <= 3 and not text.endswith(":") else None

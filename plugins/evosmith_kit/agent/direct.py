@@ -7,7 +7,8 @@ from typing import ClassVar
 from attrs import evolve, frozen
 
 from evosmith import Asset, Context, Mistake, Task
-from evosmith_kit.agent.briefing import describe_task, opening_messages, stated_answer
+from evosmith_kit.agent.briefing import describe_task, opening_messages
+from evosmith_kit.dialogue.answers import stated_answer
 from evosmith_kit.dialogue.fitting import prompt_limit
 from evosmith_kit.dialogue.replies import reply_text
 from evosmith_kit.dialogue.templates import render, template

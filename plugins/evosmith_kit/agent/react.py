@@ -6,10 +6,20 @@ from pathlib import Path
 from attrs import field, frozen, validators
 
 from evosmith import Asset, Context, Message, Mistake, Task, Workspace
-from evosmith_kit.agent.briefing import describe_sandbox, opening_messages, stated_answer
+from evosmith_kit.agent.briefing import describe_sandbox, opening_messages
+from evosmith_kit.dialogue.asking import CODE_BLOCK
 from evosmith_kit.dialogue.fitting import clip, fit_turns, prompt_limit
-from evosmith_kit.dialogue.replies import CODE_BLOCK, find_code, reply_text
+from evosmith_kit.dialogue.replies import read_reply
 from evosmith_kit.dialogue.templates import render, template
+
+
+@frozen
+class _Run:
+    """A step's code and its effect. `problem` is the last line of its error."""
+
+    code: str
+    output: str
+    problem: str
 
 
 @frozen
@@ -36,32 +46,37 @@ class React:
 
     async def act(self, ctx: Context, workspace: Workspace, opening: list[Message]) -> str:
         """The loop itself, for planners that open the conversation in their own way."""
+        limit = prompt_limit(ctx)
         turns: list[Message] = []
-        last: tuple[str, str, str] | None = None
-        output, prose, problem, stalled = "", "", "", 0
+        last_run: _Run | None = None
+        output = prose = problem = ""
+        stalled = 0
         for _ in range(self.max_steps):
-            reply = await ctx.ask(fit_turns(opening, turns, prompt_limit(ctx)), enough=CODE_BLOCK)
-            if code := find_code(reply):
-                seen = await workspace.run(code)
+            reading = read_reply(await ctx.ask(fit_turns(opening, turns, limit), enough=CODE_BLOCK))
+            if reading.answer:
+                return reading.answer
+            if reading.code:
+                seen = await workspace.run(reading.code)
                 if seen.answer is not None:
                     return seen.answer
-                output = output if seen.error else seen.output.strip() or output
+                printed = seen.output.strip()
+                if printed and not seen.error:
+                    output = printed
                 problem = seen.error.splitlines()[-1] if seen.error else ""
-                said = render(
-                    self.feedback, ran=True, output=clip(seen.output.strip(), prompt_limit(ctx) // 2), error=seen.error
-                )
-                if last and last == (code, seen.output, problem):
+                run = _Run(reading.code, seen.output, problem)
+                if run == last_run:
                     break
-                stalled = stalled + 1 if last and problem and problem == last[2] else 0
-                last = code, seen.output, problem
+                is_same_error = problem and last_run and problem == last_run.problem
+                stalled = stalled + 1 if is_same_error else 0
+                last_run = run
+                feedback = render(self.feedback, ran=True, output=clip(printed, limit // 2), error=seen.error)
             else:
-                if answer := stated_answer(text := reply_text(reply)):
-                    return answer
-                prose = text
+                prose = reading.text.strip()
                 problem = "its replies held no code block. The model may be too small, or not instruction-tuned."
-                said, stalled = render(self.feedback, ran=False, output="", error=None), stalled + 1
+                stalled += 1
+                feedback = render(self.feedback, ran=False, output="", error=None)
             if stalled >= self.patience:
                 break
-            turns += [Message("assistant", reply.text), Message("user", said)]
+            turns += [Message("assistant", reading.text), Message("user", feedback)]
         why = problem or "it ran out of steps, or repeated one"
         raise Mistake(f"the agent never called final_answer: {why}", answer=output or prose or None)

@@ -6,8 +6,8 @@ from pathlib import Path
 from attrs import evolve, fields, frozen
 
 from evosmith import Edit, LearnerContext, Library, Mistake, Mutator, Task, settle
+from evosmith_kit.dialogue.asking import ask_choice, ask_for
 from evosmith_kit.dialogue.fitting import clip, prompt_limit
-from evosmith_kit.dialogue.replies import ask_choice, ask_for
 from evosmith_kit.dialogue.templates import render, template
 from evosmith_kit.learning.proposals import with_cue
 from evosmith_kit.tooling.checks import check_edits

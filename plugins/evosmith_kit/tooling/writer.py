@@ -9,8 +9,8 @@ from attrs import evolve, field, frozen, validators
 
 from evosmith import Asset, Edit, Example, LearnerContext, Library, Mistake, Task
 from evosmith_kit.agent.briefing import describe_task
+from evosmith_kit.dialogue.asking import ask_code, ask_text
 from evosmith_kit.dialogue.fitting import clip, prompt_limit
-from evosmith_kit.dialogue.replies import ask_code, ask_text
 from evosmith_kit.dialogue.templates import render, template
 from evosmith_kit.programs import calls_to, statements, states_its_answer, with_final_answer
 from evosmith_kit.tooling.checks import first_failure

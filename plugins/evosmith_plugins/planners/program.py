@@ -5,21 +5,29 @@ from pathlib import Path
 from attrs import frozen
 
 from evosmith import Context, Mistake, Task
-from evosmith_kit import ask_code, describe_sandbox, opening_messages, prompt_limit, render, template
+from evosmith_kit import CODE_BLOCK, describe_sandbox, opening_messages, prompt_limit, read_reply, render, template
 
 
 @frozen
 class Program:
-    """One call and one run. The answer is what the program prints, or passes to `final_answer`."""
+    """One call and one run. The answer is what the program prints, or passes to `final_answer`.
+
+    A reply that has no program, and states an answer, is taken at its word.
+    """
 
     prompt: Path = template(__file__, "program")
 
     async def solve(self, ctx: Context, task: Task) -> str:
         assets = await ctx.select(task.prompt)
         instructions = render(self.prompt, sandbox=describe_sandbox(ctx, task))
-        code = await ask_code(ctx, opening_messages(instructions, assets, task, prompt_limit(ctx)))
+        messages = opening_messages(instructions, assets, task, prompt_limit(ctx))
+        reading = read_reply(await ctx.ask(messages, enough=CODE_BLOCK))
+        if reading.answer:
+            return reading.answer
+        if not reading.code:
+            raise Mistake("unreadable: the reply held no code block")
         async with ctx.workspace(task, assets) as workspace:
-            seen = await workspace.run(code)
+            seen = await workspace.run(reading.code)
         if seen.answer is not None:
             return seen.answer
         if seen.error:

@@ -20,6 +20,7 @@ from evosmith_kit import (
     prompt_limit,
     rename_tool,
     render,
+    stated_answer,
     template,
     with_cue,
 )
@@ -81,7 +82,8 @@ class Team:
                     return answer
                 reports.append({"subtask": subtask, "answer": clip(answer, prompt_limit(ctx) // len(subtasks))})
         prompt = render(self.aggregate_prompt, task=clip(task.prompt, prompt_limit(ctx)), reports=reports)
-        return str((await ask_for(ctx, Aggregate, prompt, role="planner")).answer)
+        answer = str((await ask_for(ctx, Aggregate, prompt, role="planner")).answer)
+        return stated_answer(answer) or answer
 
     async def _plan(self, ctx: Context, task: Task) -> list[str]:
         """A task that is not split, or whose plan is unreadable, is its own sub-task: the empty string."""

@@ -14,13 +14,12 @@ from evosmith_kit import (
     clip,
     describe_sandbox,
     describe_task,
-    find_code,
     fit_turns,
     opening_messages,
     parse_python,
     prompt_limit,
+    read_reply,
     render,
-    reply_text,
     stated_answer,
     template,
 )
@@ -106,7 +105,8 @@ class Workflow:
             progress = await ask_for(ctx, Progress, prompt)
         except Mistake:
             return WHOLE_TASK, ""
-        return progress.next_step, str(progress.answer).strip()
+        answer = str(progress.answer).strip()
+        return progress.next_step, stated_answer(answer) or answer
 
     async def _develop(self, ctx: Context, workspace: Workspace, task: Task, step: str, done: list[Done]) -> Done | str:
         """What came of one sub-plan, or the task's answer if the developer submitted it."""
@@ -124,8 +124,10 @@ class Workflow:
         errors: list[str] = []
         while len(errors) < self.max_tries and len(set(errors)) == len(errors):
             reply = await ctx.ask(fit_turns(opening, turns, prompt_limit(ctx)), enough=CODE_BLOCK)
-            if not (code := find_code(reply)) and (stated := stated_answer(reply_text(reply))):
-                return Done(step, stated)
+            reading = read_reply(reply)
+            if reading.answer:
+                return Done(step, reading.answer)
+            code = reading.code
             seen = await workspace.run(code) if code else Observation(error="The reply held no code block.")
             if seen.answer is not None:
                 return seen.answer
@@ -133,7 +135,7 @@ class Workflow:
                 return Done(step, seen.output.strip(), code or "")
             errors.append(seen.error.splitlines()[-1])
             feedback = render(self.tester_prompt, kind=fault(code, seen), seen=seen)
-            turns += [Message("assistant", reply.text), Message("user", feedback)]
+            turns += [Message("assistant", reading.text), Message("user", feedback)]
         return Done(step, errors[-1], failed=True)
 
 
