@@ -13,6 +13,7 @@ from evosmith_kit.dialogue.fitting import asset_tokens, clip, describe_files, fi
 from evosmith_kit.dialogue.replies import read_reply, reply_text
 from evosmith_kit.dialogue.templates import render, template
 from evosmith_kit.environments import Environment
+from evosmith_kit.given_assets import as_given, with_given
 from evosmith_kit.kinds import Embedder, Exporter, Panel, Searcher
 from evosmith_kit.learning.attempts import describe_attempt, describe_result, error_lines, working_program
 from evosmith_kit.learning.duplicates import asset_content, asset_similarity, edits_to_add
@@ -50,6 +51,9 @@ __all__ = [  # noqa: RUF022 (grouped by topic)
     "fit_assets",
     "fit_turns",
     "prompt_limit",
+    # Showing what the user gave
+    "as_given",
+    "with_given",
     # The agent's loop
     "Direct",
     "React",

@@ -15,6 +15,7 @@ from evosmith import Asset
 
 _RESERVED = {*dir(builtins), *keyword.kwlist, *sys.stdlib_module_names, "task", "final_answer", "shell", "solve"}
 _HINTS = {name for name in typing.__all__ if name.istitle()}
+_BINDS_ITS_NAME = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.ExceptHandler, ast.MatchAs, ast.MatchStar)
 
 _Import = ast.Import | ast.ImportFrom
 
@@ -139,7 +140,8 @@ def imported_packages(code: str) -> set[str]:
 
 def free_names(tree: ast.AST) -> set[str]:
     """The names that the code in `tree` reads and does not define."""
-    defined = {node.name for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.ClassDef)}
+    defined = {node.name for node in ast.walk(tree) if isinstance(node, _BINDS_ITS_NAME)}
+    defined |= {node.rest for node in ast.walk(tree) if isinstance(node, ast.MatchMapping)}
     return _names(tree, ast.Load) - _bound(tree) - defined - _all_imported(tree)
 
 

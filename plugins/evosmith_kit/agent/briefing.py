@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from evosmith import Asset, Context, Example, Message, Task
 from evosmith_kit.dialogue.fitting import IMAGE_TOKENS, MOST_FILES, describe_files, size
 from evosmith_kit.documents import images_of
+from evosmith_kit.given_assets import as_instructions, is_given
 
 
 def as_code(example: Example) -> str:
@@ -22,7 +23,10 @@ def opening_messages(
     sections = [*(asset.text for asset in assets if asset.pinned and not asset.code), instructions]
     if tools := [asset.text for asset in assets if asset.text and asset.code]:
         sections.append("These functions are already defined:\n" + "\n".join(tools))
-    if advice := [f"- {asset.text}" for asset in assets if asset.text and not (asset.code or asset.pinned)]:
+    prose = [asset for asset in assets if asset.text and not (asset.code or asset.pinned)]
+    if skills := [as_instructions(asset) for asset in prose if is_given(asset)]:
+        sections += ["You were given the following. Use what suits the task.", *skills]
+    if advice := [f"- {asset.text}" for asset in prose if not is_given(asset)]:
         sections.append("From experience:\n" + "\n".join(advice))
     messages = [Message("system", "\n\n".join(sections))]
     for asset in reversed(assets):  # The most relevant example stands next to the task.

@@ -1,8 +1,10 @@
 """A tool as an asset: one self-contained function, with what it calls and its schemas read from its code."""
 
 import ast
+import json
 import re
 from collections.abc import Container
+from contextlib import suppress
 from inspect import Parameter, Signature
 from typing import Any
 
@@ -20,6 +22,8 @@ from evosmith_kit.programs import (
     with_local_imports,
     without_docstrings,
 )
+
+MODULE = "module"  # The kind of an asset that holds a user's whole file. Only that file's tools call it.
 
 _JSON_TYPES = {
     **dict.fromkeys(["list", "tuple", "set", "sequence"], "array"),
@@ -45,8 +49,7 @@ def make_tool(code: str, library: Library, name: str | None = None, about: str =
     if main is None:
         raise Mistake("unreadable: the code defines no function")
     rename(tree, main.name, name or identifier(main.name, library))
-    docstring = (ast.get_docstring(main) or "").split("\n\n")[0]
-    about = " ".join((docstring or about or main.name.replace("_", " ")).split())[:300]
+    about = summary_of(ast.get_docstring(main) or " ".join(about.split()) or main.name.replace("_", " "))
     tree = _nested(with_local_imports(tree), main)
     return Asset(
         "tool",
@@ -57,6 +60,11 @@ def make_tool(code: str, library: Library, name: str | None = None, about: str =
         uses=tuple(sorted(used for used in free_names(tree) if is_tool(library, used))),
         data={"input_schema": input_schema(main), "output_schema": _output_schema(main)},
     )
+
+
+def summary_of(documentation: str) -> str:
+    """Its first paragraph, on one line."""
+    return " ".join(documentation.split("\n\n")[0].split())[:300]
 
 
 def extract_function(code: str, name: str | None = None, taken: Container[str] = ()) -> Asset:
@@ -90,12 +98,12 @@ def is_tool(library: Library, name: str) -> bool:
 
 
 def tools_in(library: Library) -> dict[str, Asset]:
-    """The assets that have code, by name."""
-    return {asset.name: asset for asset in library if asset.code}
+    """The assets that have code that an agent can call, by name."""
+    return {asset.name: asset for asset in library if asset.code and asset.kind != MODULE}
 
 
 def tool_named(library: Library, name: str) -> Asset:
-    if not is_tool(library, name):
+    if not is_tool(library, name) or library[name].kind == MODULE:
         raise Mistake(f"there is no tool named {name!r}. {nearest(name, tools_in(library))}")
     return library[name]
 
@@ -210,7 +218,14 @@ def _output_schema(function: ast.FunctionDef) -> dict[str, Any]:
     return {"type": "object", "properties": {"result": result}, "required": ["result"]}
 
 
-def _schema(annotation: object) -> dict[str, str]:
+def _schema(annotation: object) -> dict[str, Any]:
     """Any value fits an annotation that is missing, or that JSON has no one type for."""
-    plain = re.fullmatch(r"(?:typing\.)?(\w+)(?:\[.*\])?", annotation) if isinstance(annotation, str) else None
-    return {"type": _JSON_TYPES[plain[1].lower()]} if plain and plain[1].lower() in _JSON_TYPES else {}
+    plain = re.fullmatch(r"(?:typing\.)?(\w+)(\[.*\])?", annotation) if isinstance(annotation, str) else None
+    if not plain:
+        return {}
+    if plain[1] == "Literal":
+        with suppress(ValueError, SyntaxError, TypeError):
+            return {"enum": json.loads(json.dumps(ast.literal_eval(plain[2])))}
+    if plain[1].lower() in _JSON_TYPES:
+        return {"type": _JSON_TYPES[plain[1].lower()]}
+    return {}

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 
 from evosmith import ConfigError, EvosmithError
+from evosmith_plugins.interchange.skills import Executable
 
 
 def stays_inside(name: str) -> bool:
@@ -24,5 +25,8 @@ def write_files(folder: Path, files: Mapping[str, bytes], force: bool = False) -
         for name, data in files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(data)
+            if isinstance(data, Executable):
+                mode = (folder / name).stat().st_mode
+                (folder / name).chmod(mode | (mode & 0o444) >> 2)  # Whoever may read it may run it.
     except OSError as error:
         raise ConfigError(f"{error.filename} cannot be written: {error.strerror}. Choose another place.") from None

@@ -1,11 +1,13 @@
 """Calling a tool from outside, with JSON in and out. The tool runs in the sandbox."""
 
 import json
+import keyword
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from evosmith import Asset, Mistake, Workspace
 from evosmith_kit import ToolCode, clip
+from evosmith_kit.tooling.tools import MODULE
 
 # What JSON cannot hold comes back as text. The name is no identifier, so the workspace does not count its calls.
 HAND_BACK = Asset(
@@ -24,27 +26,35 @@ def hand_back(value):
 
 
 def callable_tools(assets: Iterable[Asset]) -> list[Asset]:
-    """Those whose code defines a function of their name."""
-    return [asset for asset in assets if asset.code and _is_function(asset)]
+    """The assets whose code defines a function of their name, for an agent to call."""
+    return [asset for asset in assets if asset.code and asset.kind != MODULE and _is_function(asset)]
 
 
-def explained(tool: Asset) -> str:
+def describe_tool(tool: Asset) -> str:
     """For a caller that is shown no earlier turns: what the tool does, and one use of it."""
     lines = [tool.description or tool.text or tool.name]
-    for example in [example for example in tool.examples if example.code][:1]:
+    if "\n" in tool.text:  # It says more than the description, such as what each argument means.
+        lines = [tool.text]
+    example = next((example for example in tool.examples if example.code), None)
+    if example:
         use = clip(example.code.replace("final_answer(", "print("), 300)
         lines.append(f"With task = {clip(example.prompt, 300)!r}, this prints the answer: {use}")
     return "\n".join(lines)
 
 
 def call_code(name: str, args: Sequence[object], kwargs: Mapping[str, object]) -> str:
-    """The arguments become literals, so whatever they hold stays data."""
+    """The code of a call. The arguments become literals, so whatever they hold stays data."""
     try:
         plain, named = json.loads(json.dumps([args, kwargs], allow_nan=False))
     except (TypeError, ValueError) as error:
         raise Mistake(f"{name} takes JSON values only: {error}") from None
-    given = [*map(repr, plain), *(f"{k}={v!r}" if k.isidentifier() else f"**{ {k: v}!r}" for k, v in named.items())]
-    return f"hand_back({name}({', '.join(given)}))"
+    arguments = [repr(value) for value in plain]
+    for key, value in named.items():
+        if key.isidentifier() and not keyword.iskeyword(key):
+            arguments.append(f"{key}={value!r}")
+        else:
+            arguments.append(f"**{ {key: value}!r}")
+    return f"hand_back({name}({', '.join(arguments)}))"
 
 
 async def result_of(workspace: Workspace, code: str) -> Any:

@@ -14,28 +14,29 @@ from evosmith import Asset, ConfigError, EvosmithError, nearest
 from evosmith_kit import ToolCode
 from evosmith_kit.tooling.tools import input_schema
 from evosmith_plugins.extras import require_extra
-from evosmith_plugins.interchange.calling import explained
+from evosmith_plugins.interchange.calling import describe_tool
 
 
 @frozen
-class Served:
+class McpTool:
+    """A tool to serve. `call` takes its arguments by name."""
+
     name: str
     description: str
     schema: dict[str, Any]
     call: Callable[[dict[str, Any]], Awaitable[Any]]
 
     @classmethod
-    def of(cls, tool: Asset, call: Callable[[dict[str, Any]], Awaitable[Any]]) -> "Served":
-        return cls(
-            tool.name, explained(tool), tool.data.get("input_schema") or input_schema(ToolCode(tool).function), call
-        )
+    def of(cls, tool: Asset, call: Callable[[dict[str, Any]], Awaitable[Any]]) -> "McpTool":
+        schema = tool.data.get("input_schema") or input_schema(ToolCode(tool).function)
+        return cls(tool.name, describe_tool(tool), schema, call)
 
 
 def require_mcp() -> None:
     require_extra("mcp", ("mcp",), "MCP")
 
 
-def mcp_server(tools: Sequence[Served], instructions: str = "") -> Any:
+def mcp_server(tools: Sequence[McpTool], instructions: str = "") -> Any:
     """A tool's value stands under `result`. It declares no output schema, since a model's type hints may be wrong."""
     from mcp import types
     from mcp.server.lowlevel import Server
@@ -77,7 +78,7 @@ async def over_http(server: Any, host: str = "127.0.0.1", port: int = 0, path: s
     """Serves for the length of the block, and gives the URL. On loopback, the SDK refuses foreign origins."""
     import uvicorn
 
-    class Quiet(uvicorn.Server):
+    class ServerWithoutSignals(uvicorn.Server):
         def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
             return nullcontext()  # Ctrl-C belongs to the run.
 
@@ -86,9 +87,10 @@ async def over_http(server: Any, host: str = "127.0.0.1", port: int = 0, path: s
     except (OSError, OverflowError) as error:
         raise ConfigError(f"Cannot listen on {host}, port {port}: {error}. Choose another.") from None
     app = server.streamable_http_app(streamable_http_path=path, host=host, stateless_http=True, json_response=True)
-    web = Quiet(uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=1))
+    web = ServerWithoutSignals(uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=1))
     with listener:
-        url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}{path}"
+        address = f"[{host}]" if ":" in host else host
+        url = f"http://{address}:{listener.getsockname()[1]}{path}"
         serving = asyncio.ensure_future(web.serve([listener]))
         try:
             yield url

@@ -1,14 +1,15 @@
-"""Assets as Agent Skills folders, and back."""
+"""Assets as Agent Skills folders."""
 
 import base64
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 from evosmith import Asset, Library, digest, to_data
 from evosmith_kit import ToolCode, clip
+from evosmith_kit.tooling.tools import MODULE
 from evosmith_plugins.interchange.calling import callable_tools
+from evosmith_plugins.interchange.front_matter import front_matter
 
 PAGE = "SKILL.md"
 RECORD = "assets/evosmith.json"
@@ -35,21 +36,42 @@ def slugs(names: Iterable[str]) -> dict[str, str]:
     return found
 
 
+class Executable(bytes):
+    """The content of a file that is to be written with its executable bit set."""
+
+
 def skill_files(library: Library, assets: Sequence[Asset], measured: str | None) -> dict[str, bytes]:
-    """Paths and contents. With no word on how they were `measured`, they are for reading: no code goes with them."""
-    files, assets = dict[str, bytes](), [asset for asset in assets if "files_of" not in asset.data]
-    for asset, slug in zip(assets, slugs(asset.name for asset in assets).values(), strict=True):
-        own = {name: base64.b64decode(data) for name, data in asset.data.get("skill_files", {}).items()}
-        scripted = bool(measured and callable_tools([asset]))
-        page = _front_matter(asset, slug, measured) + _body(asset, library, scripted)
-        written = {PAGE: page.encode(errors="replace")}
-        if scripted:
-            code = "\n\n\n".join(part.code for part in library.with_dependencies([asset]) if part.code)
-            written[f"scripts/{asset.name}.py"] = (code + "\n" + _MAIN.format(name=asset.name)).encode(errors="replace")
-        if measured:
-            record = {"asset": to_data(asset), "files": {name: text_digest(data) for name, data in written.items()}}
-            written[RECORD] = json.dumps(record, indent=1).encode()
-        files |= {f"{slug}/{name}": data for name, data in (own | written).items()}
+    """The paths and contents of a skill folder for each asset.
+
+    `measured` says how the library scored. Without it the folders are for an agent to read, with no tool's code.
+    """
+    assets = [asset for asset in assets if "files_of" not in asset.data]
+    slug_of = slugs(asset.name for asset in assets)
+    files = {}
+    for asset in assets:
+        slug = slug_of[asset.name]
+        for name, data in (_imported_files(asset) | _written_files(asset, library, slug, measured)).items():
+            files[f"{slug}/{name}"] = data
+    return files
+
+
+def _imported_files(asset: Asset) -> dict[str, bytes]:
+    files = {name: base64.b64decode(data) for name, data in asset.data.get("skill_files", {}).items()}
+    for name in asset.data.get("executable_files", ()):
+        files[name] = Executable(files[name])
+    return files
+
+
+def _written_files(asset: Asset, library: Library, slug: str, measured: str | None) -> dict[str, bytes]:
+    has_script = bool(measured and callable_tools([asset]))
+    texts = {PAGE: front_matter(asset, slug, summary(asset), measured) + _body(asset, library, has_script)}
+    if has_script:
+        code = "\n\n\n".join(part.code for part in library.with_dependencies([asset]) if part.code)
+        texts[f"scripts/{asset.name}.py"] = f"{code}\n{_MAIN.format(name=asset.name)}"
+    files = {name: text.encode(errors="replace") for name, text in texts.items()}
+    if measured:
+        record = {"asset": to_data(asset), "files": {name: text_digest(data) for name, data in files.items()}}
+        files[RECORD] = json.dumps(record, indent=1).encode()
     return files
 
 
@@ -59,43 +81,30 @@ def text_digest(data: bytes) -> str:
 
 
 def summary(asset: Asset) -> str:
-    return " ".join((asset.description or asset.cue or asset.text).split())[:1000] or f"A learned {asset.kind}."[:99]
+    """The description for the asset's page. The format allows 1,024 characters."""
+    text = " ".join((asset.description or asset.cue or asset.text).split())
+    return text[:1024] or f"A learned {asset.kind[:80]}."
 
 
-def _front_matter(asset: Asset, slug: str, measured: str | None) -> str:
-    given: Mapping[str, Any] = asset.data.get("front_matter", {})
-    lines = [f"name: {slug}", f"description: {_quoted(summary(asset))}"]
-    lines += [f"{key}: {_quoted(given[key])}" for key in ("license", "compatibility", "allowed-tools") if key in given]
-    metadata = {**given.get("metadata", {}), "kind": asset.kind, **({"measured": measured} if measured else {})}
-    lines += ["metadata:", *(f"  {_quoted(key)}: {_quoted(value)}" for key, value in metadata.items())]
-    return "\n".join(["---", *lines, "---", "", ""])
-
-
-def _quoted(text: object) -> str:
-    """Readers cut the front matter at any three dashes, even inside quotes."""
-    escaped = "".join(c if c.isprintable() and c not in '"\\' else f"\\U{ord(c):08x}" for c in _whole(str(text)))
-    return '"' + escaped.replace("--", "-\\x2d").replace("\\U00000022", '\\"') + '"'
-
-
-def _whole(text: str) -> str:
-    return text.encode(errors="replace").decode()
-
-
-def _body(asset: Asset, library: Library, scripted: bool) -> str:
+def _body(asset: Asset, library: Library, has_script: bool) -> str:
     parts = []
-    if scripted:
+    if has_script:
         parts.append(
-            f"`scripts/{asset.name}.py` defines `{ToolCode(asset).heading}`. "
-            "Import it, or run it with a JSON object of "
-            "its arguments. Read it first: a model may have written it."
+            f"`scripts/{asset.name}.py` defines `{ToolCode(asset).heading}`. Import it, or run it with a JSON "
+            "object of its arguments. Read it first: a model may have written it."
         )
-    if tools := [name for name in asset.uses if "files_of" not in library[name].data]:
+    tools = [name for name in asset.uses if "files_of" not in library[name].data and library[name].kind != MODULE]
+    if tools:
         parts.append(f"It uses: {', '.join(tools)}.")
     for example in asset.examples:
         parts += ["## Example", _fenced(clip(example.prompt, 2000), "text")]
-        parts += [_fenced(example.code.replace("final_answer(", "print("), "python")] if example.code else []
-        parts += ["The answer:", _fenced(example.answer, "text")] if example.answer else []
-    return "\n\n".join([asset.text, *([GENERATED, *parts] if parts else [])]).strip() + "\n"
+        if example.code:
+            parts.append(_fenced(example.code.replace("final_answer(", "print("), "python"))
+        if example.answer:
+            parts += ["The answer:", _fenced(example.answer, "text")]
+    if parts:
+        parts.insert(0, GENERATED)
+    return "\n\n".join([asset.text, *parts]).strip() + "\n"
 
 
 def _fenced(text: str, language: str) -> str:

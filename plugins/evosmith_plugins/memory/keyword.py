@@ -8,13 +8,16 @@ from attrs import define, field, validators
 
 from evosmith import Asset, Context, Hit
 from evosmith_kit import terms
-from evosmith_kit.terms import overlap
 from evosmith_plugins.memory.indexes import Indexes, Scored, best
+from evosmith_plugins.memory.stop_words import similarity, stop_words_for
 
 
 @define
 class Keyword:
-    """Ranks by BM25. A hit's similarity is the share of the shorter text's terms that the other has."""
+    """Ranks by BM25. A hit's similarity is the share of the shorter text's terms that the other has.
+
+    Stop words, such as "what" and "the", count towards it only as far as the other terms agree too.
+    """
 
     k1: float = field(default=1.2, validator=validators.ge(0))
     b: float = field(default=0.75, validator=[validators.ge(0), validators.le(1)])
@@ -26,8 +29,13 @@ class Keyword:
         if not (index and wanted):
             return []
         scores = index.get_scores(sorted(wanted))
-        found = [(assets[place], float(scores[place])) for place in best(scores, k) if scores[place] > 0]
-        return [Scored(asset, overlap(wanted, set(terms(asset.search_text))), score) for asset, score in found]
+        stop_words = stop_words_for(wanted)
+        hits: list[Hit] = []
+        for place in best(scores, k):
+            shared = similarity(wanted, set(terms(assets[place].search_text)), stop_words)
+            if shared > 0:
+                hits.append(Scored(assets[place], shared, float(scores[place])))
+        return hits
 
     async def _build(self, assets: list[Asset]) -> Any:
         import bm25s

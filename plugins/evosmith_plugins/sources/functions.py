@@ -1,116 +1,129 @@
-"""A user's Python functions as tools."""
+"""A user's Python functions as tools that run in the sandbox."""
 
 import ast
-import asyncio
 import builtins
 import inspect
-import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from textwrap import dedent
 from typing import Any
 
 from attrs import field, frozen
 
-from evosmith import Asset, Config, ConfigError, Context, Dataset, HostFunctions, Task, digest, settle
-from evosmith_kit import free_names, read_asset_file, tools_in_sources
+from evosmith import Asset, Config, ConfigError, Context, Dataset, Task
+from evosmith_kit import as_given, free_names, read_asset_file, tools_in_sources
 from evosmith_kit.programs import imported_packages
-from evosmith_kit.tooling.tools import input_schema
-from evosmith_plugins.sources.stubs import stub
-from evosmith_plugins.user_code import module_at
+from evosmith_kit.tooling.tools import MODULE
+
+_IN_EVERY_SANDBOX = {*dir(builtins), "task", "final_answer", "read_file", "web_search", "fetch_page", "shell"}
+_ON_HOST = 'run the file on the host, with use = "host"'
 
 
 @frozen
 class Functions:
-    """Each public function in `files`, and each of `objects`, as a tool whose code runs in the sandbox."""
+    """Each public function in `files`, and each of `objects`, as a tool whose code runs in the sandbox.
 
-    files: tuple[Path, ...] = ()
-    objects: tuple[Callable[..., Any], ...] = ()
-
-    def check(self, config: Config, dataset: Dataset) -> None:
-        tools = self._tools()
-        known = {*dir(builtins), "task", "final_answer", "read_file", "web_search", "fetch_page", "shell"}
-        may_import = getattr(config.sandbox, "packages", None) or hasattr(config.sandbox, "image")
-        for tool in tools:
-            unknown = free_names(ast.parse(tool.code)) - known - {other.name for other in tools}
-            if needs := sorted(unknown if may_import else unknown | imported_packages(tool.code)):
-                raise _lacking(tool, needs[0])
-
-    async def assets(self, ctx: Context) -> list[Asset]:
-        """A package's name need not be its module's, so only the sandbox can say what it has."""
-        tools = self._tools()
-        importers = {module: tool for tool in tools for module in sorted(imported_packages(tool.code))}
-        async with ctx.workspace(Task("imports", "")) as workspace:
-            for module, tool in importers.items():
-                if (await workspace.run(f"import {module}")).error:
-                    raise _lacking(tool, module)
-        return tools
-
-    def _tools(self) -> list[Asset]:
-        sources = {str(path): read_asset_file(path) for path in _files(self.files, self.objects)}
-        return tools_in_sources(sources | {f"{each.__name__}()": _source(each) for each in self.objects})
-
-
-@frozen
-class Hosted:
-    """Each public function in `files`, and each of `objects`, as a tool that runs on the host, outside any sandbox.
-
-    It can use any package, and is called with whatever JSON values a model's code passes.
+    A file's own set-up runs once in each attempt. Without `always_shown`, a tool is shown only if it is retrieved.
     """
 
     files: tuple[Path, ...] = ()
     objects: tuple[Callable[..., Any], ...] = ()
-    _found: dict[str, Callable[..., Any]] = field(factory=dict, init=False, repr=False, eq=False)
+    always_shown: bool = True
+    _assets: list[Asset] = field(factory=list, init=False, repr=False, eq=False)
+
+    def check(self, config: Config, dataset: Dataset) -> None:
+        assets = self._assets or self._read()
+        known = _IN_EVERY_SANDBOX | {asset.name for asset in assets}
+        may_import = getattr(config.sandbox, "packages", None) or hasattr(config.sandbox, "image")
+        for asset in assets:
+            missing = _undefined_names(asset.code) - known
+            if not may_import:
+                missing |= _required_packages(asset.code)
+            if missing:
+                raise _lacking(asset, assets, min(missing))
 
     def start(self) -> None:
-        self._found.update(self._functions())
+        self._assets[:] = self._read()
 
-    def assets(self, ctx: Context) -> list[Asset]:
-        tools = []
-        for name, function in self._found.items():
-            (definition,) = ast.parse(_source(function).replace("async def", "def", 1)).body
-            assert isinstance(definition, ast.FunctionDef)
-            tools.append(stub(name, inspect.getdoc(function) or "", input_schema(definition), self._door, name))
-        return tools
+    async def assets(self, ctx: Context) -> list[Asset]:
+        assets = self._assets or self._read()
+        await _try_in_sandbox(ctx, assets)
+        if self.always_shown:
+            return [asset if asset.kind == MODULE else as_given(asset) for asset in assets]
+        return list(assets)
 
-    def functions(self, ctx: Context, task: Task) -> HostFunctions:
-        async def call(name: str, arguments: dict[str, Any]) -> Any:
-            async def do() -> str:
-                return json.dumps(await settle(await asyncio.to_thread(self._found[name], **arguments)), default=str)
-
-            return json.loads(await ctx.effect("host", [ctx.identity(self), name, arguments], str, do))
-
-        return {self._door: call}
-
-    @property
-    def _door(self) -> str:
-        return f"_host_{digest(sorted(self._found))[:8]}"
-
-    def _functions(self) -> Iterator[tuple[str, Callable[..., Any]]]:
-        for module in map(module_at, _files(self.files, self.objects)):
-            for name, value in inspect.getmembers(module, inspect.isfunction):
-                if value.__module__ == module.__name__ and not name.startswith("_"):
-                    yield name, value
-        yield from ((each.__name__, each) for each in self.objects)
+    def _read(self) -> list[Asset]:
+        require_functions(self.files, self.objects)
+        sources = {str(path): read_asset_file(path) for path in self.files}
+        for function in self.objects:
+            source = _source_of(function)
+            sources[f"{function.__name__}()"] = source
+        return tools_in_sources(sources)
 
 
-def _lacking(tool: Asset, name: str) -> ConfigError:
+def require_functions(files: tuple[Path, ...], objects: tuple[object, ...]) -> None:
+    if not (files or objects) or not all(path.is_file() for path in files):
+        raise ConfigError('library: name the files that hold the functions, as in files = ["tools.py"].')
+
+
+async def _try_in_sandbox(ctx: Context, assets: list[Asset]) -> None:
+    """Only the sandbox can say which modules it has, and whether a file's set-up runs there."""
+    importers = {module: asset for asset in assets for module in sorted(_required_packages(asset.code))}
+    async with ctx.workspace(Task("imports", "")) as workspace:
+        for module, asset in importers.items():
+            if (await workspace.run(f"import {module}")).error:
+                raise _lacking(asset, assets, module)
+        for asset in assets:
+            if asset.kind != MODULE:
+                continue
+            tool = _first_tool(asset, assets)
+            others = [each.code for each in assets if each.name in asset.uses and not each.uses]
+            seen = await workspace.run("\n".join([*others, asset.code, f"_ = {asset.name}({tool.name!r})"]))
+            if seen.error:
+                raise ConfigError(
+                    f"library: the file that defines {tool.name} fails in the sandbox: {seen.error.splitlines()[-1]}\n"
+                    f'Put code that is only for a script under `if __name__ == "__main__":`, or {_ON_HOST}.'
+                )
+
+
+def _undefined_names(code: str) -> set[str]:
+    tree = ast.parse(code)
+    if any(isinstance(node, ast.alias) and node.name == "*" for node in ast.walk(tree)):
+        return set()  # The import may define any of them.
+    return free_names(tree)
+
+
+def _required_packages(code: str) -> set[str]:
+    """Those that the code imports, but not under `try` or `if TYPE_CHECKING`: it can do without those."""
+    tree = ast.parse(code)
+    for node in ast.walk(tree):
+        is_guarded = isinstance(node, ast.Try) and any(map(_catches_import_error, node.handlers))
+        is_for_types = isinstance(node, ast.If) and ast.unparse(node.test).endswith("TYPE_CHECKING")
+        if isinstance(node, ast.Try | ast.If) and (is_guarded or is_for_types):
+            node.body = [ast.Pass()]
+    return imported_packages(ast.unparse(tree))
+
+
+def _catches_import_error(handler: ast.ExceptHandler) -> bool:
+    return handler.type is not None and bool(free_names(handler.type) & {"ImportError", "ModuleNotFoundError"})
+
+
+def _first_tool(module: Asset, assets: list[Asset]) -> Asset:
+    return next(asset for asset in assets if module.name in asset.uses)
+
+
+def _lacking(asset: Asset, assets: list[Asset], name: str) -> ConfigError:
+    who = f"the file that defines {_first_tool(asset, assets).name}" if asset.kind == MODULE else asset.name
     return ConfigError(
-        f"library: {tool.name} needs {name}, which the sandbox does not have. Define it in the same file, "
-        'add its package to sandbox.packages, or run the function on the host, with use = "host".'
+        f"library: {who} needs {name}, which the sandbox does not have. Define it in the same file, "
+        f"add its package to sandbox.packages, or {_ON_HOST}."
     )
 
 
-def _files(files: tuple[Path, ...], objects: tuple[object, ...]) -> tuple[Path, ...]:
-    if not (files or objects) or not all(path.is_file() for path in files):
-        raise ConfigError('library: name the files that hold the functions, as in files = ["tools.py"].')
-    return files
-
-
-def _source(function: Callable[..., Any]) -> str:
+def _source_of(function: Callable[..., Any]) -> str:
     try:
-        if (source := dedent(inspect.getsource(function))) and function.__name__.isidentifier():
-            return source
-    except (OSError, TypeError):
+        if function.__name__.isidentifier():
+            return dedent(inspect.getsource(function))
+    except (OSError, TypeError, AttributeError):
         pass
     raise ConfigError(f"library: the source of {function!r} cannot be found. Define it with def, in a file.")

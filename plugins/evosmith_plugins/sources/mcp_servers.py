@@ -8,9 +8,11 @@ from typing import Any
 from attrs import define, field, validators
 
 from evosmith import Asset, ConfigError, Context, HostFunctions, Mistake, Outage, Task, digest, nearest
-from evosmith_kit import identifier
+from evosmith_kit import as_given, identifier
 from evosmith_plugins.interchange.server import require_mcp
-from evosmith_plugins.sources.stubs import stub
+from evosmith_plugins.named_files import named_files
+from evosmith_plugins.sources.mcp_results import error_of, value_of
+from evosmith_plugins.sources.stubs import stub_of_schema
 
 
 @define
@@ -19,6 +21,7 @@ class Mcp:
 
     They run in that server, and a model's code calls them. `env` names the variables that a command is given.
     `token_env` names one with a bearer token for the URL.
+    Without `always_shown`, a tool is shown only if it is retrieved.
     """
 
     command: tuple[str, ...] = ()
@@ -27,8 +30,10 @@ class Mcp:
     env: tuple[str, ...] = ()
     token_env: str | None = None
     seconds: float = field(default=60.0, validator=validators.gt(0))
+    always_shown: bool = True
     _client: Any = field(default=None, init=False, repr=False)
     _listed: list[Any] = field(factory=list, init=False, repr=False)
+    _version: str = field(default="", init=False, repr=False)
     _connection: "asyncio.Task[None] | None" = field(default=None, init=False, repr=False)
 
     require = staticmethod(require_mcp)
@@ -38,8 +43,9 @@ class Mcp:
             raise ValueError('give either url = "http://..." or command = ["PROGRAM", "ARGUMENT"].')
 
     async def start(self) -> str:
-        if unset := [name for name in (*self.env, self.token_env) if name and name not in os.environ]:
-            raise ConfigError(f"library: the variable {unset[0]} is not set. Export it.")
+        for variable in (*self.env, self.token_env):
+            if variable and variable not in os.environ:
+                raise ConfigError(f"library: the variable {variable} is not set. Export it.")
         # The SDK's client must be entered and left by one task.
         ready = asyncio.Event()
         self._connection = asyncio.create_task(self._stay_connected(ready))
@@ -51,9 +57,15 @@ class Mcp:
                 error = error.exceptions[0]
             raise ConfigError(f"library: the MCP server {self._name} does not answer ({error!r}). Check that it runs.")
         names = [tool.name for tool in self._listed]
-        for name in sorted(set(self.tools) - set(names)):
-            raise ConfigError(f"library: the MCP server {self._name} has no tool {name!r}. {nearest(name, names)}")
+        for name in self.tools:
+            if name not in names:
+                raise ConfigError(f"library: the MCP server {self._name} has no tool {name!r}. {nearest(name, names)}")
         return f"MCP server: {self._name}."
+
+    def depends_on(self) -> dict[str, Any]:
+        """The files that start the server, and all that can be known of one that is elsewhere."""
+        tools = [[tool.name, tool.description, tool.input_schema, tool.output_schema] for tool in self._chosen]
+        return {"files": named_files(self.command), "version": self._version, "tools": digest(tools)}
 
     async def close(self) -> None:
         if self._connection:
@@ -64,19 +76,20 @@ class Mcp:
         found: dict[str, Asset] = {}
         for tool in self._chosen:
             name = identifier(tool.name, found)
-            found[name] = stub(name, tool.description or "", tool.input_schema, self._door, tool.name)
-        return list(found.values())
+            found[name] = stub_of_schema(name, tool.description or "", tool.input_schema, self._host_name, tool.name)
+        return [as_given(tool) if self.always_shown else tool for tool in found.values()]
 
     def functions(self, ctx: Context, task: Task) -> HostFunctions:
         async def call(name: str, arguments: dict[str, Any]) -> Any:
             if name not in [tool.name for tool in self._chosen]:
                 raise Mistake(f"there is no tool {name!r}")
-            outcome = await ctx.effect("mcp", [self._door, name, arguments], dict, lambda: self._call(name, arguments))
+            request = [ctx.identity(self), name, arguments]
+            outcome = await ctx.effect("mcp", request, dict, lambda: self._call(name, arguments))
             if "error" in outcome:
                 raise Mistake(outcome["error"])
             return outcome["value"]
 
-        return {self._door: call}
+        return {self._host_name: call}
 
     @property
     def _chosen(self) -> list[Any]:
@@ -87,13 +100,15 @@ class Mcp:
         return self.url or " ".join(self.command)
 
     @property
-    def _door(self) -> str:
+    def _host_name(self) -> str:
+        """The name by which the stubs call this source."""
         return f"_mcp_{digest(sorted(tool.name for tool in self._chosen))[:8]}"
 
     async def _stay_connected(self, ready: asyncio.Event) -> None:
         from mcp import Client
 
         async with asyncio.timeout(self.seconds) as opening, Client(self._transport()) as self._client:
+            self._version = getattr(self._client.server_info, "version", "")
             page = await self._client.list_tools()
             self._listed = list(page.tools)
             while page.next_cursor:
@@ -126,8 +141,6 @@ class Mcp:
             if isinstance(error, MCPError) and error.code == types.INVALID_PARAMS:
                 return {"error": str(error)}
             raise Outage(f"the MCP server {self._name} failed: {error!r}") from None
-        text = "\n".join(getattr(part, "text", f"[{part.type}]") for part in result.content)
         if result.is_error:
-            return {"error": text}
-        value = text if result.structured_content is None else result.structured_content
-        return {"value": value["result"] if isinstance(value, dict) and value.keys() == {"result"} else value}
+            return {"error": error_of(result)}
+        return {"value": value_of(result)}

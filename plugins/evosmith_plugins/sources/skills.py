@@ -2,19 +2,24 @@
 
 import base64
 import json
-import re
+import logging
+import os
+import stat
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from attrs import evolve, frozen
+from attrs import evolve, field, frozen
 
 from evosmith import Asset, Config, ConfigError, Context, Dataset, Library, Mistake
-from evosmith_kit import identifier, make_tool, read_asset_file
-from evosmith_plugins.interchange.skills import GENERATED, PAGE, RECORD, summary, text_digest
+from evosmith_kit import as_given, identifier, make_tool, read_asset_file
+from evosmith_plugins.interchange.skills import PAGE, RECORD, summary, text_digest
+from evosmith_plugins.sources.front_matter import read_page
+
+log = logging.getLogger("evosmith")
 
 MOST_BYTES = 10_000_000
-
-_PAGE = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$(.*)", re.DOTALL | re.MULTILINE)
+_NO_PART_OF_A_SKILL = {".git", ".DS_Store", "__pycache__"}
 
 
 @frozen
@@ -22,69 +27,133 @@ class Skills:
     """Every `SKILL.md` in or under `folder`. A skill's other text files can be read through a tool, and are not run.
 
     A folder that Evosmith exported gives back the asset that it was, with any edits to its page or its script.
+    Without `always_shown`, a skill is shown only if it is retrieved.
     """
 
     folder: Path
+    always_shown: bool = True
+    _assets: list[Asset] = field(factory=list, init=False, repr=False, eq=False)
 
     def check(self, config: Config, dataset: Dataset) -> None:
-        self.assets(None)
+        if not self._assets:
+            self._read([])
+
+    def start(self) -> None:
+        warnings: list[str] = []
+        self._assets[:] = self._read(warnings)
+        for warning in warnings:
+            log.warning("%s", warning)
+
+    def depends_on(self) -> list[str]:
+        """What was read, which includes what links lead to."""
+        return [asset.digest for asset in self._assets]
 
     def assets(self, ctx: Context | None) -> list[Asset]:
+        return list(self._assets) or self._read([])
+
+    def _read(self, warnings: list[str]) -> list[Asset]:
         root = self.folder.parent if self.folder.is_file() else self.folder
-        if not (pages := sorted(path for path in root.rglob("*") if path.name.lower() == PAGE.lower())):
+        pages = sorted(_pages_under(root, warnings))
+        if not pages:
             raise ConfigError(f"library: there is no {PAGE} in or under {root}. Name a folder of skills.")
-        records = {page: _record(page.parent / RECORD) for page in pages}
-        known = Library.of(evolve(record[0], uses=()) for record in records.values() if record)
-        found: dict[str, tuple[Path, Asset]] = {}
+        problems: list[ConfigError] = []
+        records = {}
+        for page in pages:
+            try:
+                records[page] = _read_record(page.parent / RECORD)
+            except ConfigError as error:
+                problems.append(error)
+        known = Library.of(evolve(record.asset, uses=()) for record in records.values() if record)
+        assets: dict[str, Asset] = {}
+        page_of: dict[str, Path] = {}
         for page, record in records.items():
-            for asset in _with_reader(_exported(page, *record, known) if record else _foreign(page)):
-                if (other := found.setdefault(asset.name, (page, asset))[0]) != page:
-                    raise ConfigError(f"library: {other} and {page} are both named {asset.name}. Rename one.")
-        return [asset for _, asset in found.values()]
+            try:
+                skill = _exported(page, record, known, warnings) if record else self._foreign(page, warnings)
+                if skill.name in page_of:
+                    raise ConfigError(
+                        f"library: {page_of[skill.name]} and {page} are both named {skill.name}. Rename one."
+                    )
+            except ConfigError as error:
+                problems.append(error)
+            except OSError as error:
+                problems.append(ConfigError(f"library: {error.filename} cannot be read: {error.strerror}."))
+            else:
+                for asset in _with_file_reader(skill, assets):
+                    assets[asset.name], page_of[asset.name] = asset, page
+        if not assets:
+            raise problems[0]
+        warnings += [f"A skill is skipped: {str(problem).removeprefix('library: ')}" for problem in problems]
+        return list(assets.values())
+
+    def _foreign(self, path: Path, warnings: list[str]) -> Asset:
+        """A skill that Evosmith did not write."""
+        page = read_page(path)
+        data = {"front_matter_yaml": page.front_matter, **_other_files(path, warnings)}
+        name = page.name or path.absolute().parent.name
+        skill = Asset("skill", name, page.description, page.body or page.description, data=data)
+        return as_given(skill) if self.always_shown else skill
 
 
-def _page(path: Path) -> tuple[dict[str, Any], str]:
-    import yaml
-
-    if not (parts := _PAGE.match(read_asset_file(path))):
-        raise ConfigError(f"library: {path} has no front matter. Start it with a name and a description, between ---.")
-    try:
-        front = yaml.load(parts[1], yaml.BaseLoader)
-    except yaml.YAMLError as error:
-        line = getattr(getattr(error, "problem_mark", None), "line", 0) + 2
-        raise ConfigError(f"library: {path}, line {line}: not valid YAML. Put quotes around the value.") from None
-    front = {str(key).lower(): value for key, value in front.items()} if isinstance(front, dict) else {}
-    if not (isinstance(front.get("description"), str) and front["description"].strip()):
-        raise ConfigError(f"library: {path} has no description. Add one, that says when to use the skill.")
-    return front, parts[2].partition(GENERATED)[0].strip()
-
-
-def _foreign(page: Path) -> Asset:
-    front, body = _page(page)
-    name, description = str(front.get("name") or page.parent.name).strip(), front["description"].strip()
-    kept = {key: front[key] for key in ("license", "compatibility", "allowed-tools") if key in front}
-    kept = {key: " ".join(map(str, value)) if isinstance(value, list) else str(value) for key, value in kept.items()}
-    metadata = {"metadata": front["metadata"]} if isinstance(front.get("metadata"), dict) else {}
-    data = {"front_matter": kept | metadata, "skill_files": _other_files(page)}
-    return Asset("skill", name, description, body or description, data=data)
+def _pages_under(root: Path, warnings: list[str]) -> Iterator[Path]:
+    """Links are followed, as installers link skills into place. A folder that several lead to is read once."""
+    seen = {root.resolve()}
+    for folder, folders, files in os.walk(root, followlinks=True):
+        for name in sorted(folders):
+            real = Path(folder, name).resolve()
+            if real in seen or name in _NO_PART_OF_A_SKILL or root.resolve().is_relative_to(real):
+                folders.remove(name)
+            seen.add(real)
+        folders.sort()
+        for path in (Path(folder, name) for name in files):
+            if not path.exists():
+                warnings.append(f"{path} is a link that leads nowhere, and is skipped.")
+            elif path.name.lower() == PAGE.lower():
+                yield path
 
 
-def _other_files(page: Path) -> dict[str, str]:
-    """Hidden files and links stay behind: they may lead to secrets."""
-    paths = {path.relative_to(page.parent).as_posix(): path for path in sorted(page.parent.rglob("*")) if path != page}
-    paths = {n: p for n, p in paths.items() if p.is_file() and not p.is_symlink() and not re.search(r"(^|/)\.", n)}
+def _other_files(page: Path, warnings: list[str]) -> dict[str, Any]:
+    """A skill's files, as data for its asset. Hidden ones and links out of the skill may lead to secrets."""
+    homes = [page.parent.resolve(), page.resolve().parent]
+    paths, left_out = {}, []
+    for path in sorted(page.parent.rglob("*")):
+        relative = path.relative_to(page.parent)
+        name = relative.as_posix()
+        is_real_folder = path.is_dir() and not path.is_symlink()
+        if path == page or name == RECORD or is_real_folder or _NO_PART_OF_A_SKILL & set(relative.parts):
+            continue
+        if path.is_file() and any(_is_visible_in(home, path) for home in homes) and "/." not in f"/{name}":
+            paths[name] = path
+        else:
+            left_out.append(name)
+    if left_out:
+        warnings.append(
+            f"Hidden files, and links to folders or out of a skill, are not read. In {page.parent}: "
+            f"{', '.join(left_out[:5])}{', ...' if len(left_out) > 5 else ''}"
+        )
     if sum(path.stat().st_size for path in paths.values()) > MOST_BYTES:
         raise ConfigError(
             f"library: the files of {page.parent} are over {MOST_BYTES:,} bytes. Move the large ones out."
         )
-    return {name: base64.b64encode(path.read_bytes()).decode() for name, path in paths.items()}
+    return {
+        "skill_files": {name: base64.b64encode(path.read_bytes()).decode() for name, path in paths.items()},
+        "executable_files": [name for name, path in paths.items() if path.stat().st_mode & stat.S_IXUSR],
+    }
 
 
-def _with_reader(skill: Asset) -> list[Asset]:
+def _is_visible_in(folder: Path, path: Path) -> bool:
+    real = path.resolve()
+    return real.is_relative_to(folder) and not any(part.startswith(".") for part in real.relative_to(folder).parts)
+
+
+def _with_file_reader(skill: Asset, others: dict[str, Asset]) -> list[Asset]:
+    """The skill and, if it has other text files, a tool that gives their text."""
     files = {name: base64.b64decode(data) for name, data in skill.data.get("skill_files", {}).items()}
-    if not (texts := {name: data.decode(errors="replace") for name, data in files.items() if b"\0" not in data}):
+    texts = {name: data.decode(errors="replace") for name, data in files.items() if b"\0" not in data}
+    if not texts:
         return [skill]
     name = f"read_{identifier(skill.name)}"
+    while name in others:
+        name += "_"
     about = f"The text of a file of the skill {skill.name}: {', '.join(list(texts)[:30])}"
     reader = make_tool(f"def {name}(path: str) -> str:\n    return {texts!r}[path]", Library(), name, about)
     return [
@@ -93,29 +162,45 @@ def _with_reader(skill: Asset) -> list[Asset]:
     ]
 
 
-def _record(path: Path) -> tuple[Asset, dict[str, str]] | None:
+@frozen
+class _Record:
+    """What an export leaves beside a page: the whole asset, and a digest of each file that was written from it."""
+
+    asset: Asset
+    digests: dict[str, str]
+
+    def is_edited(self, folder: Path, name: str) -> bool:
+        path = folder / name
+        return name in self.digests and path.is_file() and text_digest(path.read_bytes()) != self.digests[name]
+
+
+def _read_record(path: Path) -> _Record | None:
     import msgspec
 
     if not path.is_file():
         return None
     try:
         record = json.loads(path.read_bytes())
-        return msgspec.convert(record["asset"], Asset), dict(record["files"])
+        return _Record(msgspec.convert(record["asset"], Asset), dict(record["files"]))
     except (ValueError, KeyError, TypeError) as error:
         raise ConfigError(f"library: {path} is damaged: {error}. Delete it, to read the skill from its page.") from None
 
 
-def _exported(page: Path, asset: Asset, digests: dict[str, str], known: Library) -> Asset:
-    if text_digest(page.read_bytes()) != digests.get(PAGE):
-        front, body = _page(page)
-        description = asset.description if front["description"] == summary(asset) else front["description"].strip()
-        asset = evolve(asset, description=description, text=body)
-    script = page.parent / "scripts" / f"{asset.name}.py"
-    name = f"scripts/{asset.name}.py"
-    if name in digests and script.is_file() and text_digest(script.read_bytes()) != digests[name]:
+def _exported(path: Path, record: _Record, known: Library, warnings: list[str]) -> Asset:
+    """The recorded asset, with the edits that were made to its files since."""
+    asset = record.asset
+    if text_digest(path.read_bytes()) != record.digests.get(PAGE):
+        page = read_page(path)
+        description = asset.description if page.description == summary(asset) else page.description
+        data = asset.data | {"front_matter_yaml": page.front_matter}
+        asset = evolve(asset, description=description, text=page.body, data=data)
+    if "skill_files" in asset.data:
+        asset = evolve(asset, data=asset.data | _other_files(path, warnings))
+    script = f"scripts/{asset.name}.py"
+    if record.is_edited(path.parent, script):
         try:
-            new = make_tool(read_asset_file(script), known, asset.name)
+            new = make_tool(read_asset_file(path.parent / script), known, asset.name)
         except Mistake as mistake:
-            raise ConfigError(f"library: {script} cannot be a tool: {mistake}.") from None
+            raise ConfigError(f"library: {path.parent / script} cannot be a tool: {mistake}.") from None
         asset = evolve(asset, code=new.code, uses=new.uses, data=asset.data | new.data)
     return asset

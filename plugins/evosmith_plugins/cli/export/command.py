@@ -58,6 +58,7 @@ def without_a_model(args: Namespace, keys: Mapping[str, object]) -> Agent:
 
 
 def measured(run: Archive) -> str:
+    """The sentences in which an export says where its library came from, and how that scored."""
     summary, config = evosmith.summarise(run), run.fact("config")
     test, model = summary.test, config["model"].get("name", config["model"]["use"])
     origin = f"From the Evosmith run {run.name}, with the model {model}."

@@ -77,7 +77,8 @@ class PythonPackage:
     """An installable package of the tools, with their tests. It needs no Evosmith."""
 
     async def files(self, ctx: Context, name: str, measured: str) -> dict[str, bytes]:
-        tools, name = [], identifier(name)
+        name = identifier(name)
+        tools = []
         for tool in callable_tools(ctx.library):
             if needs := engine_names(ctx.library, tool):
                 log.warning("%s is left out: it uses %s, which exists only in Evosmith.", tool.name, needs[0])
@@ -90,13 +91,16 @@ class PythonPackage:
         imports = "".join(f"from {name}._{tool.name} import {tool.name}\n" for tool in tools)
         listed = "\n".join(f"- `{ToolCode(tool).heading}`: {one_line(tool.description, 300)}" for tool in tools)
         files = {
-            "pyproject.toml": _PROJECT.format(name=name, dependencies=json.dumps(_dependencies(tools))),
+            "pyproject.toml": _PROJECT.format(
+                name=name, dependencies=json.dumps(_dependencies(ctx.library.with_dependencies(tools)))
+            ),
             "README.md": _README.format(name=name, measured=measured, tools=listed),
             f"src/{name}/__init__.py": f"{imports}\n__all__ = {[tool.name for tool in tools]}\n",
             "tests/test_tools.py": _TESTS.format(name=name, tests=_listed(tests), examples=_listed(examples)),
         }
-        for tool in tools:
-            used = [other.name for other in tools if other.name in tool.uses]
+        parts = [part for part in ctx.library.with_dependencies(tools) if part.code]
+        for tool in parts:
+            used = [other.name for other in parts if other.name in tool.uses]
             imports = "".join(f"from {name}._{other} import {other}\n" for other in used)
             files[f"src/{name}/_{tool.name}.py"] = f"{imports}\n\n{tool.code}\n".lstrip()
         return {path: text.encode(errors="replace") for path, text in files.items()}
@@ -109,9 +113,11 @@ async def _passes(ctx: Context, tool: Asset, test: str) -> bool:
 
 
 async def _examples(ctx: Context, tool: Asset) -> list[tuple[str, str, str]]:
-    """One that needs its task's files, or the middle of a long prompt, cannot be a test."""
+    """The examples that can be tests: not those that need their task's files, or the middle of a long prompt."""
     kept = []
-    for example in (example for example in tool.examples if example.code and example.answer):
+    for example in tool.examples:
+        if not (example.code and example.answer):
+            continue
         async with ctx.workspace(Task("example", example.prompt), [tool]) as workspace:
             if (await workspace.run(example.code)).answer == example.answer:
                 kept.append((example.prompt, example.code, example.answer))
@@ -122,8 +128,9 @@ def _dependencies(tools: list[Asset]) -> list[str]:
     """Only what is installed here is named: a model may invent a name, and a stranger may own it."""
     modules = sorted({module for tool in tools for module in imported_packages(tool.code)})
     installed = packages_distributions() if modules else {}
-    for module in (module for module in modules if module not in installed):
-        log.warning("A tool imports %s, which is not installed here. Add its package to pyproject.toml.", module)
+    for module in modules:
+        if module not in installed:
+            log.warning("A tool imports %s, which is not installed here. Add its package to pyproject.toml.", module)
     return sorted({installed[module][0] for module in modules if module in installed})
 
 

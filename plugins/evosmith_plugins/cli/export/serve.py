@@ -15,7 +15,7 @@ from evosmith_plugins.cli.arguments import add_run, add_set
 from evosmith_plugins.cli.export.command import without_a_model
 from evosmith_plugins.cli.progress import watching
 from evosmith_plugins.interchange.calling import HAND_BACK, call_code, callable_tools, result_of
-from evosmith_plugins.interchange.server import Served, mcp_server, over_http, over_stdio, require_mcp
+from evosmith_plugins.interchange.server import McpTool, mcp_server, over_http, over_stdio, require_mcp
 
 log = logging.getLogger("evosmith")
 
@@ -65,9 +65,9 @@ async def _serve(agent: Agent, args: Namespace) -> None:
         return [{key: to_data(hit.asset)[key] for key in shown} for hit in hits]
 
     async with agent:
-        tools = [Served.of(tool, partial(call, tool)) for tool in callable_tools(agent.library)]
+        tools = [McpTool.of(tool, partial(call, tool)) for tool in callable_tools(agent.library)]
         about = "Finds the skills, lessons and worked examples that suit a task. Give the task's text as the query."
-        tools.append(Served(identifier("search_skills", agent.library), about, _SEARCH, search))
+        tools.append(McpTool(identifier("search_skills", agent.library), about, _SEARCH, search))
         server = mcp_server(tools, "\n\n".join(asset.text for asset in agent.library.pinned if not asset.code))
         if not args.http:
             await over_stdio(server)

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from attrs import define, field
 
 from evosmith import Asset, Context, Hit
-from evosmith_kit.terms import overlap
+from evosmith_kit import terms
 from evosmith_plugins.extras import require_extra
 from evosmith_plugins.memory.indexes import Indexes, Scored
 from evosmith_plugins.memory.lucene.index import Bm25Index, ImpactIndex
 from evosmith_plugins.memory.lucene.java import java_home, start_java
 from evosmith_plugins.memory.lucene.splade import Splade, cosine
+from evosmith_plugins.memory.stop_words import similarity, stop_words_for
 
 Vectors = list[dict[str, int]]
 
@@ -57,8 +58,11 @@ class Pyserini:
 
         assets, index = await self._by_words.of(ctx.library, kinds, build)
         wanted = index.terms(query)
+        stop_words = index.terms(
+            " ".join(stop_words_for(set(terms(query))))
+        )  # Lucene's own list lacks "what" and "how".
         found = [(assets[place], score) for place, score in index.search(query, k)]
-        return [Scored(asset, overlap(wanted, index.terms(asset.search_text)), score) for asset, score in found]
+        return [Scored(a, similarity(wanted, index.terms(a.search_text), stop_words), score) for a, score in found]
 
     async def _impact_search(self, splade: Splade, ctx: Context, query: str, kinds: Sequence[str], k: int) -> list[Hit]:
         async def build(assets: list[Asset]) -> tuple[ImpactIndex, Vectors]:

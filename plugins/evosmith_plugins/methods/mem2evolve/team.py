@@ -23,6 +23,7 @@ from evosmith_kit import (
     stated_answer,
     template,
     with_cue,
+    with_given,
 )
 from evosmith_plugins.methods.mem2evolve.experts import new_expert
 
@@ -124,9 +125,11 @@ class Team:
                 )
                 ctx.draft(expert)
         rest = [asset for asset in found if not asset.code and asset.kind != "expert"]
+        assets = await with_given(ctx, need.prompt, tools + rest)
+        ctx.show(asset for asset in assets if asset.name not in drafts)
         if expert:
-            return [evolve(expert, pinned=True), *tools, *rest]
-        return tools + rest
+            return [evolve(expert, pinned=True), *assets]
+        return assets
 
     async def _new_tool(self, ctx: Context, need: Task, web: list[str]) -> Asset:
         prompt = render(

@@ -3,7 +3,7 @@
 from attrs import field, frozen, validators
 
 from evosmith import Asset, Context
-from evosmith_kit import fit_assets
+from evosmith_kit import fit_assets, with_given
 
 _SHARE = [validators.ge(0.0), validators.le(1.0)]
 
@@ -36,4 +36,7 @@ class Threshold:
         for kinds, k, floor in searches:
             if k and set(kinds) & set(ctx.library.kinds):
                 found += [hit.asset for hit in await ctx.search(query, kinds, k) if hit.similarity >= floor]
-        return fit_assets(ctx, found, self.max_tokens)
+        found = fit_assets(ctx, found, self.max_tokens)
+        if ctx.reader in ("expert", "toolmaker"):
+            return found  # The team makes a tool if none suits, and only then adds those that the user gave.
+        return await with_given(ctx, query, found)

@@ -3,7 +3,7 @@
 from attrs import field, frozen, validators
 
 from evosmith import Asset, Context
-from evosmith_kit import fit_assets
+from evosmith_kit import fit_assets, with_given
 
 MOST_NOTES = 200
 
@@ -33,7 +33,7 @@ class OnDemand:
         ranked = {asset.name: asset for asset in (*(hit.asset for hit in hits), *ctx.library) if not asset.pinned}
         near = [h.asset for h in hits if h.similarity >= self.min_similarity and not (h.asset.code or h.asset.pinned)]
         tools = [asset for asset in ranked.values() if asset.code]
-        chosen = fit_assets(ctx, [*near[: self.notes], *tools], self.max_tokens)
+        chosen = await with_given(ctx, query, fit_assets(ctx, [*near[: self.notes], *tools], self.max_tokens))
         rest = [asset.text for asset in ranked.values() if asset.text and not asset.code and asset not in chosen]
         if rest and "recall" not in ctx.library and getattr(ctx.config.planner, "runs_code", True):
             about = "Returns the notes from earlier tasks that best match the query's words."

@@ -3,7 +3,7 @@
 from attrs import field, frozen, validators
 
 from evosmith import Asset, Context, Hit
-from evosmith_kit import asset_tokens, fit_assets
+from evosmith_kit import asset_tokens, fit_assets, with_given
 from evosmith_plugins.methods.skillsmith.ecology import EcologyState
 from evosmith_plugins.methods.skillsmith.equations import retrieval_score
 
@@ -41,4 +41,5 @@ class Ecological:
             hits.remove(best)
             chosen.append(best.asset)
         # Utilities drift every round. In a fixed order, the same choice is the same prompt, and is not paid for again.
-        return sorted(fit_assets(ctx, chosen, self.max_tokens), key=lambda asset: asset.name)
+        in_order = sorted(fit_assets(ctx, chosen, self.max_tokens), key=lambda asset: asset.name)
+        return await with_given(ctx, query, in_order)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from attrs import field, frozen, validators
 
 from evosmith import Asset, Bundle, Context, Library, Result
-from evosmith_kit import fit_assets
+from evosmith_kit import fit_assets, with_given
 
 # The kinds that are in one role's store only. Both roles read any other.
 OWNER = {"plan": "planner", "episode": "developer", "tool": "developer"}
@@ -29,9 +29,10 @@ class Recall:
         if ctx.reader in OWNER.values():
             kinds = [kind for kind in kinds if kind not in OWNER or OWNER[kind] == ctx.reader]
         if not kinds:
-            return []
+            return await with_given(ctx, query, [])
         hits = await ctx.search(query, kinds, self.planner if ctx.reader == "planner" else self.developer)
-        return fit_assets(ctx, [hit.asset for hit in hits if hit.similarity >= self.min_similarity], self.max_tokens)
+        near = [hit.asset for hit in hits if hit.similarity >= self.min_similarity]
+        return await with_given(ctx, query, fit_assets(ctx, near, self.max_tokens))
 
 
 @frozen

@@ -14,16 +14,17 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, ClassVar
 
-from attrs import field, frozen, validators
+from attrs import define, field, validators
 
 from evosmith import ConfigError, Context, Outage, Task
 from evosmith_plugins.cli.folders import write_files
-from evosmith_plugins.interchange.server import Served, mcp_server, over_http, require_mcp
+from evosmith_plugins.interchange.server import McpTool, mcp_server, over_http, require_mcp
 from evosmith_plugins.interchange.skills import skill_files
-from evosmith_plugins.planners.outside.visit import Account, Visit, visit
+from evosmith_plugins.named_files import PinnedCommand, named_files
+from evosmith_plugins.planners.outside.attempt import AgentInputs, AgentOutput, run_agent
 
 
-@frozen
+@define
 class OwnCommand:
     """Runs `command`, with no shell, in the working folder. It reads the task on standard input, and prints the answer.
 
@@ -37,37 +38,45 @@ class OwnCommand:
     command: tuple[str, ...] = field(validator=validators.min_len(1))
     seconds: float = field(default=900.0, validator=validators.gt(0))
 
+    _pinned: PinnedCommand | None = field(default=None, init=False, repr=False, eq=False)
+
     require = staticmethod(require_mcp)
 
     def start(self) -> None:
         if not shutil.which(self.command[0]):
             raise ConfigError(f"planner.command: there is no program {self.command[0]!r}. Give each argument apart.")
+        self._pinned = PinnedCommand.of(self.command)
+
+    def depends_on(self) -> list[Path]:
+        return named_files(self.command)
 
     async def solve(self, ctx: Context, task: Task) -> str | None:
-        return await visit(ctx, self, task, partial(self._run, ctx))
+        return await run_agent(ctx, self, task, partial(self._run, ctx))
 
-    async def _run(self, ctx: Context, given: Visit) -> Account:
+    async def _run(self, ctx: Context, inputs: AgentInputs) -> AgentOutput:
         async def call(name: str, arguments: dict[str, Any]) -> Any:
-            return await given.call(name, **arguments)
+            return await inputs.call(name, **arguments)
 
-        tools = [Served.of(tool, partial(call, tool.name)) for tool in given.tools]
-        tools += [Served(n, inspect.getdoc(f) or n, _schema(f), partial(call, n)) for n, f in given.functions.items()]
+        tools = [McpTool.of(tool, partial(call, tool.name)) for tool in inputs.tools]
+        for name, function in inputs.functions.items():
+            tools.append(McpTool(name, inspect.getdoc(function) or name, _schema(function), partial(call, name)))
         # Other users of this machine cannot guess the path.
         async with over_http(mcp_server(tools), path=f"/{secrets.token_hex(16)}") as url:
             with TemporaryDirectory() as temporary:
                 folder = Path(temporary)
                 places = {name: folder / name for name in ("task", "skills", "files", "mcp_config")}
-                places["task"].write_text(given.task.prompt, encoding="utf-8", errors="replace")
+                places["task"].write_text(inputs.task.prompt, encoding="utf-8", errors="replace")
                 places["mcp_config"].write_text(json.dumps({"mcpServers": {"evosmith": {"type": "http", "url": url}}}))
-                skills = skill_files(ctx.library, given.assets, measured=None)
-                for name, files in (("skills", skills), ("files", given.task.files)):
+                skills = skill_files(ctx.library, inputs.assets, measured=None)
+                for name, files in (("skills", skills), ("files", inputs.task.files)):
                     places[name].mkdir()
                     write_files(places[name], files)
                 values = {name: str(path) for name, path in places.items()} | {"mcp_url": url}
                 return await self._execute(values, folder, ctx.config.limits.output_chars)
 
-    async def _execute(self, values: dict[str, str], folder: Path, chars: int) -> Account:
-        words = [re.sub(r"\{(\w+)\}", lambda found: values.get(found[1], found[0]), word) for word in self.command]
+    async def _execute(self, values: dict[str, str], folder: Path, chars: int) -> AgentOutput:
+        pinned = self._pinned or PinnedCommand.of(self.command)
+        words = [_filled(word, values) for word in pinned.as_at_start(folder)]
         env = os.environ | {f"EVOSMITH_{name.upper()}": value for name, value in values.items()}
         with (folder / "task").open() as task, (folder / "out").open("w") as out, (folder / "err").open("w") as err:
             process = await asyncio.create_subprocess_exec(
@@ -76,7 +85,7 @@ class OwnCommand:
         try:
             await asyncio.wait_for(process.wait(), self.seconds)
         except TimeoutError:
-            return Account(None, _end_of(folder / "err", chars), f"the agent ran for over {self.seconds:g} seconds")
+            return AgentOutput(None, _end_of(folder / "err", chars), f"the agent ran for over {self.seconds:g} seconds")
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
@@ -84,7 +93,12 @@ class OwnCommand:
         log = _end_of(folder / "err", chars)
         if process.returncode:
             raise Outage(f"the agent's command exited with {process.returncode}: {log[-300:]}")
-        return Account(_end_of(folder / "out", chars), log)
+        return AgentOutput(_end_of(folder / "out", chars), log)
+
+
+def _filled(word: str, values: dict[str, str]) -> str:
+    """The argument with each known `{placeholder}` replaced."""
+    return re.sub(r"\{(\w+)\}", lambda found: values.get(found[1], found[0]), word)
 
 
 def _end_of(path: Path, size: int) -> str:

@@ -8,17 +8,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
-from attrs import frozen
+from attrs import define, field
 
 from evosmith import Asset, Config, ConfigError, Context, Dataset, EvosmithError, Mistake, Outage, Task, nearest, settle
-from evosmith_plugins.interchange.calling import explained
-from evosmith_plugins.planners.outside.visit import Account, Visit, visit
+from evosmith_kit.given_assets import as_instructions
+from evosmith_plugins.interchange.calling import describe_tool
+from evosmith_plugins.planners.outside.attempt import AgentInputs, AgentOutput, run_agent
 from evosmith_plugins.user_code import defined_in
 
 ARGUMENTS = ("task", "files", "instructions", "tools")
 
 
-@frozen
+@define
 class OwnFunction:
     """Calls `function`: an object, or a name in `file`. It takes any of `task`, `files`, `instructions` and `tools`.
 
@@ -30,20 +31,21 @@ class OwnFunction:
 
     function: str | Callable[..., Any] = "solve"
     file: Path | None = None
+    _loaded: Callable[..., Any] | None = field(default=None, init=False, repr=False, eq=False)
 
     def check(self, config: Config, dataset: Dataset) -> None:
-        for name, parameter in inspect.signature(self._target()).parameters.items():
-            if (
-                name not in ARGUMENTS
-                and parameter.default is parameter.empty
-                and parameter.kind < parameter.VAR_KEYWORD
-            ):
+        for name, parameter in inspect.signature(self._loaded or self._find()).parameters.items():
+            is_required = parameter.default is parameter.empty and parameter.kind is not parameter.VAR_KEYWORD
+            if is_required and name not in ARGUMENTS:
                 raise ConfigError(f"planner: the function takes {name!r}. {nearest(name, ARGUMENTS)}")
 
-    async def solve(self, ctx: Context, task: Task) -> str | None:
-        return await visit(ctx, self, task, self._run)
+    def start(self) -> None:
+        self._loaded = self._find()
 
-    def _target(self) -> Callable[..., Any]:
+    async def solve(self, ctx: Context, task: Task) -> str | None:
+        return await run_agent(ctx, self, task, self._run)
+
+    def _find(self) -> Callable[..., Any]:
         if callable(self.function):
             return self.function
         if self.file is None:
@@ -51,12 +53,13 @@ class OwnFunction:
         found: Callable[..., Any] = defined_in(self.file, self.function)
         return found
 
-    async def _run(self, given: Visit) -> Account:
-        function, loop = self._target(), asyncio.get_running_loop()
+    async def _run(self, inputs: AgentInputs) -> AgentOutput:
+        function = self._loaded or self._find()
+        loop = asyncio.get_running_loop()
 
         def tool(name: str, about: str) -> Callable[..., Any]:
             async def awaited(*args: object, **kwargs: object) -> Any:
-                return await given.call(name, *args, **kwargs)
+                return await inputs.call(name, *args, **kwargs)
 
             def blocking(*args: object, **kwargs: object) -> Any:
                 return asyncio.run_coroutine_threadsafe(awaited(*args, **kwargs), loop).result()
@@ -65,12 +68,12 @@ class OwnFunction:
             made.__name__, made.__doc__ = name, about
             return made
 
-        about = {name: inspect.getdoc(offered) or "" for name, offered in given.functions.items()}
-        about |= {asset.name: explained(asset) for asset in given.tools}
+        about = {name: inspect.getdoc(offered) or "" for name, offered in inputs.functions.items()}
+        about |= {asset.name: describe_tool(asset) for asset in inputs.tools}
         known = {
-            "task": given.task.prompt,
-            "files": dict(given.task.files),
-            "instructions": "\n\n".join(filter(None, map(_as_text, given.assets))),
+            "task": inputs.task.prompt,
+            "files": dict(inputs.task.files),
+            "instructions": "\n\n".join(filter(None, map(_as_text, inputs.assets))),
             "tools": {name: tool(name, text) for name, text in about.items()},
         }
         taken = {name: known[name] for name in inspect.signature(function).parameters if name in known}
@@ -78,18 +81,21 @@ class OwnFunction:
         try:
             answer = await settle(await loop.run_in_executor(thread, partial(function, **taken)))
         except Mistake as mistake:
-            return Account(None, error=str(mistake))
+            return AgentOutput(None, error=str(mistake))
         except EvosmithError:
             raise
         except Exception as error:
             raise Outage(f"the agent's function raised {type(error).__name__}: {error}") from None
         finally:
             thread.shutdown(wait=False)
-        return Account(None if answer is None else str(answer))
+        return AgentOutput(None if answer is None else str(answer))
 
 
 def _as_text(asset: Asset) -> str:
-    solved = (
-        f"Task: {e.prompt}\n" + f"Code: {e.code}\n" * bool(e.code) + f"Answer: {e.answer}" for e in asset.examples
-    )
-    return "\n".join(filter(None, [asset.text, *solved]))
+    lines = [as_instructions(asset)]
+    for example in asset.examples:
+        lines.append(f"Task: {example.prompt}")
+        if example.code:
+            lines.append(f"Code: {example.code}")
+        lines.append(f"Answer: {example.answer}")
+    return "\n".join(filter(None, lines))

@@ -6,7 +6,7 @@ from typing import Any
 
 from attrs import field, frozen, validators
 
-from evosmith import ConfigError, Mistake, Task
+from evosmith import Config, ConfigError, Dataset, Mistake, Task
 from evosmith_kit import Environment
 from evosmith_plugins.user_code import module_at
 
@@ -57,6 +57,14 @@ class Gymnasium(Environment):
         if not find_spec("gymnasium"):
             raise ConfigError("The gymnasium toolkit needs Gymnasium: pip install gymnasium")
 
+    def check(self, config: Config, dataset: Dataset) -> None:
+        self.start()
+        super().check(config, dataset)
+
+    def start(self) -> None:
+        if self.file:  # It registers the environment.
+            module_at(self.file)
+
     def world_class(self) -> type:
         return Episode
 
@@ -64,6 +72,4 @@ class Gymnasium(Environment):
         self.require()
         import gymnasium
 
-        if self.file:
-            module_at(self.file)
         return Episode(gymnasium.make(self.id, disable_env_checker=True, **self.arguments), task, self.full_reward)

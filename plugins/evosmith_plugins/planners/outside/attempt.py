@@ -11,7 +11,7 @@ from evosmith_plugins.interchange.calling import HAND_BACK, call_code, callable_
 
 
 @frozen
-class Account:
+class AgentOutput:
     """What the agent said, and the code of its tool calls. `error` says why it has no answer."""
 
     answer: str | None
@@ -21,7 +21,7 @@ class Account:
 
 
 @define
-class Visit:
+class AgentInputs:
     """What the agent is given. Its tools all run in one sandbox, one at a time."""
 
     task: Task
@@ -29,7 +29,7 @@ class Visit:
     functions: Mapping[str, Callable[..., Any]]
     _workspace: Workspace
     calls: list[str] = field(factory=list)
-    _turn: asyncio.Lock = field(factory=asyncio.Lock)
+    _lock: asyncio.Lock = field(factory=asyncio.Lock)
 
     @property
     def tools(self) -> list[Asset]:
@@ -37,29 +37,30 @@ class Visit:
 
     async def call(self, name: str, /, *args: object, **kwargs: object) -> Any:
         code = call_code(name, args, kwargs)
-        async with self._turn:
+        async with self._lock:
             self.calls.append(code)
             return await result_of(self._workspace, code)
 
 
-async def visit(
-    ctx: AgentContext, planner: object, task: Task, run: Callable[[Visit], Awaitable[Account]]
+async def run_agent(
+    ctx: AgentContext, planner: object, task: Task, run: Callable[[AgentInputs], Awaitable[AgentOutput]]
 ) -> str | None:
-    """The agent runs once for each task, sample and set of assets. After that the journal answers for it."""
+    """Runs the agent once for each task, sample and set of assets. After that the journal answers for it."""
     assets = await ctx.select(task.prompt)
     functions = {name: function for name, function in ctx.functions(task).items() if not name.startswith("_")}
     async with ctx.workspace(task, [*assets, HAND_BACK]) as workspace:
-        given = Visit(task, assets, functions, workspace)
+        inputs = AgentInputs(task, assets, functions, workspace)
 
-        async def do() -> Account:
-            said = await run(given)
-            return Account(said.answer and redacted(said.answer), redacted(said.log), said.error, tuple(given.calls))
+        async def do() -> AgentOutput:
+            raw = await run(inputs)
+            answer = redacted(raw.answer) if raw.answer else raw.answer
+            return AgentOutput(answer, redacted(raw.log), raw.error, tuple(inputs.calls))
 
         shown = [asset.digest for asset in ctx.library.with_dependencies(assets)]
-        account = await ctx.effect("agent", [ctx.identity(planner), shown, list(functions)], Account, do)
-        for code in account.calls[len(given.calls) :]:  # A journalled attempt reads as it did when it was made.
+        output = await ctx.effect("agent", [ctx.identity(planner), shown, list(functions)], AgentOutput, do)
+        for code in output.calls[len(inputs.calls) :]:  # A journalled attempt reads as it did when it was made.
             await workspace.run(code)
-    ctx.record(Step("model", task.prompt, account.log or account.answer or "", account.error, "agent"))
-    if account.error:
-        raise Mistake(account.error)
-    return account.answer
+    ctx.record(Step("model", task.prompt, output.log or output.answer or "", output.error, "agent"))
+    if output.error:
+        raise Mistake(output.error)
+    return output.answer

@@ -102,7 +102,7 @@ def test_published_skills_go_in_and_come_out_valid(cli):
     evosmith.run(config(library=[{"use": "skills", "folder": public_data("skills")}], scheduler="none"))
     assert [asset.name for asset in final_library()] == ["brand-guidelines", "internal-comms", "theme-factory"]
     cli("export", "--as", "skills", "-o", "out")
-    assert 'license: "Complete terms in LICENSE.txt"' in Path("out/theme-factory/SKILL.md").read_text()
+    assert "license: Complete terms in LICENSE.txt" in Path("out/theme-factory/SKILL.md").read_text()
     subprocess.run([Path(sys.executable).with_name("agentskills"), "validate", "out/theme-factory"], check=True)
 
 
@@ -114,7 +114,7 @@ def test_published_skills_go_in_and_come_out_valid(cli):
         (lambda: {"library": [{"use": "mcp", "command": [sys.executable, "-c", "pass"]}]}, "does not answer"),
         (lambda: {"library": [source("mcp") | {"tools": ["times_two"]}]}, "Did you mean 'times-two'"),
         (lambda: {"library": [skill("No front matter")]}, "has no front matter"),
-        (lambda: {"library": [skill("---\nname: a\ndescription: b: c\n---\n")]}, "line 3: not valid YAML"),
+        (lambda: {"library": [skill("---\ndescription: a\nmetadata:\n  b: c: d\n---\n")]}, "line 4: not valid YAML"),
         (lambda: {"library": [skill("", name="README.md")]}, "there is no SKILL.md"),
     ],
 )
