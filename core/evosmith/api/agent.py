@@ -8,6 +8,7 @@ from copy import deepcopy
 from threading import Thread
 from typing import Any, Self
 
+from evosmith.api.questions import Question, TaskForm
 from evosmith.config.registry import Registry
 from evosmith.config.settings import DEFAULTS, Table, with_ablations
 from evosmith.engine import evaluation, loop
@@ -24,14 +25,17 @@ _LEARNING = ("scheduler", "learners", "mutators", "gates", "locked", "judge", "g
 class Agent:
     """Its models and sandbox stay loaded for a `with` or `async with` block. The budget counts for each question."""
 
-    def __init__(self, setup: Setup, library: Library | None, notes: dict[str, Any]) -> None:
+    def __init__(
+        self, setup: Setup, library: Library | None, notes: dict[str, Any], form: TaskForm | None = None
+    ) -> None:
         self.library = library or Library()
         self._setup, self._notes, self._untaught = setup, notes, library is None
+        self._form = form or TaskForm({})
         self._stack = AsyncExitStack()
         self._loop: asyncio.AbstractEventLoop | None = None
         self._thread: Thread | None = None
 
-    def __call__(self, question: str | Task) -> str:
+    def __call__(self, question: Question) -> str:
         """The answer, within `with`, and from any thread. Raises `Outage`, or `Mistake` if there is none."""
         if not (self._thread and self._loop):
             raise EvosmithError("Call an agent inside `with agent:`. Inside `async with`, await agent.attempt(...).")
@@ -42,10 +46,14 @@ class Agent:
             raise Mistake(f"There is no answer: {attempt.error}")
         return attempt.answer
 
-    async def attempt(self, question: str | Task) -> Attempt:
+    async def attempt(self, question: Question) -> Attempt:
         """The whole attempt, within `async with`."""
         with self.context() as ctx:
-            return await evaluation.attempt(ctx, question if isinstance(question, Task) else Task("question", question))
+            return await evaluation.attempt(ctx, self.task_for(question))
+
+    def task_for(self, question: Question) -> Task:
+        """The task that the agent gets: the bare input or the columns, put together as the run's tasks were."""
+        return self._form.task(question, self._setup.builder)
 
     @contextmanager
     def context(self) -> Iterator[LearnerContext]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from evosmith.api.agent import Agent, for_solving
 from evosmith.api.origin import Origin, changes
+from evosmith.api.questions import Question, TaskForm
 from evosmith.config import settings
 from evosmith.config.settings import Source, Tasks
 from evosmith.engine import loop
@@ -16,7 +17,7 @@ from evosmith.engine.reserve import warn_if_tight
 from evosmith.spec.concurrency import block_on, settle
 from evosmith.spec.errors import ConfigError
 from evosmith.spec.protocols import Learner
-from evosmith.spec.values import Attempt, Dataset, Task
+from evosmith.spec.values import Attempt, Dataset
 from evosmith.store.reading import DATABASE, DEFAULT_STORE, find_run, open_run
 from evosmith.store.summary import Summary
 from evosmith.store.writing import Store, new_folder
@@ -146,18 +147,21 @@ def load_agent(
 ) -> Agent:
     """A run's agent, by default the latest run's, for a `with` block. `model` takes the place of all its models.
 
+    It takes a dict with the columns of the run's task file, or just the text of the one that differs from task
+    to task, and writes its prompt as the run did.
+
     With `store=None` the agent is one that has learned nothing.
     """
     overrides = settings.overrides_from((), None, model, set)
     if store is None:
         return Agent(_setup(None, overrides, plugins), None, {})
     with open_run(run, store) as archive:
-        library, notes = archive.library(seed), archive.notes(seed)
-    return Agent(_stored_setup(run, store, overrides, plugins, solving=True), library, notes)
+        library, notes, form = archive.library(seed), archive.notes(seed), TaskForm.of(archive)
+    return Agent(_stored_setup(run, store, overrides, plugins, solving=True), library, notes, form)
 
 
 def solve(
-    question: str | Task,
+    question: Question,
     run: str | None = None,
     *,
     model: object = None,

@@ -81,7 +81,7 @@ def parse_assignment(text: str) -> tuple[str, Any]:
     try:
         return key, tomli.loads(f"value = {value}")["value"]
     except (ValueError, RecursionError) as error:
-        if value.startswith(("[", "{")):
+        if value.startswith(("[", "{")) and not value.startswith(("{{", "{%")):  # Those start a template.
             raise ConfigError(
                 f"--set {key}: {value:.80} is not TOML ({getattr(error, 'msg', error)}). Quote the strings in it."
             ) from None

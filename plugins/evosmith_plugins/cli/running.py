@@ -1,14 +1,15 @@
 """Commands that call a model."""
 
+import asyncio
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 import evosmith
-from evosmith import ConfigError, EvosmithError, Summary, Task
+from evosmith import Agent, Attempt, ConfigError, EvosmithError, Summary, Task
 from evosmith_plugins.cli.arguments import add_model, add_set, add_tasks, comparison_named, overrides
 from evosmith_plugins.cli.closing import report
 from evosmith_plugins.cli.comparing import drive_comparison
@@ -77,22 +78,27 @@ class Solve:
     """Put a question to a run's agent, with what it has learned."""
 
     def configure(self, parser: ArgumentParser) -> None:
-        parser.add_argument("question", metavar="QUESTION")
+        parser.add_argument(
+            "question", nargs="?", metavar="QUESTION", help="the bare input, without the run's template"
+        )
+        parser.add_argument(
+            "--column", action="append", default=[], metavar="NAME=TEXT", help="a column of the run's task file"
+        )
         parser.add_argument("--run", metavar="RUN", help="default: the latest, or an untaught agent if there is none")
         parser.add_argument("--file", action="append", default=[], type=Path, help="a file for the agent to work on")
         add_model(parser)
         add_set(parser)
 
     def execute(self, args: Namespace) -> int:
-        if not args.question.strip():
-            raise ConfigError('The question is empty. Give it in quotes: evosmith solve "What is 2 + 2?"')
+        question = _question(args.question or "", args.column)
         try:
-            task = Task("question", args.question, {path.name: path.read_bytes() for path in args.file})
+            files = {path.name: path.read_bytes() for path in args.file}
         except OSError as error:
             raise ConfigError(f"--file {error.filename}: {error.strerror}. Check the path.") from None
         store = args.store if args.run or evosmith.list_runs(args.store) else None
         with watching(live=False):
-            attempt = evosmith.solve(task, args.run, model=args.model, set=overrides(args), store=store)
+            agent = evosmith.load_agent(args.run, model=args.model, set=overrides(args), store=store)
+            attempt = asyncio.run(_attempt(agent, evolve(agent.task_for(question), files=files)))
         if attempt.fault:
             raise EvosmithError(attempt.fault)
         if args.json:
@@ -102,3 +108,24 @@ class Solve:
         if not args.json:
             say(attempt.answer)
         return 0
+
+
+def _question(text: str, assignments: list[str]) -> str | dict[str, str]:
+    if not assignments and not text.strip():
+        raise ConfigError('The question is empty. Give it in quotes: evosmith solve "What is 2 + 2?"')
+    if not assignments:
+        return text
+    if text:
+        raise ConfigError("With --column, give the question as a column too, as in --column question=TEXT.")
+    columns = {}
+    for assignment in assignments:
+        name, equals, value = assignment.partition("=")
+        if not (name and equals):
+            raise ConfigError(f"--column {assignment:.60}: write NAME=TEXT, such as --column question=Why?")
+        columns[name] = value
+    return columns
+
+
+async def _attempt(agent: Agent, task: Task) -> Attempt:
+    async with agent:
+        return await agent.attempt(task)

@@ -121,7 +121,7 @@ class Locator:
         if len(labels) == 1:
             return labels[0]
         groups = candidates([column for column in labels or filled if column not in choices], "reference")
-        if not groups and len(choices) == 2:  # As in `q`, `a`, `b`
+        if not groups and plain(self._fields.get("prompt", "")) == "q" and len(choices) == 2:  # `a` is its answer.
             groups = candidates(filled, "reference")
         if choices and not self.template:
             for column in (column for group in groups for column in group):

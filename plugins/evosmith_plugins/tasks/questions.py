@@ -26,10 +26,8 @@ def task_for(reader: Reader, question: str | Mapping[str, Any], examples: Sequen
     fixed = _fixed_columns(reader, examples)
     if not isinstance(question, str):
         task = _from_row(reader, _with_lists(question, examples), fixed, examples)
-    elif (row := _row_for(reader, question, fixed, examples)) is not None:
-        task = _from_row(reader, row, fixed, examples)
     else:
-        task = Task("", question)
+        task = _from_text(reader, question, fixed, examples)
     return evolve(task, id="question", turns=task.turns or _shared_turns(examples))
 
 
@@ -43,6 +41,7 @@ def _from_row(reader: Reader, row: dict[str, Any], fixed: dict[str, Any], exampl
     # A question need not have the answer's column, nor any other that the prompt does without.
     present = set(map(plain, row))
     chosen = {field: name for field, name in asdict(reader.columns).items() if not name or plain(name) in present}
+    chosen["reference"] = next(iter(names.named(row, names.TESTS)), "")  # The prompt shows one of the tests.
     if examples and not any(isinstance(task.metadata.get("choices"), dict) for task in examples):
         chosen["choices"] = ""
     reader = evolve(reader, columns=Columns(**chosen), reference_template=None)
@@ -50,20 +49,22 @@ def _from_row(reader: Reader, row: dict[str, Any], fixed: dict[str, Any], exampl
     return evolve(layout.task(row, _WHERE), category=as_text(row.get(layout.fields.get("category", ""))))
 
 
-def _row_for(reader: Reader, text: str, fixed: dict[str, Any], examples: Sequence[Task]) -> dict[str, Any] | None:
-    """The row in which `text` is the column that changes from task to task. None if it is a whole prompt already."""
+def _from_text(reader: Reader, text: str, fixed: dict[str, Any], examples: Sequence[Task]) -> Task:
+    """`text` goes in the column that changes from task to task, unless it is a whole prompt already."""
     taken = set(map(plain, fixed))
     varying = [name for name in _inputs(reader, examples) if plain(name) not in taken]
     asking = [name for name in varying if plain(name) == plain(reader.columns.prompt or "")]
     asking += [group[0] for group in names.candidates(varying, "prompt")]
     main = varying[0] if len(varying) == 1 else next(iter(asking), None)
-    if _is_whole(reader, text, varying, fixed, examples):
-        return None
-    if len(varying) > 1 and reader.template:
-        log.warning("The run's prompts were made from %s. To ask as it did, give each of those.", ", ".join(varying))
-    if main is None:
-        return None
-    return dict.fromkeys(varying, "") | _with_lists({main: text}, examples)
+    if not (reader.template or fixed) or _is_whole(reader, text, varying, fixed, examples):
+        return Task("", text)
+    task = None
+    if main:
+        with suppress(ConfigError):  # The template needs a list or an object there.
+            task = _from_row(reader, dict.fromkeys(varying, "") | _with_lists({main: text}, examples), fixed, examples)
+    if varying and (task is None or len(varying) > 1):
+        log.warning("The run's prompts were made from %s. To ask as it did, give those columns.", ", ".join(varying))
+    return task or Task("", text)
 
 
 def _inputs(reader: Reader, examples: Sequence[Task]) -> list[str]:
@@ -122,7 +123,7 @@ def _shared_turns(examples: Sequence[Task]) -> tuple[Message, ...]:
     """The turns with which every task opened, such as a system message."""
     shared = []
     for turns in zip(*(task.turns for task in examples), strict=False):
-        if any(turn != turns[0] for turn in turns):
+        if any(turn != turns[0] for turn in turns) or (len(turns) == 1 and turns[0].role != "system"):
             break
         shared.append(turns[0])
     return tuple(shared)
