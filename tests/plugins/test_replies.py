@@ -182,6 +182,28 @@ def test_a_very_long_reply_is_read(piece):
     assert stated_answer(reply.with_thinking_apart().text) == "42"
 
 
+@pytest.mark.parametrize("answer", ["391", "it's 391", '"391"', '{"n": 391}', fenced("final_answer('391')"), ""])
+@pytest.mark.parametrize("tag", ["</think>", " </think> ", "\n</think>\n\n", "</thinking>"])
+def test_what_precedes_a_lone_closing_tag_is_thinking(tag, answer):
+    for thinking in ["The answer is 390. No, recheck.", f"Perhaps\n{fenced('final_answer(390)')}"]:
+        reply = Reply(thinking + tag + answer).with_thinking_apart()
+        assert (reply.thinking, reply.text) == (thinking, answer)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Split the text at `</think>`.",
+        "The tag </think> ends it.",
+        "It writes <think>, and later </think>.",
+        fenced("if '</think>' in text: print('a</think>b')"),
+        '{"text": "a</think>b"}',
+    ],
+)
+def test_a_closing_tag_that_is_only_mentioned_ends_nothing(text):
+    assert Reply(text).with_thinking_apart().text == text
+
+
 COUNT = fenced("rows = open('a.csv').readlines()\nprint(len(rows))")
 
 

@@ -11,9 +11,13 @@ from attrs import evolve, field, frozen, validators
 from evosmith.spec.library import Asset
 from evosmith.spec.serialise import digest
 
-# The closing tag is missing from a reply that was cut off. The opening one is, where a chat template wrote it.
 _THINKING = re.compile(
-    r"\s*<(think|thinking)>(?P<tagged>.*?)(?:</\1>|\Z)|(?P<bare>(?:(?!<think>).)*?)</think>[ \t]*(?:\n|\Z)", re.DOTALL
+    r"""\s*+<(think|thinking)> (?P<tagged>.*?) (?:</\1>|\Z)  # A reply that was cut off has no closing tag.
+    | (?P<bare>(?:(?!<think(?:ing)?>).)*?)                   # The opening tag may be in the chat template.
+      (?! (?<=['"])</\w+>['"] | (?<=`)</\w+>`(?!`) | (?<=\w[ ])</\w+>[ ][a-z]  # A tag that is spoken of ends nothing,
+        | </\w+>[^\n'"]{0,80}['"][)\],}] )                                     # nor does one in a string.
+      </think(?:ing)?>""",
+    re.DOTALL | re.VERBOSE,
 )
 
 
