@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import shutil
 
 import pytest
 import torch
@@ -154,6 +155,33 @@ def test_samples_differ_by_seed(ask):
 
 def test_a_prompt_longer_than_the_context_is_an_overflow(ask):
     assert ask("word " * 9000).finish == "overflow"
+
+
+def depends_on(name, **options):
+    model = Local(str(name), **options)
+    model.start()
+    model.close()
+    return model.depends_on()
+
+
+def test_a_hub_model_is_known_by_its_revision_and_precision():
+    assert depends_on(SMALL)["weights"]
+    assert depends_on(SMALL, precision="float32") != depends_on(SMALL, precision="bfloat16")
+
+
+def test_a_model_in_a_folder_is_known_by_its_content_wherever_it_is(tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(tmp_path / "cache"))
+    first, second = tmp_path / "first", tmp_path / "second"
+    transformers.AutoTokenizer.from_pretrained(SMALL).save_pretrained(first)
+    model = tiny("llama", width=256)
+    model.save_pretrained(first)
+    shutil.copytree(first, second)
+    before = depends_on(first)
+    assert depends_on(second) == before
+
+    model.lm_head.weight.data[3, 5] += 1
+    model.save_pretrained(second)
+    assert depends_on(second) != before == depends_on(first)
 
 
 def test_a_name_that_is_no_model_is_refused(tmp_path):

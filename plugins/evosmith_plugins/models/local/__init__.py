@@ -8,6 +8,7 @@ from attrs import define, field, validators
 
 from evosmith import ConfigError, Reply, Request
 from evosmith_plugins.extras import require_extra
+from evosmith_plugins.models.local.weights import identify_weights
 
 if TYPE_CHECKING:
     from evosmith_plugins.models.local.batcher import Batcher
@@ -29,6 +30,7 @@ class Local:
     cache_mb: int = field(default=2048, validator=validators.ge(1))
     context_tokens: int = field(default=0, init=False)
     _tokenizer: Any = field(default=None, init=False, repr=False)
+    _arithmetic: str = field(default="", init=False, repr=False)
     _batcher: "Batcher | None" = field(default=None, init=False, repr=False)
 
     @staticmethod
@@ -63,9 +65,14 @@ class Local:
         precision = possible[0] if self.precision == "auto" else self.precision
         if precision not in possible:
             raise ConfigError(f'model.precision: {self.name} cannot run in {precision} on this {device}. Use "auto".')
+        self._arithmetic = f"{precision} on {device.type}"
         load = partial(load_network, self.name, device, precision)
         self._batcher = Batcher(load, self._tokenizer, self.cache_mb * 2**20)
         return f"Model: {self.name}, on {device} in {precision}."
+
+    def depends_on(self) -> dict[str, object]:
+        """The weights that `name` stands for, and the precision and device that `auto` chose."""
+        return {"weights": identify_weights(self.name), "arithmetic": self._arithmetic}
 
     def close(self) -> None:
         if self._batcher:

@@ -19,7 +19,7 @@ from evosmith_plugins.models.local.network import Feed, Network
 
 log = logging.getLogger("evosmith")
 
-_PROMPT_TOKENS_A_STEP = 256
+_PROMPT_TOKENS_PER_STEP = 256
 _WORTH_WAITING = 16  # Tokens of prefix that another request is about to compute.
 
 
@@ -57,7 +57,8 @@ class Batcher:
     def _serve(self) -> None:
         while True:
             while not (self._waiting or self._active) or not self._inbox.empty():
-                if (arrival := self._inbox.get()) is None:
+                arrival = self._inbox.get()
+                if arrival is None:
                     return
                 self._waiting.append(arrival)
             try:
@@ -71,6 +72,7 @@ class Batcher:
                 self._waiting, self._active, self._kept = [], [], []
 
     def _admit(self) -> None:
+        """Starts the waiting requests that the cache has room for."""
         network = self._network
         self._active = [generation for generation in self._active if not generation.future.cancelled()]
         for generation in list(self._waiting):
@@ -91,13 +93,16 @@ class Batcher:
     def _borrow_prefix(self, generation: Generation) -> bool:
         """Copies the longest prefix that has been computed. False if a longer one soon will be."""
         wanted = generation.tokens[:-1]  # The last token is always fed, for its logits.
-        shared = [(other, _common(wanted, other.tokens)) for other in self._kept + self._active]
-        donor, ready = max(
-            ((o, min(n, o.cache.length)) for o, n in shared), key=lambda pair: pair[1], default=(None, 0)
-        )
-        if any(length >= ready + _WORTH_WAITING for _, length in shared):
+        donor, ready, longest = None, 0, 0
+        for other in self._kept + self._active:
+            shared = _shared_length(wanted, other.tokens)
+            computed = min(shared, other.cache.length)
+            longest = max(longest, shared)
+            if computed > ready:
+                donor, ready = other, computed
+        if longest >= ready + _WORTH_WAITING:
             return False
-        if donor and ready:
+        if donor:
             generation.cache = donor.cache.prefix(ready)
             if donor in self._kept:
                 self._kept.remove(donor)
@@ -105,7 +110,8 @@ class Batcher:
         return True
 
     def _step(self) -> None:
-        network, budget = self._network, _PROMPT_TOKENS_A_STEP
+        """One pass through the network: the next token of every reply, and as much of the prompts as is allowed."""
+        network, budget = self._network, _PROMPT_TOKENS_PER_STEP
         plans: list[tuple[Generation, list[int], Feed]] = []
         for generation in self._active:
             unread = generation.tokens[generation.cache.length :]
@@ -120,9 +126,9 @@ class Batcher:
             if feed.wanted:
                 generation.advance(logits, guess, network.stops | {self._tokenizer.eos_token_id})
             if generation.finish:
-                self._retire(generation)
+                self._finish(generation)
 
-    def _retire(self, generation: Generation) -> None:
+    def _finish(self, generation: Generation) -> None:
         self._active.remove(generation)
         _resolve(generation, generation.reply())
         if self._network.packed:
@@ -139,5 +145,9 @@ def _resolve(generation: Generation, outcome: Reply | Exception) -> None:
             generation.future.set_exception(outcome)
 
 
-def _common(a: Sequence[int], b: Sequence[int]) -> int:
-    return next((i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
+def _shared_length(first: Sequence[int], second: Sequence[int]) -> int:
+    """The length of their common prefix."""
+    for index, (a, b) in enumerate(zip(first, second, strict=False)):
+        if a != b:
+            return index
+    return min(len(first), len(second))

@@ -13,10 +13,12 @@ from evosmith_plugins.models.local.network import Cache
 
 TOP_P = 0.95
 _LONGEST_GUESS = 8
-_CONTEXT = 3  # How many tokens must match for what followed them to be a guess.
+_NGRAM = 3  # How many tokens must match for what followed them to be a guess.
 
 
 class Generation:
+    """A request under way. `tokens` holds its prompt, and then its reply so far."""
+
     def __init__(self, prompt: list[int], limit: int, request: Request, tokenizer: Any) -> None:
         self.tokens, self.request, self.cache = list(prompt), request, Cache()
         self.future: Future[Reply] = Future()
@@ -25,8 +27,8 @@ class Generation:
         self._random = torch.Generator().manual_seed(request.seed)
         self._grammar: LLMatcher | None = None
         self._follows: dict[tuple[int, ...], int] = {}
-        self._indexed = _CONTEXT
-        self._reach = 2
+        self._indexed = _NGRAM
+        self._guess_length = 2
 
     def constrain(self, vocabulary: LLTokenizer) -> None:
         """From now on, only tokens that keep the reply within its schema can be chosen."""
@@ -43,20 +45,23 @@ class Generation:
         """
         tokens = self.tokens
         for at in range(self._indexed, len(tokens)):
-            self._follows[tuple(tokens[at - _CONTEXT : at])] = at
+            self._follows[tuple(tokens[at - _NGRAM : at])] = at
         self._indexed = len(tokens)
-        at = self._follows.get(tuple(tokens[-_CONTEXT:]), len(tokens))
-        return tokens[at : at + self._reach]
+        at = self._follows.get(tuple(tokens[-_NGRAM:]), len(tokens))
+        return tokens[at : at + self._guess_length]
 
     def advance(self, logits: torch.Tensor, guess: list[int], stops: set[int]) -> None:
         """Takes a token from each row of `logits`, for as long as the rows follow from the guess."""
         for row, guessed in zip(logits, [*guess, None], strict=True):
-            self.tokens.append(token := self._choose(row))
+            token = self._choose(row)
+            self.tokens.append(token)
             self.finish = self._ending(token in stops)
             if self.finish or token != guessed:
                 break
-        if guess:
-            self._reach = min(2 * self._reach, _LONGEST_GUESS) if guessed is None else max(self._reach // 2, 1)
+        if guess and guessed is None:  # All of the guess was right.
+            self._guess_length = min(2 * self._guess_length, _LONGEST_GUESS)
+        elif guess:
+            self._guess_length = max(self._guess_length // 2, 1)
         self.cache.length = len(self.tokens) - 1  # Forgets the part of the guess that was wrong.
 
     def reply(self) -> Reply:
@@ -68,9 +73,9 @@ class Generation:
             allowed = torch.frombuffer(bytearray(self._grammar.compute_logit_bias()), dtype=torch.uint8)
             logits = logits.masked_fill(allowed[: len(logits)] == 0, -torch.inf)
         if self.request.temperature:
-            chances, tokens = (logits / self.request.temperature).softmax(0).topk(min(64, len(logits)))
-            chances = chances * (chances.cumsum(0) - chances < TOP_P)
-            token = int(tokens[torch.multinomial(chances, 1, generator=self._random)])
+            probabilities, tokens = (logits / self.request.temperature).softmax(0).topk(min(64, len(logits)))
+            probabilities = probabilities * (probabilities.cumsum(0) - probabilities < TOP_P)
+            token = int(tokens[torch.multinomial(probabilities, 1, generator=self._random)])
         else:
             token = int(logits.argmax())
         if self._grammar:
@@ -78,8 +83,9 @@ class Generation:
         return token
 
     def _ending(self, stopped: bool) -> Literal["stop", "length"] | None:
-        enough = self.request.enough
-        if stopped or (self._grammar and self._grammar.is_stopped()) or (enough and re.search(enough, self._text())):
+        if stopped or (self._grammar and self._grammar.is_stopped()):
+            return "stop"
+        if self.request.enough and re.search(self.request.enough, self._text()):
             return "stop"
         return "length" if len(self.tokens) - self._start >= self._limit else None
 

@@ -62,7 +62,9 @@ class Feed:
 
 
 class Network:
-    """`packed` is false for architectures whose state is more than keys and values. Those run one
+    """A model that takes the new tokens of several sequences in one step.
+
+    `packed` is false for architectures whose state is more than keys and values. Those run one
     sequence at a time through their own cache, which cannot be shared or rewound.
     """
 
@@ -119,15 +121,18 @@ class Network:
 def _attend(
     module: Any, query: Tensor, key: Tensor, value: Tensor, _mask: object, *, feeds: Sequence[Feed], **options: Any
 ) -> tuple[Tensor, None]:
+    """Attention for transformers to call: each feed's tokens attend to their own sequence only."""
     outputs, start, window = [], 0, options.get("sliding_window")
     for feed in feeds:
         new, old = len(feed.tokens), feed.cache.length
-        own = slice(start, start := start + new)
+        own = slice(start, start + new)
+        start += new
         keys, values = feed.cache.extended(module.layer_idx, key[0, :, own], value[0, :, own])
         mask = None
         if new > 1 or window:
             mask = torch.ones(new, old + new, dtype=torch.bool, device=query.device).tril(old)
-            mask = mask.triu(old - window + 1) if window else mask
+            if window:
+                mask = mask.triu(old - window + 1)
         # On a CPU, the bfloat16 kernel for one row takes twice as long as converting to float32.
         dtype = torch.float32 if new == 1 and query.is_cpu else query.dtype
         q, k, v = (tensor.to(dtype) for tensor in (query[:, :, own], keys[None], values[None]))
