@@ -120,7 +120,7 @@ async def _attempt(ctx: AgentContext, task: Task, restarts: int) -> Attempt:
 
 async def judge(ctx: "LearnerContext", by: Judge, task: Task, tried: Attempt, trace: Trace | None = None) -> Verdict:
     if tried.fault:
-        return Verdict.unscored(tried.fault)
+        return Verdict(None, tried.fault, outage=True)
     if tried.answer is None and traits(by).needs_answer:
         return Verdict(0, tried.error or "No answer was given.")
     journal = ctx._engine.journal
@@ -143,7 +143,7 @@ async def _decide(ctx: "LearnerContext", by: Judge, task: Task, tried: Attempt) 
         try:
             verdict = await without_blocking(by.judge, ctx, task, tried, reference)
         except (Mistake, Outage) as error:
-            verdict = Verdict.unscored(f"the judge failed: {error}")
+            verdict = Verdict(None, f"the judge failed: {error}", outage=isinstance(error, Outage))
         if verdict.passed:
             return verdict
         verdicts.append(verdict)

@@ -145,8 +145,8 @@ async def _round(ctx: LearnerContext, batch: Sequence[Task]) -> None:
 
     engine.announce(StageStarted(ctx.seed, ctx.round, "train", len(batch)))
     results = await _at(ctx, "train").evaluate(library, batch)
-    if all(result.attempt.fault for result in results):  # The round stays open, so no task is lost.
-        raise Stopped(f"Every attempt of round {ctx.round} met an outage: {results[0].attempt.fault}")
+    if all(result.verdict.outage for result in results):  # The round stays open, so no task is lost.
+        raise Stopped(f"Every attempt of round {ctx.round} met an outage: {results[0].verdict.critique}")
 
     if ctx.config.protocol == "online":  # A task's first attempt is its test, before anything is learned from it.
         await evaluation.evaluate(evolve(ctx, stage="after"), library, _unseen(ctx, batch), 0, ctx.config.grader)

@@ -233,13 +233,14 @@ def _as_score(score: float | None) -> float | None:
 
 @frozen
 class Verdict:
-    """A score in [0, 1], or None with the cause as the critique."""
+    """A score in [0, 1], or None with the cause as the critique. `outage` marks a cause that may pass."""
 
     score: float | None = field(
         converter=_as_score,
         validator=validators.optional([validators.ge(0), validators.le(1)]),
     )
     critique: str = ""
+    outage: bool = False
 
     @classmethod
     def unscored(cls, cause: str) -> "Verdict":
