@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from difflib import SequenceMatcher
+from pathlib import Path
 
 from attrs import field, frozen, validators
 
 from evosmith import Asset, Bundle, LearnerContext, Library, Mistake, Result, digest, together
+from evosmith_kit import bundle_from, template
 from evosmith_playbook.reflector import Reflection, reflect
 
 
@@ -21,6 +23,7 @@ class Curator:
     likeness: float = 0.8
     patience: int = field(default=2, validator=validators.ge(1))
     max_chars: int = 300
+    prompt: Path = template(__file__, "reflect")
 
     async def learn(
         self, ctx: LearnerContext, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
@@ -34,8 +37,10 @@ class Curator:
 
         harmful = [rule for rule in rules if counts.get(rule.name, 0) <= -self.patience]
         found = [*bundles, *(Bundle((library.remove(rule.name),), "It misled the agent.") for rule in harmful)]
-        old, new = [rule for rule in rules if rule not in harmful], list[Asset]()
-        for result, text in zip(results, (reflection.rule for reflection in reflections), strict=True):
+        old = [rule for rule in rules if rule not in harmful]
+        new: list[Asset] = []
+        for result, reflection in zip(results, reflections, strict=True):
+            text = reflection.rule
             alike = any(SequenceMatcher(None, text, rule.text).ratio() >= self.likeness for rule in [*rules, *new])
             if alike or not 0 < len(text) <= self.max_chars:
                 continue
@@ -48,12 +53,12 @@ class Curator:
                 old.remove(lowest)
                 edits.append(library.remove(lowest.name, "the playbook was full"))
             new.append(rule)
-            found.append(Bundle(tuple(edits), "It follows a failure.", (result.task.key,), (result.attempt.id,)))
+            found.append(bundle_from(result, edits, "It follows a failure."))
         return found
 
     async def _reflect(self, ctx: LearnerContext, result: Result, rules: Sequence[Asset]) -> Reflection:
         try:
-            return await reflect(ctx, result, rules)
+            return await reflect(ctx, self.prompt, result, rules)
         except Mistake as mistake:
-            ctx.discard(Bundle((), f"a rule from {result.task.id}"), str(mistake))
-            return Reflection(None, "")
+            ctx.discard(bundle_from(result, (), f"a rule from {result.task.id}"), str(mistake))
+            return Reflection()

@@ -2,25 +2,33 @@ from collections.abc import Sequence
 
 from attrs import frozen
 
-from evosmith import Asset, Bundle, LearnerContext, Library, Offer, Result, hookimpl
+from evosmith import Bundle, Config, Dataset, LearnerContext, Library, Offer, Result, hookimpl
+from evosmith_kit import MutatorMenu, bundle_from, describe_result, prompt_limit, propose_each, require_mutators
 
 
 @frozen
-class Reflect:
-    """Asks for a lesson after each failure."""
+class ToolAfterFailure:
+    """Offers the configured mutators after up to `per_round` failures."""
+
+    per_round: int = 2
+    menu: MutatorMenu = MutatorMenu()
+
+    def check(self, config: Config, dataset: Dataset) -> None:
+        require_mutators(config, __name__)
 
     async def learn(
         self, ctx: LearnerContext, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> list[Bundle]:
-        found = list(bundles)
-        for result in (result for result in results if not result.verdict.passed):
-            task, answer = result.task, result.attempt.answer
-            reply = await ctx.ask(f"Task: {task.prompt}\nWrong answer: {answer}\nIn one sentence, what is the lesson?")
-            lesson = Asset("lesson", f"lesson-{task.key[:6]}", text=reply.text, cue=task.prompt)
-            found.append(Bundle((library.put(lesson),), "It follows a failure.", (task.key,)))
-        return found
+        failures = [result for result in results if not result.verdict.passed]
+        return await propose_each(ctx, "a tool", failures[: self.per_round], bundles, self._draft)
+
+    async def _draft(self, ctx: LearnerContext, library: Library, result: Result) -> Bundle | None:
+        evidence = describe_result(result, prompt_limit(ctx), ctx.reference(result.task))
+        # The mutator that the model chooses writes the tool, tests it, and repairs it.
+        edits = await self.menu.offer(ctx, library, evidence, result.task)
+        return bundle_from(result, edits, "It follows a failure.") if edits else None
 
 
 @hookimpl
 def evosmith_learners() -> Offer:
-    return {"example": Reflect}
+    return {"example": ToolAfterFailure}

@@ -1,6 +1,7 @@
 from attrs import frozen
 
 from evosmith import LearnerContext, Library, Offer, hookimpl, mean_score
+from evosmith_kit import evaluate_with_retries
 
 
 @frozen
@@ -12,8 +13,10 @@ class BestOnValidation:
 
     async def best(self, ctx: LearnerContext) -> Library:
         libraries = ctx.history.libraries
-        scores = {key: mean_score(await ctx.evaluate(each, ctx.validation)) for key, each in libraries.items()}
-        return libraries[max(scores, key=lambda key: scores[key] or 0)]
+        scores = {}
+        for key, library in libraries.items():
+            scores[key] = mean_score(await evaluate_with_retries(ctx, library, ctx.validation)) or 0
+        return libraries[max(scores, key=lambda key: scores[key])]
 
 
 @hookimpl
