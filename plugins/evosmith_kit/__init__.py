@@ -18,6 +18,7 @@ from evosmith_kit.kinds import Embedder, Exporter, Panel, Searcher
 from evosmith_kit.learning.attempts import describe_attempt, describe_result, error_lines, working_program
 from evosmith_kit.learning.duplicates import asset_content, asset_similarity, edits_to_add
 from evosmith_kit.learning.memorised import check_not_memorised
+from evosmith_kit.learning.outages import evaluate_with_retries, score_with_retries
 from evosmith_kit.learning.proposals import PendingEdits, apply_bundles, bundle_from, propose_each, with_cue
 from evosmith_kit.learning.requirements import require_code, require_mutators, require_validation
 from evosmith_kit.learning.trials import Trial, paired_trial
@@ -95,9 +96,11 @@ __all__ = [  # noqa: RUF022 (grouped by topic)
     "Trial",
     "check_edits",
     "check_not_memorised",
+    "evaluate_with_retries",
     "first_broken_call",
     "first_failure",
     "paired_trial",
+    "score_with_retries",
     # Comparing assets
     "asset_content",
     "asset_similarity",

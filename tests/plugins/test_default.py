@@ -150,6 +150,11 @@ def test_a_program_that_states_its_answer_never_becomes_an_episode():
         return fenced(f"num = {200 if '100' in request.messages[-1].content else -33}\nfinal_answer(num)")
 
     assert learn(None, agent, ["episodes"]).learned == ()
+    assert proposals()[0].reason.startswith("1 of 7 attempts answered right, but none left a program")
+
+
+def test_where_every_attempt_is_wrong_there_is_no_episode_and_the_reason_says_so():
+    learn(None, lambda _: fenced("final_answer(len(task))"), [{"use": "episodes", "resamples": 0}])
     assert proposals()[0].reason == "no attempt worked out a right answer"
 
 
@@ -233,6 +238,12 @@ def decision(asset, gate, **keys):
 )
 def test_what_is_memorised_is_rejected(asset):
     assert decision(asset, "not_memorised", tasks=Doubling()).reason.startswith("memorised")
+
+
+def test_examples_with_answers_are_kept_for_a_reason_that_admits_them():
+    found = decision(Asset("demonstration", "a", examples=(Example("Double 100", answer="200"),)), "not_memorised")
+    assert found.accepted
+    assert "its examples show their own answers" in found.reason
 
 
 def test_the_gate_rejects_what_does_harm():

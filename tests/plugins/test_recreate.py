@@ -117,7 +117,7 @@ def test_the_index_holds_errors_file_operations_tests_and_answers():
 
 @given(st.lists(st.builds(Step, st.just("code"), st.text(), st.text(), st.none() | st.text()), max_size=40), st.text())
 def test_every_view_of_a_trajectory_is_short_whatever_is_asked(steps, argument):
-    views = events.index(steps, 600), events.search(steps, argument, 600), events.opened(steps, argument, 600)
+    views = events.index(steps, 600), events.search(steps, argument, 600), events.open_step(steps, argument, 600)
     assert max(map(len, views)) < 900
 
 

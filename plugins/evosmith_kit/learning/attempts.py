@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from evosmith import Attempt, LearnerContext, Result, Step, Task
 from evosmith_kit.dialogue.fitting import clip
+from evosmith_kit.learning.outages import score_with_retries
 from evosmith_kit.programs import states_its_answer, with_final_answer
 
 MOST_STEPS = 3
@@ -71,7 +72,7 @@ async def working_program(ctx: LearnerContext, result: Result, max_chars: int) -
             continue
         async with ctx.workspace(result.task, tools) as workspace:
             answer = (await workspace.run(code)).answer
-        if answer is not None and (await ctx.score(result.task, answer)).passed:
+        if answer is not None and (await score_with_retries(ctx, result.task, answer)).passed:
             return code, answer
     return None
 

@@ -12,6 +12,7 @@ from evosmith_kit.agent.briefing import describe_task
 from evosmith_kit.dialogue.asking import ask_code, ask_text
 from evosmith_kit.dialogue.fitting import clip, prompt_limit
 from evosmith_kit.dialogue.templates import render, template
+from evosmith_kit.learning.outages import score_with_retries
 from evosmith_kit.programs import calls_to, statements, states_its_answer, with_final_answer
 from evosmith_kit.tooling.checks import first_failure
 from evosmith_kit.tooling.tools import ToolCode, make_tool, mentions, revised
@@ -140,7 +141,7 @@ class ToolWriter:
             answer = observation.answer
             if answer is None or tool.name not in observation.called or states_its_answer(code):
                 continue
-            if (await ctx.score(task, answer)).passed:
+            if (await score_with_retries(ctx, task, answer)).passed:
                 return evolve(tool, examples=(Example(clip(task.prompt, 1000), code, answer),))
         return tool
 

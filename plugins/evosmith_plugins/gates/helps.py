@@ -37,10 +37,10 @@ class Helps:
     async def review(self, ctx: LearnerContext, bundle: Bundle, candidate: Library) -> Decision:
         tasks = await self._tasks(ctx, bundle, candidate)
         if not tasks:
-            return Decision(False, "it would be shown on no task but its own")
+            return Decision(False, "it would change what the agent is shown on no task but its own")
         trial = Trial()
         for start in range(0, len(tasks), self.step):
-            trial += await paired_trial(ctx, candidate, tasks[start : start + self.step])
+            trial = await paired_trial(ctx, candidate, tasks[start : start + self.step], earlier=trial)
             if self._is_clear(trial):
                 break
         return self._decide(trial)

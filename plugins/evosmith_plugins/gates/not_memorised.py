@@ -11,5 +11,11 @@ class NotMemorised:
     """Rejects a table from tasks to answers, a program that just states its answer, and advice that gives one away."""
 
     def review(self, ctx: LearnerContext, bundle: Bundle, candidate: Library) -> Decision:
-        check_not_memorised(ctx, [edit.asset for edit in bundle.edits if edit.asset])
-        return Decision(True, "it holds no answers")
+        assets = [edit.asset for edit in bundle.edits if edit.asset]
+        if not assets:
+            return Decision(True, "it adds nothing")
+        check_not_memorised(ctx, assets)
+        reason = "no memorised answer was found in its code or advice"
+        if any(example.answer for asset in assets for example in asset.examples):
+            reason += "; its examples show their own answers, which is allowed"
+        return Decision(True, reason)

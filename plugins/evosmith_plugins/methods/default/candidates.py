@@ -7,7 +7,7 @@ from textwrap import indent
 from attrs import field, frozen
 
 from evosmith import Asset, LearnerContext, Task
-from evosmith_kit import ToolCode, clip, extract_function, rename_tool
+from evosmith_kit import ToolCode, clip, extract_function, rename_tool, score_with_retries
 from evosmith_plugins.methods.default.wording import Wording
 
 
@@ -51,7 +51,7 @@ async def try_functions(
         if run.answer is None:
             failed[task.key] = f"raises {clip(run.error.splitlines()[-1], 300)}" if run.error else "returns None"
         else:
-            verdict = await ctx.score(task, run.answer)
+            verdict = await score_with_retries(ctx, task, run.answer)
             if verdict.passed:
                 right[task.key] = run.answer
             elif verdict.score is not None:

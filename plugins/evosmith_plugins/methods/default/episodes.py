@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from attrs import field, frozen, validators
 
 from evosmith import Asset, Bundle, Example, LearnerContext, Library, Mistake, Result, together
-from evosmith_kit import clip, working_program
+from evosmith_kit import clip, evaluate_with_retries, working_program
 from evosmith_plugins.methods.default.drafting import Case, accepted_drafts, family_bundle, open_cases
 
 
@@ -30,13 +30,15 @@ class Episodes:
         return [*bundles, *await accepted_drafts(ctx, "an episode", cases, self._draft)]
 
     async def _draft(self, ctx: LearnerContext, case: Case) -> Bundle:
-        found = await self._examples(ctx, case.results)
+        tried = list(case.results)
+        found = await self._examples(ctx, tried)
         if not found:
             failed = sorted((result.task for result in case.failures), key=lambda task: len(task.prompt))
-            resampled = await ctx.evaluate(ctx.library, failed[: self.resamples], sample=ctx.round)
+            resampled = await evaluate_with_retries(ctx, ctx.library, failed[: self.resamples], sample=ctx.round)
+            tried += resampled
             found = await self._examples(ctx, resampled)
         if not found:
-            raise Mistake("no attempt worked out a right answer")
+            raise Mistake(self._why_none(tried))
         # Short programs are cheap to show and easy to imitate. Ones that read their input work on other input.
         found.sort(key=lambda pair: (not pair[1].code, len(pair[1].code) / len(pair[1].prompt)))
         sources, examples = zip(*found[: self.examples], strict=True)
@@ -47,7 +49,16 @@ class Episodes:
             examples=examples,
             uses=tuple(sorted({name for result in sources for name in result.attempt.called if name in ctx.library})),
         )
-        return family_bundle(ctx, case, asset, "These programs solved their tasks.", sources)
+        return family_bundle(ctx, case, asset, "These solutions were judged right.", sources)
+
+    def _why_none(self, tried: Sequence[Result]) -> str:
+        right = sum(result.verdict.passed for result in tried)
+        if not right:
+            return "no attempt worked out a right answer"
+        return (
+            f"{right} of {len(tried)} attempts answered right, but none left a program of up to "
+            f"{self.max_chars:,} characters that works the answer out by itself"
+        )
 
     async def _examples(self, ctx: LearnerContext, results: Sequence[Result]) -> list[tuple[Result, Example]]:
         examples = await together(self._example(ctx.fork(result.attempt.id), result) for result in results)

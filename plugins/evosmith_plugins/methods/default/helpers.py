@@ -28,6 +28,7 @@ from evosmith_kit import (
     prompt_limit,
     render,
     require_code,
+    score_with_retries,
     states_its_answer,
     template,
     working_program,
@@ -86,10 +87,12 @@ class Helpers:
         usage = await ask_code(ctx, [question, *turns])
         async with ctx.workspace(source.task, [tool]) as workspace:
             observation = await workspace.run(usage)
-        if observation.answer is None or not (await ctx.score(source.task, observation.answer)).passed:
-            raise Mistake(
-                f"with {tool.name}, the solution no longer works: {clip(observation.error or 'wrong answer', 200)}"
-            )
+        if observation.answer is None:
+            why = clip(observation.error or "it gives no answer", 200)
+            raise Mistake(f"with {tool.name}, the solution no longer works: {why}")
+        verdict = await score_with_retries(ctx, source.task, observation.answer)
+        if not verdict.passed:
+            raise Mistake(f"with {tool.name}, the solution's answer does not pass: {clip(verdict.critique, 200)}")
         if tool.name not in observation.called or states_its_answer(usage):
             raise Mistake(f"the rewritten solution does not rely on {tool.name}")
         tested = evolve(
@@ -98,7 +101,7 @@ class Helpers:
             data={"tested_on": [source.task.key]},
         )
         return family_bundle(
-            ctx, case, tested, f"{len(solved)} solutions did this same work.", [result for result, _ in solved]
+            ctx, case, tested, f"It was drawn from {len(solved)} solutions.", [result for result, _ in solved]
         )
 
 

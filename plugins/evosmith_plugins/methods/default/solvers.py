@@ -58,8 +58,10 @@ class Solvers:
             return None
         best = await self._search(ctx, case, ways, tasks, start)
         passed_count = f"{len(best.right)} of {len(tasks)} training tasks"
-        if len(best.right) <= len(start.right) or 2 * len(best.right) < len(tasks):
-            raise Mistake(f"the best of {self.samples} functions passed {passed_count}")
+        if old and len(best.right) <= len(start.right):
+            raise Mistake(f"none of {self.samples} samples did better than {old.name}, which passes {passed_count}")
+        if 2 * len(best.right) < len(tasks):
+            raise Mistake(f"the best of {self.samples} samples passed {passed_count}")
         if best.failed and len(set(best.right.values())) == 1:
             raise Mistake(f"the best function passed {passed_count}, all with one answer, as a constant would")
 
@@ -122,7 +124,8 @@ class Solvers:
             if len(best.right) == len(tasks):
                 break
             if not (best.right or ways[0].is_form or case.family.is_formulaic):
-                raise Mistake("these tasks are in free wording, and a first function passed none of them")
+                outcome = f"gave no function: {problems[0]}" if problems else "passed none of them"
+                raise Mistake(f"these tasks are in free wording, so they get one sample, which {outcome}")
         if len(problems) == self.samples:
             raise Mistake(min(map(str, problems)))
         return best

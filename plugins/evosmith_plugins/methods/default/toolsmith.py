@@ -29,7 +29,5 @@ class Toolsmith:
         evidence = describe_result(result, min(prompt_limit(ctx), 8000), ctx.reference(result.task))
         if not (edits := await self.menu.offer(ctx, library, evidence, result.task)):
             return None
-        proposal = await ctx.review(
-            bundle_from(result, edits, f"The operation {edits[0].why}, after {result.task.id}.")
-        )
+        proposal = await ctx.review(bundle_from(result, edits, f"After {result.task.id}: {edits[0].why}."))
         return proposal.bundle if proposal.accepted else None

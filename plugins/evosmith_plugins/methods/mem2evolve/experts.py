@@ -62,8 +62,10 @@ class Experts:
     async def _draft(self, ctx: LearnerContext, library: Library, result: Result) -> Bundle | None:
         attempt = result.attempt
         experts = [draft for draft in attempt.drafts if draft.kind == "expert"]
+        rationale = "It took part in a success."
         if not experts and not any(library[name].kind == "expert" for name in attempt.shown if name in library):
             experts = [await new_expert(ctx, self.prompt, result.task, [], [], attempt.called)]
+            rationale = "It was written after a success."
         edits = PendingEdits(library)
         tools = tools_in(library)
         for expert in experts:
@@ -75,4 +77,4 @@ class Experts:
             except Mistake:
                 if not edits.net:  # A later duplicate does not cost the experts that are already in.
                     raise
-        return bundle_from(result, edits.net, "It took part in a success.") if edits.net else None
+        return bundle_from(result, edits.net, rationale) if edits.net else None

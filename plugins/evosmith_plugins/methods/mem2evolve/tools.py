@@ -55,7 +55,7 @@ class Tools:
                 return None
             # Experts may be given these tools, so they must know now whether the gates will have them.
             proposal = await ctx.review(
-                bundle_from(result, edits.net, result.verdict.critique or "It passes its tests.")
+                bundle_from(result, edits.net, result.verdict.critique or "It was made from this attempt.")
             )
             return proposal.bundle if proposal.accepted else None
 
@@ -93,4 +93,4 @@ class Tested:
                 tool = await self.writer.with_tests(ctx.fork(tool.name), tool, bundle.rationale)
             if problem := await first_failure(ctx, candidate, tool):
                 return Decision(False, f"{tool.name} fails a test: {problem}")
-        return Decision(True, "its tools pass their tests" if tools else "it has no tool to test")
+        return Decision(True, "no test of its tools fails" if tools else "it has no tool to test")

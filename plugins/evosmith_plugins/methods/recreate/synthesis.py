@@ -85,7 +85,7 @@ class Synthesis:
                     await self._adopt(ctx.fork(number), edits, cluster)
                     room_left -= 1
                 else:
-                    raise Mistake(f"{self.max_changes} changes had more support")
+                    raise Mistake(f"{self.max_changes} changes with at least as much support were kept first")
                 kept += cluster.bundles
             except Mistake as mistake:
                 ctx.discard(cluster.bundles[0], f"synthesis dropped it: {mistake}")
@@ -136,7 +136,7 @@ class Synthesis:
             changes = edits_to_add(ctx, edits.head, assets[0], self.capacity)
         await check_edits(ctx, edits.head, changes)
         if len(cluster.tasks) == 1 and assets and not await self._is_general(ctx, cluster, assets):
-            raise Mistake("it is specific to one task")
+            raise Mistake("the optimiser judged it specific to one task")
         edits.add(changes)
 
     async def _is_general(self, ctx: LearnerContext, cluster: Cluster, assets: Sequence[Asset]) -> bool:

@@ -90,7 +90,7 @@ class Ecology:
             if asset.name in used or head.get(asset.name) != asset:
                 continue
             if record["weak"] >= self.patience:
-                why = f"{WEAK}: its utility fell to {record['u']:.2f}"
+                why = f"{WEAK}: its utility is {record['u']:.2f}"
             elif record["idle"] >= self.idle_rounds:
                 why = f"unused for {record['idle']} rounds"
             else:

@@ -21,7 +21,7 @@ class Unit:
                 return Decision(False, f"{tool.name} has no tests")
             if problem := await first_failure(ctx, candidate, tool):
                 return Decision(False, f"{tool.name} fails a test: {problem}")
-        return Decision(True, "its tools pass their tests" if tools else "it has no tool to test")
+        return Decision(True, "no test of its tools fails" if tools else "it has no tool to test")
 
 
 @frozen
@@ -38,7 +38,7 @@ class Integration:
             return Decision(False, problem)
         tasks = [task for task in ctx.train if task.key in bundle.tasks][: self.max_tasks]
         if not tasks:
-            return Decision(True, "every caller works")
+            return Decision(True, "it breaks no caller")
         trial = await paired_trial(ctx, candidate, tasks)
         gain = sum(trial.gains)
         solved = any(old.verdict.passed for old, _ in trial.pairs)

@@ -7,7 +7,7 @@ from statistics import fmean
 from attrs import field, frozen, validators
 
 from evosmith import Bundle, Config, Dataset, LearnerContext, Library, Outage
-from evosmith_kit import require_validation
+from evosmith_kit import evaluate_with_retries, require_validation
 from evosmith_plugins.methods.skillsmith.ecology import EcologyState
 
 Scores = Mapping[str, Sequence[float]]
@@ -93,9 +93,9 @@ async def _scores(ctx: LearnerContext) -> dict[str, list[float]]:
     noted: dict[str, list[float | None]] = ctx.notes.setdefault("pareto", {})
     for name, library in ctx.history.libraries.items():
         if name not in noted:
-            results = await ctx.evaluate(library, ctx.validation)
-            if fault := next((result.attempt.fault for result in results if result.attempt.fault), None):
-                raise Outage(f"A library could not be ranked: {fault}")
+            results = await evaluate_with_retries(ctx, library, ctx.validation)
+            if results and all(result.verdict.score is None for result in results):
+                raise Outage(f"A library could not be ranked: {results[0].verdict.critique}")
             noted[name] = [result.verdict.score for result in results]
     rows = [noted[name] for name in ctx.history.libraries]
     scored = [place for place in range(len(ctx.validation)) if all(row[place] is not None for row in rows)]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from attrs import field, frozen, validators
 
-from evosmith import Asset, Bundle, Example, LearnerContext, Library, Result
+from evosmith import Asset, Bundle, Example, LearnerContext, Library, Mistake, Result
 from evosmith_kit import (
     ask_for,
     bundle_from,
@@ -53,7 +53,10 @@ class Episodes:
     async def _episode(self, ctx: LearnerContext, library: Library, result: Result) -> Bundle | None:
         worked = await working_program(ctx, result, self.max_chars)
         if not worked and result.attempt.runs:
-            return None
+            raise Mistake(
+                f"it answered right, but left no program of up to {self.max_chars:,} characters "
+                "that works the answer out by itself"
+            )
         code, answer = worked or ("", result.attempt.answer or "")
         errors = error_lines(result.attempt)
         text = f"Code for such a task worked once these errors were fixed: {'; '.join(errors[-3:])}" if errors else ""
@@ -75,7 +78,7 @@ class Episodes:
         )
         kind = clip(found.kind_of_task.strip(" ."), 200)
         plan = Asset("plan", f"plan-{result.task.key[:6]}", kind, text=f"{kind}: {clip(found.method, 600)}")
-        return self._bundle(ctx, library, result, with_cue(plan, result.task), "This method solved its task.")
+        return self._bundle(ctx, library, result, with_cue(plan, result.task), "It was abstracted from a success.")
 
     async def _warning(self, ctx: LearnerContext, library: Library, result: Result) -> Bundle | None:
         attempt = result.attempt

@@ -49,7 +49,7 @@ class Tools:
             if edit.asset and edit.asset.code and edit.replaces is None:
                 errors = error_lines(result.attempt) + edit.asset.data.get("debugging", [])
                 edits[index] = evolve(edit, asset=evolve(edit.asset, data=edit.asset.data | {"debugging": errors}))
-        return bundle_from(result, edits, "This code solved its task.") if edits else None
+        return bundle_from(result, edits, "It was made from code that solved its task.") if edits else None
 
 
 @frozen
