@@ -14,6 +14,7 @@ from evosmith_kit.dialogue.replies import read_reply, reply_text
 from evosmith_kit.dialogue.templates import render, template
 from evosmith_kit.environments import Environment
 from evosmith_kit.given_assets import as_given, with_given
+from evosmith_kit.keywords import cosine, terms
 from evosmith_kit.kinds import Embedder, Exporter, Panel, Searcher
 from evosmith_kit.learning.attempts import describe_attempt, describe_result, error_lines, working_program
 from evosmith_kit.learning.duplicates import asset_content, asset_similarity, edits_to_add
@@ -24,7 +25,6 @@ from evosmith_kit.learning.requirements import require_code, require_mutators, r
 from evosmith_kit.learning.trials import Trial, paired_trial
 from evosmith_kit.plots import has_measure, plot_measures
 from evosmith_kit.programs import free_names, identifier, parse_python, rename_tool, states_its_answer
-from evosmith_kit.terms import cosine, terms
 from evosmith_kit.tooling.checks import check_edits, first_broken_call, first_failure
 from evosmith_kit.tooling.given import read_asset_file, tools_in_sources
 from evosmith_kit.tooling.menu import MutatorMenu

@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 from attrs import evolve
 
-from evosmith import Asset, Context, Library, traits
+from evosmith import AgentContext, Asset, Library, traits
 from evosmith_kit.dialogue.fitting import asset_tokens, count_tokens, prompt_limit
 from evosmith_kit.programs import identifier
 from evosmith_kit.tooling.tools import MODULE
@@ -55,7 +55,7 @@ def _given_in(library: Library) -> list[Asset]:
     return _found[library]
 
 
-async def with_given(ctx: Context, query: str, chosen: Sequence[Asset]) -> list[Asset]:
+async def with_given(ctx: AgentContext, query: str, chosen: Sequence[Asset]) -> list[Asset]:
     """For a selector: the tools and skills that the user gave, followed by the rest of its own choice.
 
     They may take a third of the agent's prompt. Past that, those nearest to `query` and then the shortest are shown in
@@ -87,7 +87,7 @@ async def with_given(ctx: Context, query: str, chosen: Sequence[Asset]) -> list[
     return _distinct([_catalogue(ctx, listed, others), *whole, *rest, *_needed_by(ctx, whole)])
 
 
-def _runs_code(ctx: Context) -> bool:
+def _runs_code(ctx: AgentContext) -> bool:
     return traits(ctx.config.planner).runs_code
 
 
@@ -95,7 +95,7 @@ def _distinct(assets: Sequence[Asset]) -> list[Asset]:
     return list({asset.name: asset for asset in assets}.values())
 
 
-def _needed_by(ctx: Context, assets: Sequence[Asset]) -> list[Asset]:
+def _needed_by(ctx: AgentContext, assets: Sequence[Asset]) -> list[Asset]:
     """The tools that skills name. A planner that runs no code gets whole files, to read."""
     needed = [ctx.library[name] for asset in assets if not asset.code for name in asset.uses]
     if not _runs_code(ctx):
@@ -103,7 +103,7 @@ def _needed_by(ctx: Context, assets: Sequence[Asset]) -> list[Asset]:
     return needed
 
 
-def _tokens(ctx: Context, asset: Asset) -> int:
+def _tokens(ctx: AgentContext, asset: Asset) -> int:
     if asset.code and not _runs_code(ctx):
         return count_tokens(asset.code)
     if asset.code:
@@ -115,7 +115,7 @@ def _entry(asset: Asset) -> str:
     return f"{asset.name} ({asset.kind}): {' '.join(asset.description.split())}"
 
 
-async def _ranked(ctx: Context, query: str, given: list[Asset], chosen: Sequence[Asset]) -> list[Asset]:
+async def _ranked(ctx: AgentContext, query: str, given: list[Asset], chosen: Sequence[Asset]) -> list[Asset]:
     """Those that suit the task, best first, and then the others, shortest first."""
     hits = await ctx.search(query, sorted({asset.kind for asset in given}), MOST_HITS)
     near = [*chosen, *(hit.asset for hit in hits if hit.similarity >= MIN_SIMILARITY)]
@@ -123,7 +123,7 @@ async def _ranked(ctx: Context, query: str, given: list[Asset], chosen: Sequence
     return _distinct([*near, *sorted(given, key=asset_tokens)])
 
 
-def _split(ctx: Context, ranked: list[Asset], room: int) -> tuple[list[Asset], list[Asset]]:
+def _split(ctx: AgentContext, ranked: list[Asset], room: int) -> tuple[list[Asset], list[Asset]]:
     """Those to show in full, and those to list. The list has first claim on half of the room."""
     entries = {asset.name: count_tokens(_entry(asset)) for asset in ranked}
     room -= 100  # For the catalogue's own words.
@@ -145,7 +145,7 @@ def _split(ctx: Context, ranked: list[Asset], room: int) -> tuple[list[Asset], l
     return whole, listed
 
 
-def _catalogue(ctx: Context, listed: list[Asset], others: list[Asset]) -> Asset:
+def _catalogue(ctx: AgentContext, listed: list[Asset], others: list[Asset]) -> Asset:
     """It names `listed`, and defines all the tools among `others`. Its function gives the text of any of those."""
     name = identifier("read_about", ctx.library)
     lines = [f"    {_entry(asset)}" for asset in listed]

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Sequence
 
-from evosmith import Asset, Context, Example, Message, Task
+from evosmith import AgentContext, Asset, Example, Message, Task
 from evosmith_kit.dialogue.fitting import IMAGE_TOKENS, MOST_FILES, describe_files, size
 from evosmith_kit.documents import images_of
 from evosmith_kit.given_assets import as_instructions, is_given
@@ -45,7 +45,7 @@ def _task_message(task: Task, limit: int) -> Message:
     return Message("user", describe_task(task) + left_out, tuple(images.values())[:most])
 
 
-def describe_sandbox(ctx: Context, task: Task) -> str:
+def describe_sandbox(ctx: AgentContext, task: Task) -> str:
     """Which Python the agent is writing for, and what the toolkits add to it."""
     lines = [
         f"{name}{inspect.signature(function)}: {' '.join((inspect.getdoc(function) or '').split())}"

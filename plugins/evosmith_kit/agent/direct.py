@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from attrs import evolve, frozen
 
-from evosmith import Asset, Context, Mistake, Task
+from evosmith import AgentContext, Asset, Mistake, Task
 from evosmith_kit.agent.briefing import describe_task, opening_messages
 from evosmith_kit.dialogue.answers import stated_answer
 from evosmith_kit.dialogue.fitting import prompt_limit
@@ -23,10 +23,10 @@ class Direct:
 
     prompt: Path = template(__file__, "direct")
 
-    async def solve(self, ctx: Context, task: Task) -> str:
+    async def solve(self, ctx: AgentContext, task: Task) -> str:
         return await self.answer(ctx, task, await ctx.select(task.prompt))
 
-    async def answer(self, ctx: Context, task: Task, assets: Sequence[Asset], role: str | None = None) -> str:
+    async def answer(self, ctx: AgentContext, task: Task, assets: Sequence[Asset], role: str | None = None) -> str:
         """The call itself, for planners that choose the assets in their own way."""
         limit = prompt_limit(ctx, role)
         read = [evolve(a, code="", text=f"A method that works:\n{a.code}") if a.code else a for a in assets]
@@ -42,7 +42,7 @@ class Direct:
         return stated_answer(text) or text
 
 
-async def _as_text(ctx: Context, name: str, data: bytes) -> bytes:
+async def _as_text(ctx: AgentContext, name: str, data: bytes) -> bytes:
     """A document's text, or why there is none. Any other file stays as it is."""
     if suffix_of(name) not in DOCUMENTS:
         return data

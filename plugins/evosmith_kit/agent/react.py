@@ -5,7 +5,7 @@ from pathlib import Path
 
 from attrs import field, frozen, validators
 
-from evosmith import Asset, Context, Message, Mistake, Task, Workspace
+from evosmith import AgentContext, Asset, Message, Mistake, Task, Workspace
 from evosmith_kit.agent.briefing import describe_sandbox, opening_messages
 from evosmith_kit.dialogue.asking import CODE_BLOCK
 from evosmith_kit.dialogue.fitting import clip, fit_turns, prompt_limit
@@ -35,16 +35,16 @@ class React:
     prompt: Path = template(__file__, "react")
     feedback: Path = template(__file__, "observation")
 
-    async def solve(self, ctx: Context, task: Task) -> str:
+    async def solve(self, ctx: AgentContext, task: Task) -> str:
         assets = await ctx.select(task.prompt)
         async with ctx.workspace(task, assets) as workspace:
             return await self.act(ctx, workspace, self.opening(ctx, task, assets))
 
-    def opening(self, ctx: Context, task: Task, assets: Sequence[Asset]) -> list[Message]:
+    def opening(self, ctx: AgentContext, task: Task, assets: Sequence[Asset]) -> list[Message]:
         instructions = render(self.prompt, sandbox=describe_sandbox(ctx, task))
         return opening_messages(instructions, assets, task, prompt_limit(ctx) * 2 // 3)
 
-    async def act(self, ctx: Context, workspace: Workspace, opening: list[Message]) -> str:
+    async def act(self, ctx: AgentContext, workspace: Workspace, opening: list[Message]) -> str:
         """The loop itself, for planners that open the conversation in their own way."""
         limit = prompt_limit(ctx)
         turns: list[Message] = []

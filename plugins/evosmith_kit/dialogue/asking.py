@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 
 from attrs import evolve, field, make_class
 
-from evosmith import Context, Message, Mistake
+from evosmith import AgentContext, Message, Mistake
 from evosmith_kit.dialogue.code import find_code
 from evosmith_kit.dialogue.fitting import clip
 from evosmith_kit.dialogue.objects import find_object
@@ -18,7 +18,7 @@ CODE_BLOCK = r"(?s)```[^\n`]*\n.*?\n```"
 """For `ask(enough=...)`: the first code block is complete."""
 
 
-async def ask_code(ctx: Context, prompt: str | Sequence[Message], **options: Any) -> str:
+async def ask_code(ctx: AgentContext, prompt: str | Sequence[Message], **options: Any) -> str:
     """One block of code from the model. Raises `Mistake` if the reply has none."""
     reply = await ctx.ask(prompt, enough=CODE_BLOCK, **options)
     if code := find_code(reply):
@@ -28,7 +28,7 @@ async def ask_code(ctx: Context, prompt: str | Sequence[Message], **options: Any
 
 
 async def ask_for(
-    ctx: Context,
+    ctx: AgentContext,
     cls: type[T],
     prompt: str | Sequence[Message],
     *,
@@ -68,13 +68,13 @@ async def ask_for(
     )
 
 
-async def ask_choice(ctx: Context, key: str, choices: Sequence[str], prompt: str, **options: Any) -> str:
+async def ask_choice(ctx: AgentContext, key: str, choices: Sequence[str], prompt: str, **options: Any) -> str:
     """One of `choices`, asked for under `key`."""
     choice = make_class("Choice", {key: field(type=cast(type, str | int))})
     return str(getattr(await ask_for(ctx, choice, prompt, among={key: choices}, **options), key))
 
 
-async def ask_text(ctx: Context, key: str, prompt: str | Sequence[Message], **options: Any) -> str:
+async def ask_text(ctx: AgentContext, key: str, prompt: str | Sequence[Message], **options: Any) -> str:
     """One piece of prose, asked for under `key`. In JSON, small models leave out the preamble and the code."""
     text = str(getattr(await ask_for(ctx, make_class("Text", {key: field(type=str)}), prompt, **options), key))
     if not text.strip():

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from evosmith import Asset, Edit, LearnerContext, Library, Mistake
-from evosmith_kit.terms import cosine, terms
+from evosmith_kit.keywords import cosine, terms
 
 DUPLICATE = 0.85
 

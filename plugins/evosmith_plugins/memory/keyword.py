@@ -6,7 +6,7 @@ from typing import Any
 
 from attrs import define, field, validators
 
-from evosmith import Asset, Context, Hit
+from evosmith import AgentContext, Asset, Hit
 from evosmith_kit import terms
 from evosmith_plugins.memory.indexes import Indexes, Scored, best
 from evosmith_plugins.memory.stop_words import similarity, stop_words_for
@@ -23,7 +23,7 @@ class Keyword:
     b: float = field(default=0.75, validator=[validators.ge(0), validators.le(1)])
     _indexes: Indexes[Any] = field(factory=Indexes, init=False, repr=False)
 
-    async def search(self, ctx: Context, query: str, kinds: Sequence[str], k: int) -> list[Hit]:
+    async def search(self, ctx: AgentContext, query: str, kinds: Sequence[str], k: int) -> list[Hit]:
         assets, index = await self._indexes.of(ctx.library, kinds, self._build)
         wanted = set(terms(query))
         if not (index and wanted):

@@ -4,9 +4,9 @@ from collections import Counter
 
 from attrs import field, frozen, validators
 
-from evosmith import Asset, Context
+from evosmith import AgentContext, Asset
 from evosmith_kit import fit_assets, terms, with_given
-from evosmith_kit.terms import overlap
+from evosmith_kit.keywords import overlap
 
 _SHARE = [validators.ge(0.0), validators.le(1.0)]
 
@@ -25,7 +25,7 @@ class Nearest:
     within: float = field(default=0.7, validator=_SHARE)
     max_tokens: int = field(default=6000, validator=validators.ge(1))
 
-    async def select(self, ctx: Context, query: str) -> list[Asset]:
+    async def select(self, ctx: AgentContext, query: str) -> list[Asset]:
         asked = set(terms(query))
         hits = [hit for hit in await ctx.search(query, k=10 * self.k) if _fits_its_cue(hit.asset, asked)]
         floor = max([self.min_similarity, *(self.within * hit.similarity for hit in hits)])

@@ -4,7 +4,7 @@ from collections.abc import Set
 from functools import cache
 
 from evosmith_kit import terms
-from evosmith_kit.terms import overlap
+from evosmith_kit.keywords import overlap
 
 # Brackets and operators are not here: they are what a formula is made of.
 _PUNCTUATION = frozenset(".,;:!?¿¡'\"`-_\u2013\u2014\u2018\u2019\u201c\u201d\u3001\u3002\uff0c\uff01\uff1f")

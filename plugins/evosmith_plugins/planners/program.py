@@ -4,7 +4,7 @@ from pathlib import Path
 
 from attrs import frozen
 
-from evosmith import Context, Mistake, Task
+from evosmith import AgentContext, Mistake, Task
 from evosmith_kit import CODE_BLOCK, describe_sandbox, opening_messages, prompt_limit, read_reply, render, template
 
 
@@ -17,7 +17,7 @@ class Program:
 
     prompt: Path = template(__file__, "program")
 
-    async def solve(self, ctx: Context, task: Task) -> str:
+    async def solve(self, ctx: AgentContext, task: Task) -> str:
         assets = await ctx.select(task.prompt)
         instructions = render(self.prompt, sandbox=describe_sandbox(ctx, task))
         messages = opening_messages(instructions, assets, task, prompt_limit(ctx))

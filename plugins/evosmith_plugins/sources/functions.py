@@ -10,7 +10,7 @@ from typing import Any
 
 from attrs import field, frozen
 
-from evosmith import Asset, Config, ConfigError, Context, Dataset, Task
+from evosmith import Asset, Config, ConfigError, Dataset, LearnerContext, Task
 from evosmith_kit import as_given, free_names, read_asset_file, tools_in_sources
 from evosmith_kit.programs import imported_packages
 from evosmith_kit.tooling.tools import MODULE
@@ -45,7 +45,7 @@ class Functions:
     def start(self) -> None:
         self._assets[:] = self._read()
 
-    async def assets(self, ctx: Context) -> list[Asset]:
+    async def assets(self, ctx: LearnerContext) -> list[Asset]:
         assets = self._assets or self._read()
         await _try_in_sandbox(ctx, assets)
         if self.always_shown:
@@ -66,7 +66,7 @@ def require_functions(files: tuple[Path, ...], objects: tuple[object, ...]) -> N
         raise ConfigError('library: name the files that hold the functions, as in files = ["tools.py"].')
 
 
-async def _try_in_sandbox(ctx: Context, assets: list[Asset]) -> None:
+async def _try_in_sandbox(ctx: LearnerContext, assets: list[Asset]) -> None:
     """Only the sandbox can say which modules it has, and whether a file's set-up runs there."""
     importers = {module: asset for asset in assets for module in sorted(_required_packages(asset.code))}
     async with ctx.workspace(Task("imports", "")) as workspace:

@@ -11,7 +11,7 @@ from typing import Any
 
 from attrs import field, frozen
 
-from evosmith import Asset, ConfigError, Context, HostFunctions, Task, digest, settle
+from evosmith import AgentContext, Asset, ConfigError, HostFunctions, LearnerContext, Task, digest, settle
 from evosmith_kit import as_given
 from evosmith_plugins.sources.functions import require_functions
 from evosmith_plugins.sources.signatures import TypedFunction, as_json
@@ -47,14 +47,14 @@ class Hosted:
         for path in self.files:  # Or the next run in this process would start from this one's state.
             forget(path)
 
-    def assets(self, ctx: Context) -> list[Asset]:
+    def assets(self, ctx: LearnerContext) -> list[Asset]:
         tools = []
         for name, found in self._found.items():
             tool = stub_of_function(name, found.about, found.parameters, found.shown, found.schema, self._host_name)
             tools.append(as_given(tool) if self.always_shown else tool)
         return tools
 
-    def functions(self, ctx: Context, task: Task) -> HostFunctions:
+    def functions(self, ctx: AgentContext, task: Task) -> HostFunctions:
         async def call(name: str, named: dict[str, Any], *positional: Any) -> Any:
             request = [ctx.identity(self), name, named, *positional]
             return json.loads(await ctx.effect("host", request, str, partial(self._call, name, positional, named)))

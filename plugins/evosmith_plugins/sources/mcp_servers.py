@@ -7,7 +7,18 @@ from typing import Any
 
 from attrs import define, field, validators
 
-from evosmith import Asset, ConfigError, Context, HostFunctions, Mistake, Outage, Task, digest, nearest
+from evosmith import (
+    AgentContext,
+    Asset,
+    ConfigError,
+    HostFunctions,
+    LearnerContext,
+    Mistake,
+    Outage,
+    Task,
+    digest,
+    nearest,
+)
 from evosmith_kit import as_given, identifier
 from evosmith_plugins.interchange.server import require_mcp
 from evosmith_plugins.named_files import named_files
@@ -72,14 +83,14 @@ class Mcp:
             self._connection.cancel()
             await asyncio.gather(self._connection, return_exceptions=True)
 
-    def assets(self, ctx: Context) -> list[Asset]:
+    def assets(self, ctx: LearnerContext) -> list[Asset]:
         found: dict[str, Asset] = {}
         for tool in self._chosen:
             name = identifier(tool.name, found)
             found[name] = stub_of_schema(name, tool.description or "", tool.input_schema, self._host_name, tool.name)
         return [as_given(tool) if self.always_shown else tool for tool in found.values()]
 
-    def functions(self, ctx: Context, task: Task) -> HostFunctions:
+    def functions(self, ctx: AgentContext, task: Task) -> HostFunctions:
         async def call(name: str, arguments: dict[str, Any]) -> Any:
             if name not in [tool.name for tool in self._chosen]:
                 raise Mistake(f"there is no tool {name!r}")

@@ -11,7 +11,7 @@ from typing import Any
 
 from attrs import evolve, field, frozen
 
-from evosmith import Asset, Config, ConfigError, Context, Dataset, Library, Mistake
+from evosmith import Asset, Config, ConfigError, Dataset, LearnerContext, Library, Mistake
 from evosmith_kit import as_given, identifier, make_tool, read_asset_file
 from evosmith_plugins.interchange.skills import PAGE, RECORD, summary, text_digest
 from evosmith_plugins.sources.front_matter import read_page
@@ -48,7 +48,7 @@ class Skills:
         """What was read, which includes what links lead to."""
         return [asset.digest for asset in self._assets]
 
-    def assets(self, ctx: Context | None) -> list[Asset]:
+    def assets(self, ctx: LearnerContext | None) -> list[Asset]:
         return list(self._assets) or self._read([])
 
     def _read(self, warnings: list[str]) -> list[Asset]:

@@ -6,7 +6,7 @@ from importlib.metadata import packages_distributions
 
 from attrs import evolve, frozen
 
-from evosmith import Asset, ConfigError, Context, Task
+from evosmith import Asset, ConfigError, LearnerContext, Task
 from evosmith_kit import ToolCode, first_failure, identifier
 from evosmith_kit.programs import imported_packages
 from evosmith_plugins.cli.export.exporters import engine_names
@@ -76,7 +76,7 @@ def test_its_examples(task, code, answer):
 class PythonPackage:
     """An installable package of the tools, with their tests. It needs no Evosmith."""
 
-    async def files(self, ctx: Context, name: str, measured: str) -> dict[str, bytes]:
+    async def files(self, ctx: LearnerContext, name: str, measured: str) -> dict[str, bytes]:
         name = identifier(name)
         tools = []
         for tool in callable_tools(ctx.library):
@@ -106,13 +106,13 @@ class PythonPackage:
         return {path: text.encode(errors="replace") for path, text in files.items()}
 
 
-async def _passes(ctx: Context, tool: Asset, test: str) -> bool:
+async def _passes(ctx: LearnerContext, tool: Asset, test: str) -> bool:
     if problem := await first_failure(ctx, ctx.library, evolve(tool, tests=(test,), examples=())):
         log.warning("A test of %s fails, and is left out: %s", tool.name, one_line(problem, 200))
     return not problem
 
 
-async def _examples(ctx: Context, tool: Asset) -> list[tuple[str, str, str]]:
+async def _examples(ctx: LearnerContext, tool: Asset) -> list[tuple[str, str, str]]:
     """The examples that can be tests: not those that need their task's files, or the middle of a long prompt."""
     kept = []
     for example in tool.examples:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from attrs import define, field
 
-from evosmith import Asset, Context, Hit
+from evosmith import AgentContext, Asset, Hit
 from evosmith_kit import terms
 from evosmith_plugins.extras import require_extra
 from evosmith_plugins.memory.indexes import Indexes, Scored
@@ -44,7 +44,7 @@ class Pyserini:
         self._by_words.clear()
         self._by_impact.clear()
 
-    async def search(self, ctx: Context, query: str, kinds: Sequence[str], k: int) -> list[Hit]:
+    async def search(self, ctx: AgentContext, query: str, kinds: Sequence[str], k: int) -> list[Hit]:
         k = min(k, len(ctx.library))  # Java's integers are narrower than Python's.
         if k <= 0:
             return []
@@ -52,7 +52,7 @@ class Pyserini:
             return await self._impact_search(self._splade, ctx, query, kinds, k)
         return await self._bm25_search(ctx, query, kinds, k)
 
-    async def _bm25_search(self, ctx: Context, query: str, kinds: Sequence[str], k: int) -> list[Hit]:
+    async def _bm25_search(self, ctx: AgentContext, query: str, kinds: Sequence[str], k: int) -> list[Hit]:
         async def build(assets: list[Asset]) -> Bm25Index:
             return Bm25Index([asset.search_text for asset in assets])
 
@@ -64,7 +64,9 @@ class Pyserini:
         found = [(assets[place], score) for place, score in index.search(query, k)]
         return [Scored(a, similarity(wanted, index.terms(a.search_text), stop_words), score) for a, score in found]
 
-    async def _impact_search(self, splade: Splade, ctx: Context, query: str, kinds: Sequence[str], k: int) -> list[Hit]:
+    async def _impact_search(
+        self, splade: Splade, ctx: AgentContext, query: str, kinds: Sequence[str], k: int
+    ) -> list[Hit]:
         async def build(assets: list[Asset]) -> tuple[ImpactIndex, Vectors]:
             vectors = await splade.vectors(ctx, "document", [asset.search_text for asset in assets])
             return ImpactIndex(vectors), vectors

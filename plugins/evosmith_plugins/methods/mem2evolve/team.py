@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from attrs import evolve, field, frozen, validators
 
-from evosmith import Asset, Context, Mistake, Task, Workspace, settle
+from evosmith import AgentContext, Asset, Mistake, Task, Workspace, settle
 from evosmith_kit import (
     Direct,
     React,
@@ -61,7 +61,7 @@ class Team:
     subtask_prompt: Path = template(__file__, "subtask")
     aggregate_prompt: Path = template(__file__, "aggregate")
 
-    async def solve(self, ctx: Context, task: Task) -> str:
+    async def solve(self, ctx: AgentContext, task: Task) -> str:
         subtasks = await self._plan(ctx.fork("plan", role="planner"), task)
         reports: list[dict[str, str]] = []
         drafts: dict[str, Asset] = {}
@@ -86,7 +86,7 @@ class Team:
         answer = str((await ask_for(ctx, Aggregate, prompt, role="planner")).answer)
         return stated_answer(answer) or answer
 
-    async def _plan(self, ctx: Context, task: Task) -> list[str]:
+    async def _plan(self, ctx: AgentContext, task: Task) -> list[str]:
         """A task that is not split, or whose plan is unreadable, is its own sub-task: the empty string."""
         if self.max_subtasks == 1:
             return [""]
@@ -102,7 +102,7 @@ class Team:
             subtasks[self.max_subtasks - 1 :] = [" Then: ".join(subtasks[self.max_subtasks - 1 :])]
         return subtasks if len(subtasks) > 1 else [""]
 
-    async def _recruit(self, ctx: Context, task: Task, subtask: str, drafts: dict[str, Asset]) -> list[Asset]:
+    async def _recruit(self, ctx: AgentContext, task: Task, subtask: str, drafts: dict[str, Asset]) -> list[Asset]:
         need = evolve(task, prompt=f"{subtask}\n{task.prompt}".strip())
         found = list(await ctx.select(need.prompt, reader="expert"))
         tools = [asset for asset in found if asset.code]
@@ -131,7 +131,7 @@ class Team:
             return [evolve(expert, pinned=True), *assets]
         return assets
 
-    async def _new_tool(self, ctx: Context, need: Task, web: list[str]) -> Asset:
+    async def _new_tool(self, ctx: AgentContext, need: Task, web: list[str]) -> Asset:
         prompt = render(
             self.tool_prompt,
             task=clip(describe_task(need), prompt_limit(ctx)),
@@ -141,7 +141,7 @@ class Team:
         )
         return with_cue(make_tool(await ask_code(ctx, prompt), ctx.library), need)
 
-    async def _execute(self, ctx: Context, workspace: Workspace, order: Task, assets: list[Asset]) -> str:
+    async def _execute(self, ctx: AgentContext, workspace: Workspace, order: Task, assets: list[Asset]) -> str:
         if not self.runs_code:
             return await Direct().answer(ctx, order, assets)
         workspace.define(assets)
@@ -152,7 +152,7 @@ def _advice(assets: Sequence[Asset]) -> list[str]:
     return [asset.text for asset in assets if asset.text and not asset.code and asset.kind != "expert"]
 
 
-async def _web(ctx: Context, task: Task, query: str) -> list[str]:
+async def _web(ctx: AgentContext, task: Task, query: str) -> list[str]:
     if search := ctx.functions(task).get("web_search"):
         with suppress(Mistake):
             hits: list[dict[str, str]] = await settle(search(query[:300]))

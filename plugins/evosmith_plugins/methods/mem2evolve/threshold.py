@@ -2,7 +2,7 @@
 
 from attrs import field, frozen, validators
 
-from evosmith import Asset, Context
+from evosmith import AgentContext, Asset
 from evosmith_kit import fit_assets, with_given
 
 _SHARE = [validators.ge(0.0), validators.le(1.0)]
@@ -21,7 +21,7 @@ class Threshold:
     min_similarity: float = field(default=0.35, validator=_SHARE)
     max_tokens: int = field(default=6000, validator=validators.ge(1))
 
-    async def select(self, ctx: Context, query: str) -> list[Asset]:
+    async def select(self, ctx: AgentContext, query: str) -> list[Asset]:
         if ctx.reader == "toolmaker":
             searches = [(["tool_experience"], self.lessons, self.min_similarity)]
         else:

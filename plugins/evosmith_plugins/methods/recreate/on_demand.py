@@ -2,7 +2,7 @@
 
 from attrs import field, frozen, validators
 
-from evosmith import Asset, Context
+from evosmith import AgentContext, Asset, traits
 from evosmith_kit import fit_assets, with_given
 
 MOST_NOTES = 200
@@ -28,14 +28,14 @@ class OnDemand:
     min_similarity: float = field(default=0.3, validator=[validators.ge(0.0), validators.le(1.0)])
     max_tokens: int = field(default=4000, validator=validators.ge(1))
 
-    async def select(self, ctx: Context, query: str) -> list[Asset]:
+    async def select(self, ctx: AgentContext, query: str) -> list[Asset]:
         hits = await ctx.search(query, k=MOST_NOTES)
         ranked = {asset.name: asset for asset in (*(hit.asset for hit in hits), *ctx.library) if not asset.pinned}
         near = [h.asset for h in hits if h.similarity >= self.min_similarity and not (h.asset.code or h.asset.pinned)]
         tools = [asset for asset in ranked.values() if asset.code]
         chosen = await with_given(ctx, query, fit_assets(ctx, [*near[: self.notes], *tools], self.max_tokens))
         rest = [asset.text for asset in ranked.values() if asset.text and not asset.code and asset not in chosen]
-        if rest and "recall" not in ctx.library and getattr(ctx.config.planner, "runs_code", True):
+        if rest and "recall" not in ctx.library and traits(ctx.config.planner).runs_code:
             about = "Returns the notes from earlier tasks that best match the query's words."
             chosen.append(
                 Asset("tool", "recall", about, f"recall(query): {about}", _RECALL.format(notes=rest[:MOST_NOTES]))

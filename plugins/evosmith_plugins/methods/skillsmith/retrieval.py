@@ -2,7 +2,7 @@
 
 from attrs import field, frozen, validators
 
-from evosmith import Asset, Context, Hit
+from evosmith import AgentContext, Asset, Hit
 from evosmith_kit import asset_tokens, fit_assets, with_given
 from evosmith_plugins.methods.skillsmith.ecology import EcologyState
 from evosmith_plugins.methods.skillsmith.equations import retrieval_score
@@ -23,7 +23,7 @@ class Ecological:
     min_score: float = 0.25
     max_tokens: int = field(default=4000, validator=validators.ge(1))
 
-    async def select(self, ctx: Context, query: str) -> list[Asset]:
+    async def select(self, ctx: AgentContext, query: str) -> list[Asset]:
         ecology = EcologyState.of(ctx)
         chosen: list[Asset] = []
         hits = await ctx.search(query, k=6 * self.k)

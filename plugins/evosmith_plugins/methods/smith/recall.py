@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from attrs import field, frozen, validators
 
-from evosmith import Asset, Bundle, Context, Library, Result
+from evosmith import AgentContext, Asset, Bundle, LearnerContext, Library, Result
 from evosmith_kit import fit_assets, with_given
 
 # The kinds that are in one role's store only. Both roles read any other.
@@ -24,7 +24,7 @@ class Recall:
     min_similarity: float = field(default=0.35, validator=[validators.ge(0.0), validators.le(1.0)])
     max_tokens: int = field(default=6000, validator=validators.ge(1))
 
-    async def select(self, ctx: Context, query: str) -> list[Asset]:
+    async def select(self, ctx: AgentContext, query: str) -> list[Asset]:
         kinds = list(ctx.library.kinds)
         if ctx.reader in OWNER.values():
             kinds = [kind for kind in kinds if kind not in OWNER or OWNER[kind] == ctx.reader]
@@ -43,7 +43,7 @@ class Retrievals:
     """
 
     def learn(
-        self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
+        self, ctx: LearnerContext, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> Sequence[Bundle]:
         shown = [name for result in results for name in result.attempt.shown]
         if shown:

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from attrs import evolve, field, frozen, validators
 
-from evosmith import Asset, Context, Message, Mistake, Observation, Task, Workspace
+from evosmith import AgentContext, Asset, Message, Mistake, Observation, Task, Workspace
 from evosmith_kit import (
     CODE_BLOCK,
     Direct,
@@ -66,7 +66,7 @@ class Workflow:
     tester_prompt: Path = template(__file__, "tester")
     step_prompt: Path = template(__file__, "step")
 
-    async def solve(self, ctx: Context, task: Task) -> str:
+    async def solve(self, ctx: AgentContext, task: Task) -> str:
         memories = await ctx.select(task.prompt, reader="planner")
         done: list[Done] = []
         async with ctx.workspace(task) as workspace:
@@ -84,7 +84,9 @@ class Workflow:
         why = done[-1].output if done[-1].failed else "it ran out of steps, or repeated one"
         raise Mistake(f"the planner never reached an answer: {why}", outputs[-1] if outputs else None)
 
-    async def _plan(self, ctx: Context, task: Task, memories: Sequence[Asset], done: list[Done]) -> tuple[str, str]:
+    async def _plan(
+        self, ctx: AgentContext, task: Task, memories: Sequence[Asset], done: list[Done]
+    ) -> tuple[str, str]:
         """The next sub-plan, or the answer. There can be no answer before some step has given output.
 
         If the planner cannot be understood, the developer gets all that is left.
@@ -108,7 +110,9 @@ class Workflow:
         answer = str(progress.answer).strip()
         return progress.next_step, stated_answer(answer) or answer
 
-    async def _develop(self, ctx: Context, workspace: Workspace, task: Task, step: str, done: list[Done]) -> Done | str:
+    async def _develop(
+        self, ctx: AgentContext, workspace: Workspace, task: Task, step: str, done: list[Done]
+    ) -> Done | str:
         """What came of one sub-plan, or the task's answer if the developer submitted it."""
         memories = await ctx.select(f"{task.prompt}\n{step}", reader="developer")
         chars = prompt_limit(ctx) // 3 // max(len(done), 1)

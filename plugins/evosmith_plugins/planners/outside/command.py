@@ -16,7 +16,7 @@ from typing import Any, ClassVar
 
 from attrs import define, field, validators
 
-from evosmith import ConfigError, Context, Outage, Task
+from evosmith import AgentContext, ConfigError, Outage, Task
 from evosmith_plugins.cli.folders import write_files
 from evosmith_plugins.interchange.server import McpTool, mcp_server, over_http, require_mcp
 from evosmith_plugins.interchange.skills import skill_files
@@ -50,10 +50,10 @@ class OwnCommand:
     def depends_on(self) -> list[Path]:
         return named_files(self.command)
 
-    async def solve(self, ctx: Context, task: Task) -> str | None:
+    async def solve(self, ctx: AgentContext, task: Task) -> str | None:
         return await run_agent(ctx, self, task, partial(self._run, ctx))
 
-    async def _run(self, ctx: Context, inputs: AgentInputs) -> AgentOutput:
+    async def _run(self, ctx: AgentContext, inputs: AgentInputs) -> AgentOutput:
         async def call(name: str, arguments: dict[str, Any]) -> Any:
             return await inputs.call(name, **arguments)
 

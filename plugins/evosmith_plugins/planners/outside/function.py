@@ -10,7 +10,19 @@ from typing import Any, ClassVar
 
 from attrs import define, field
 
-from evosmith import Asset, Config, ConfigError, Context, Dataset, EvosmithError, Mistake, Outage, Task, nearest, settle
+from evosmith import (
+    AgentContext,
+    Asset,
+    Config,
+    ConfigError,
+    Dataset,
+    EvosmithError,
+    Mistake,
+    Outage,
+    Task,
+    nearest,
+    settle,
+)
 from evosmith_kit.given_assets import as_instructions
 from evosmith_plugins.interchange.calling import describe_tool
 from evosmith_plugins.planners.outside.attempt import AgentInputs, AgentOutput, run_agent
@@ -42,7 +54,7 @@ class OwnFunction:
     def start(self) -> None:
         self._loaded = self._find()
 
-    async def solve(self, ctx: Context, task: Task) -> str | None:
+    async def solve(self, ctx: AgentContext, task: Task) -> str | None:
         return await run_agent(ctx, self, task, self._run)
 
     def _find(self) -> Callable[..., Any]:
