@@ -184,6 +184,7 @@ class AgentContext:
     # The library.
 
     async def search(self, query: str, kinds: Sequence[str] = (), k: int = 5) -> Sequence[Hit]:
+        """The `k` assets of `kinds` that the run's memory ranks highest. No `kinds` means every kind."""
         return await settle(self.config.memory.search(self, query, kinds, k)) if self.library else []
 
     async def select(self, query: str, reader: str = "") -> Sequence[Asset]:

@@ -34,6 +34,8 @@ class StageStarted:
 
 @frozen
 class AttemptJudged:
+    """An attempt has its verdict."""
+
     stage: str
     result: Result
 
@@ -48,11 +50,15 @@ class ModelCalled:
 
 @frozen
 class ProposalDecided:
+    """A proposal was committed, or rejected."""
+
     proposal: Proposal
 
 
 @frozen
 class RoundClosed:
+    """A round of learning has ended, and is stored."""
+
     round: Round
 
 
@@ -66,3 +72,4 @@ class InVariant:
 
 
 Event: TypeAlias = RunStarted | StageStarted | AttemptJudged | ModelCalled | ProposalDecided | RoundClosed | InVariant
+"""What the hook `evosmith_event` is given."""

@@ -11,9 +11,13 @@ from evosmith.spec import protocols
 from evosmith.spec.events import Event
 
 hookspec = pluggy.HookspecMarker("evosmith")
+"""Marks the function that declares the hook of a new `Kind`."""
+
 hookimpl = pluggy.HookimplMarker("evosmith")
+"""Marks a plugin's function, such as `evosmith_planners`, as the hook of that name."""
 
 Offer: TypeAlias = Mapping[str, type]
+"""What a hook returns: components' classes, by the names that a config uses."""
 
 
 @frozen

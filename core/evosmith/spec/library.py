@@ -129,6 +129,7 @@ class Library:
         return Edit(asset.name, asset, self._digest_of(asset.name), why)
 
     def remove(self, name: str, why: str = "") -> Edit:
+        """The edit that removes the asset `name`."""
         return Edit(name, None, self._digest_of(name), why)
 
     def apply(self, bundle: Bundle) -> "Library":

@@ -79,6 +79,7 @@ def gain_interval(differences: Sequence[float]) -> tuple[float, float]:
 
 def summarise(archive: Archive) -> Summary:
     # Half a test is biased, as the quick tasks end first, so it counts as none.
+    """A stored run's status, scores, costs and what it learned."""
     tests = archive.sql(_BY_TASK, [bool(archive.fact("tested")), archive.graded_split])
     history, library = archive.history(), archive.library()
     learned = [asset for asset in library if asset != history.start.get(asset.name)]

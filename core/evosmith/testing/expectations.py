@@ -56,7 +56,7 @@ def expects(*kinds: str) -> Callable[[Expectation], Expectation]:
 
 async def _replayed(ctx: LearnerContext, work: Callable[[LearnerContext], Any]) -> Any:
     """What `work` gives, having given the same, and left the same notes, when it was run again over the journal."""
-    first, second = (attrs.evolve(ctx, notes=deepcopy(ctx.notes)) for _ in range(2))
+    first, second = (attrs.evolve(ctx, notes=deepcopy(ctx.notes), repeats=ctx._repeats.copy()) for _ in range(2))
     found, again = await settle(work(first)), await settle(work(second))
     advice = "A resumed run replays it, so keep state in ctx.notes, and draw from ctx.rng."
     assert (found, first.notes) == (again, second.notes), f"it did something else the second time. {advice}"
