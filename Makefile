@@ -35,6 +35,7 @@ fuzz: .venv/has-all
 
 docs: .venv/has-all
 	$(BIN)/python tests/reference.py > docs/components.md
+	$(BIN)/python tests/api_reference.py > docs/api.md
 	$(BIN)/python tests/schemas.py schemas
 
 $(BIN)/pip:

@@ -9,6 +9,8 @@ import attrs
 
 from evosmith import Registry
 
+FIRST = ("planner", "mutator", "memory", "judge", "scheduler", "sandbox")
+
 
 def components_page():
     built_in = [
@@ -19,13 +21,18 @@ def components_page():
     ]
     names = {offered.value: offered.name for offered in built_in}
     parts = ["# Components", "`make docs` writes this page from the code. Options are shown with their defaults."]
-    for kind, offers in groupby(sorted(built_in, key=lambda o: (o.kind, o.name)), lambda offered: offered.kind):
+    for kind, offers in groupby(sorted(built_in, key=_order), lambda offered: offered.kind):
         parts.append(f"## {kind}")
         for offered in offers:
             parts += [f"### `{offered.name}`", inspect.getdoc(offered.value)]
             if options := [_option(field, names) for field in attrs.fields(offered.value) if field.init]:
                 parts.append(f"Options: {', '.join(options)}.")
     return "\n\n".join(parts) + "\n"
+
+
+def _order(offered):
+    rank = FIRST.index(offered.kind) if offered.kind in FIRST else len(FIRST)
+    return rank, offered.kind, offered.name
 
 
 def _option(field, names):

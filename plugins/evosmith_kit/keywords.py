@@ -14,6 +14,7 @@ def terms(text: str) -> list[str]:
 
 
 def cosine(a: Set[str], b: Set[str]) -> float:
+    """How alike two sets of terms are, from 0 to 1."""
     return len(a & b) / sqrt(len(a) * len(b)) if a and b else 0.0
 
 

@@ -103,12 +103,14 @@ def tools_in(library: Library) -> dict[str, Asset]:
 
 
 def tool_named(library: Library, name: str) -> Asset:
+    """The tool `name`. Raises `Mistake`, with the nearest names, if the library has none."""
     if not is_tool(library, name) or library[name].kind == MODULE:
         raise Mistake(f"there is no tool named {name!r}. {nearest(name, tools_in(library))}")
     return library[name]
 
 
 def mentions(text: str, name: str) -> bool:
+    """Whether `name` stands in `text` as a whole word."""
     return re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", text) is not None
 
 
