@@ -101,7 +101,7 @@ class Config:
         if self.learners and not self.scheduler:
             raise ConfigError('scheduler: learners need one to give them tasks. Add scheduler = "minibatches".')
         for task in dataset.train + dataset.validation + dataset.test:
-            if len(task.prompt) + len(dataset.references.get(task.key, "")) > MOST_TASK_CHARS:
+            if len(task.transcript) + len(dataset.references.get(task.key, "")) > MOST_TASK_CHARS:
                 raise ConfigError(
                     f"tasks: {task.id} has over {MOST_TASK_CHARS:,} characters. Attach its data as a file."
                 )

@@ -40,7 +40,7 @@ class Reserve:
 
 def least_attempt(config: Config, dataset: Dataset) -> Usage:
     """One short call on an average task."""
-    sent = 50 + round(fmean([len(task.prompt) / 4 for task in config.graded(dataset)] or [0]))
+    sent = 50 + round(fmean([len(task.transcript) / 4 for task in config.graded(dataset)] or [0]))
     price = getattr(config.models.get("agent", config.model), "usd", lambda *_: None)
     return Usage(1, sent, 20, price(sent, 20) or 0.0)
 

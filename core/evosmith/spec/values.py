@@ -44,6 +44,19 @@ class Task:
     metadata: dict[str, Any] = field(factory=dict)
     turns: tuple[Message, ...] = ()
 
+    @property
+    def transcript(self) -> str:
+        """The whole task as one text, with each turn after its speaker. Without turns it is the prompt."""
+        if not self.turns:
+            return self.prompt
+        messages = [*self.turns, Message("user", self.prompt)]
+        return "\n\n".join(f"{message.role.capitalize()}: {message.content}" for message in messages)
+
+    @property
+    def query(self) -> str:
+        """What assets are retrieved by: all that the user has said. Without turns it is the prompt."""
+        return "\n".join([*(turn.content for turn in self.turns if turn.role == "user"), self.prompt])
+
     @cached_property
     def key(self) -> str:
         """Tells tasks apart even when a file gives two of them one id."""

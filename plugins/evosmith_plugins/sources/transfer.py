@@ -25,8 +25,8 @@ class Transfer:
             if source.status != "done":
                 raise ConfigError(f"library: the run {source.name} has not finished. Resume it first.")
             old = source.dataset()
-            known = {(task.prompt, *task.files.values()) for task in old.train + old.validation}
-            if seen := [task.id for task in config.graded(dataset) if (task.prompt, *task.files.values()) in known]:
+            known = {(task.transcript, *task.files.values()) for task in old.train + old.validation}
+            if seen := [task.id for task in config.graded(dataset) if (task.transcript, *task.files.values()) in known]:
                 raise ConfigError(
                     f"library: the run {source.name} learned from {len(seen)} of the tasks that are to be scored "
                     f"(the first is {seen[0]}). Use other tasks, or the same split as that run."
