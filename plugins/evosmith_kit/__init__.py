@@ -4,6 +4,7 @@ The names here are the public surface. The modules behind them are not.
 """
 
 from evosmith_kit.agent.briefing import describe_sandbox, describe_task, opening_messages
+from evosmith_kit.agent.conversation import example_prompt
 from evosmith_kit.agent.direct import Direct
 from evosmith_kit.agent.react import React
 from evosmith_kit.dialogue.answers import stated_answer
@@ -66,6 +67,7 @@ __all__ = [  # noqa: RUF022 (grouped by topic)
     "describe_attempt",
     "describe_result",
     "error_lines",
+    "example_prompt",
     "working_program",
     # Proposing changes
     "MutatorMenu",

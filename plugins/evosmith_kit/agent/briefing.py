@@ -3,14 +3,18 @@
 import inspect
 from collections.abc import Callable, Sequence
 
+from attrs import evolve
+
 from evosmith import AgentContext, Asset, Example, Message, Task
+from evosmith_kit.agent.conversation import dialogue, fit_conversation, system_texts
 from evosmith_kit.dialogue.fitting import IMAGE_TOKENS, MOST_FILES, describe_files, size
 from evosmith_kit.documents import images_of
 from evosmith_kit.given_assets import as_instructions, is_given
 
 
 def as_code(example: Example) -> str:
-    return f"```python\n{example.code or f'final_answer({example.answer!r})'}\n```"
+    code = example.code or f"final_answer({example.answer!r})"
+    return f"```python\n{code}\n```"
 
 
 def opening_messages(
@@ -18,9 +22,10 @@ def opening_messages(
 ) -> list[Message]:
     """Stable parts come first, for prefix caches. `show` writes an example as the planner's own reply.
 
-    Assets are dropped, last first, until all of it fits in `limit` tokens.
+    A task's own system message joins the instructions, and its earlier turns stand before its prompt.
+    Assets are dropped, last first, and then the oldest turns, until all of it fits in `limit` tokens.
     """
-    sections = [*(asset.text for asset in assets if asset.pinned and not asset.code), instructions]
+    sections = [*system_texts(task), *(asset.text for asset in assets if asset.pinned and not asset.code), instructions]
     if tools := [asset.text for asset in assets if asset.text and asset.code]:
         sections.append("These functions are already defined:\n" + "\n".join(tools))
     prose = [asset for asset in assets if asset.text and not (asset.code or asset.pinned)]
@@ -28,21 +33,30 @@ def opening_messages(
         sections += ["You were given the following. Use what suits the task.", *skills]
     if advice := [f"- {asset.text}" for asset in prose if not is_given(asset)]:
         sections.append("From experience:\n" + "\n".join(advice))
-    messages = [Message("system", "\n\n".join(sections))]
-    for asset in reversed(assets):  # The most relevant example stands next to the task.
-        for example in asset.examples:
-            messages += [Message("user", example.prompt), Message("assistant", show(example))]
-    messages.append(_task_message(task, limit))
+    # The most relevant example stands next to the task.
+    examples = [example for asset in reversed(assets) for example in asset.examples]
+    turns = dialogue(task)
+    if turns:  # As turns, the examples would pass for a part of this conversation.
+        sections += [f"An example from another conversation:\n{e.prompt}\nYour reply:\n{show(e)}" for e in examples]
+    else:
+        for example in examples:
+            turns += [Message("user", example.prompt), Message("assistant", show(example))]
+    messages = [Message("system", "\n\n".join(sections)), *turns, _task_message(task, limit)]
     if assets and size(messages) > limit:
         return opening_messages(instructions, assets[:-1], task, limit, show)
+    if task.turns and size(messages) > limit:
+        return fit_conversation(messages, limit)
     return messages
 
 
 def _task_message(task: Task, limit: int) -> Message:
     """The task's images come before anything that was learned, but leave some room for text."""
-    images, most = images_of(task), min(limit * 4 // 5 // IMAGE_TOKENS, MOST_FILES)
-    left_out = f"\n\nThere is no room to show the images from {list(images)[most]} on." if len(images) > most else ""
-    return Message("user", describe_task(task) + left_out, tuple(images.values())[:most])
+    images = images_of(task)
+    most = min(limit * 4 // 5 // IMAGE_TOKENS, MOST_FILES)
+    text = describe_task(evolve(task, turns=()))
+    if len(images) > most:
+        text += f"\n\nThere is no room to show the images from {list(images)[most]} on."
+    return Message("user", text, tuple(images.values())[:most])
 
 
 def describe_sandbox(ctx: AgentContext, task: Task) -> str:
@@ -52,9 +66,11 @@ def describe_sandbox(ctx: AgentContext, task: Task) -> str:
         for name, function in ctx.functions(task).items()
         if not name.startswith("_")
     ]
-    return "\n".join([ctx.config.sandbox.description, *(["You can also call:", *lines] if lines else [])])
+    if not lines:
+        return ctx.config.sandbox.description
+    return "\n".join([ctx.config.sandbox.description, "You can also call:", *lines])
 
 
 def describe_task(task: Task, chars: int = 300) -> str:
-    """The task's text, and the start of each of its files."""
-    return f"{task.prompt}\n\n{describe_files(task, chars)}".strip()
+    """The task's text, with any earlier turns, and the start of each of its files."""
+    return f"{task.transcript}\n\n{describe_files(task, chars)}".strip()

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from attrs import evolve, frozen
 
-from evosmith import AgentContext, Asset, Mistake, Task
+from evosmith import AgentContext, Asset, Example, Mistake, Task
 from evosmith_kit.agent.briefing import describe_task, opening_messages
 from evosmith_kit.dialogue.answers import stated_answer
 from evosmith_kit.dialogue.fitting import prompt_limit
@@ -24,22 +24,30 @@ class Direct:
     prompt: Path = template(__file__, "direct")
 
     async def solve(self, ctx: AgentContext, task: Task) -> str:
-        return await self.answer(ctx, task, await ctx.select(task.prompt))
+        return await self.answer(ctx, task, await ctx.select(task.query))
 
     async def answer(self, ctx: AgentContext, task: Task, assets: Sequence[Asset], role: str | None = None) -> str:
         """The call itself, for planners that choose the assets in their own way."""
         limit = prompt_limit(ctx, role)
-        read = [evolve(a, code="", text=f"A method that works:\n{a.code}") if a.code else a for a in assets]
+        readable = [_as_prose(asset) for asset in assets]
         images = images_of(task)
         texts = {name: await _as_text(ctx, name, data) for name, data in task.files.items() if name not in images}
-        inline = evolve(
-            task, files=images, prompt=describe_task(evolve(task, files=texts), limit // max(len(texts), 1))
-        )
-        messages = opening_messages(
-            render(self.prompt), read, inline, limit, lambda shown: f"Final answer: {shown.answer}"
-        )
+        with_texts = describe_task(evolve(task, files=texts, turns=()), limit // max(len(texts), 1))
+        inline = evolve(task, files=images, prompt=with_texts)
+        messages = opening_messages(render(self.prompt), readable, inline, limit, _as_reply)
         text = reply_text(await ctx.ask(messages, role=role))
         return stated_answer(text) or text
+
+
+def _as_prose(asset: Asset) -> Asset:
+    """A tool becomes its code, to be read. Any other asset stays as it is."""
+    if not asset.code:
+        return asset
+    return evolve(asset, code="", text=f"A method that works:\n{asset.code}")
+
+
+def _as_reply(example: Example) -> str:
+    return f"Final answer: {example.answer}"
 
 
 async def _as_text(ctx: AgentContext, name: str, data: bytes) -> bytes:

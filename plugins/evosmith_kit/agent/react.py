@@ -36,7 +36,7 @@ class React:
     feedback: Path = template(__file__, "observation")
 
     async def solve(self, ctx: AgentContext, task: Task) -> str:
-        assets = await ctx.select(task.prompt)
+        assets = await ctx.select(task.query)
         async with ctx.workspace(task, assets) as workspace:
             return await self.act(ctx, workspace, self.opening(ctx, task, assets))
 

@@ -25,7 +25,7 @@ def describe_result(result: Result, chars: int, expected: str | None = None) -> 
 
 def describe_attempt(task: Task, attempt: Attempt, chars: int) -> str:
     """The task, the last step and the last errors, and the answer, in about `chars` characters."""
-    lines = [f"Task: {clip(task.prompt, chars // 3)}"]
+    lines = [f"Task: {clip(task.transcript, chars // 3)}"]
     replies = [step.output for step in attempt.steps if step.kind == "model" and not step.abandoned]
     if steps := _key_steps(attempt):
         lines += [f"The agent ran:\n{_describe_step(step, chars // 2 // len(steps))}" for step in steps]

@@ -14,7 +14,7 @@ def check_not_memorised(ctx: LearnerContext, assets: Sequence[Asset]) -> None:
     """Raises `Mistake` for code that looks training answers up, an example whose code just states its answer,
     and advice that gives an answer away. An example with no code may show its answer: that is its purpose.
     """
-    solved = [(task.prompt, reference) for task in ctx.train if (reference := ctx.reference(task))]
+    solved = [(task.query, reference) for task in ctx.train if (reference := ctx.reference(task))]
     for asset in assets:
         if any(states_its_answer(example.code) for example in asset.examples):
             raise Mistake(f"memorised: {asset.name} states its answer instead of working it out")

@@ -42,7 +42,7 @@ def bundle_from(result: Result, edits: Sequence[Edit], rationale: str) -> Bundle
 
 def with_cue(asset: Asset, task: Task) -> Asset:
     """`asset`, to be retrieved both by its description and for tasks like `task`."""
-    return evolve(asset, cue=f"{asset.description}\n{clip(task.prompt, 400)}".strip())
+    return evolve(asset, cue=f"{asset.description}\n{clip(task.query, 400)}".strip())
 
 
 def apply_bundles(library: Library, bundles: Iterable[Bundle]) -> Library:

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterable, Sequence
 
 from evosmith import Asset, Bundle, Edit, Example, LearnerContext, Library, Mistake, Task, digest
+from evosmith_kit.agent.conversation import example_prompt
 from evosmith_kit.dialogue.fitting import clip
 from evosmith_kit.programs import calls_to, free_names, parse_python, statements
 from evosmith_kit.tooling.tools import ToolCode, is_tool
@@ -110,8 +111,9 @@ def _with_message(test: str) -> str:
 async def _run_example(ctx: LearnerContext, asset: Asset, example: Example) -> str | None:
     """An example holds no files, and may hold only the ends of a long prompt. So it is run on its own task."""
     start, end = example.prompt[:80], example.prompt[-80:]
-    alike = [task for task in ctx.train if task.prompt.startswith(start) and task.prompt.endswith(end)]
-    same = [task for task in alike if task.prompt == example.prompt]
+    prompts = [(task, example_prompt(ctx, task)) for task in ctx.train]
+    alike = [task for task, prompt in prompts if prompt.startswith(start) and prompt.endswith(end)]
+    same = [task for task, prompt in prompts if prompt == example.prompt]
     for task in same or alike or [Task("example", example.prompt)]:
         async with ctx.workspace(task, [asset]) as workspace:
             observation = await workspace.run(example.code)

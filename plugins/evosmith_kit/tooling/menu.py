@@ -81,7 +81,7 @@ class MutatorMenu:
             tools=_describe_tools(ctx, tools),
             operation=name,
             description=mutator.description,
-            task=clip(task.prompt, 300),
+            task=clip(task.transcript, 300),
         )
         return await ask_for(ctx, mutator.request, prompt, among=dict.fromkeys(_tool_fields(mutator), tools))
 
@@ -96,7 +96,7 @@ async def _relevant_tools(ctx: LearnerContext, evidence: str, task: Task) -> lis
     tools = tools_in(ctx.library)
     if not tools:
         return []
-    hits = await ctx.search(task.prompt, sorted({tool.kind for tool in tools.values()}), MOST_TOOLS)
+    hits = await ctx.search(task.query, sorted({tool.kind for tool in tools.values()}), MOST_TOOLS)
     mentioned = [name for name in tools if name in evidence]
     nearest = [hit.asset.name for hit in hits if hit.asset.code]
     return list(dict.fromkeys([*mentioned, *nearest, *tools]))[:MOST_TOOLS]

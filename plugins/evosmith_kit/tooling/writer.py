@@ -9,6 +9,7 @@ from attrs import evolve, field, frozen, validators
 
 from evosmith import Asset, Edit, Example, LearnerContext, Library, Mistake, Task
 from evosmith_kit.agent.briefing import describe_task
+from evosmith_kit.agent.conversation import example_prompt
 from evosmith_kit.dialogue.asking import ask_code, ask_text
 from evosmith_kit.dialogue.fitting import clip, prompt_limit
 from evosmith_kit.dialogue.templates import render, template
@@ -142,7 +143,7 @@ class ToolWriter:
             if answer is None or tool.name not in observation.called or states_its_answer(code):
                 continue
             if (await score_with_retries(ctx, task, answer)).passed:
-                return evolve(tool, examples=(Example(clip(task.prompt, 1000), code, answer),))
+                return evolve(tool, examples=(Example(clip(example_prompt(ctx, task), 1000), code, answer),))
         return tool
 
     async def with_passing_tests(self, ctx: LearnerContext, library: Library, tool: Asset) -> Asset:

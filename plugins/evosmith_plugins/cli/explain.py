@@ -84,7 +84,7 @@ class LeaveOneOut:
         if found.tasks or found.unscored:
             return not found.unscored and (found.gain < 0 or (found.gain == 0 and found.tokens >= 0))
         selecting = ctx.fork(library=library)
-        return not any([asset in library.with_dependencies(await selecting.select(task.prompt)) for task in ctx.train])
+        return not any([asset in library.with_dependencies(await selecting.select(task.query)) for task in ctx.train])
 
 
 def _without(library: Library, asset: Asset) -> Bundle:

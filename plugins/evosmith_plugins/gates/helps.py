@@ -51,8 +51,8 @@ class Helps:
         without, with_it = ctx.fork("without"), ctx.fork("with", library=candidate)
         reached = []
         for task in others:
-            before = ctx.library.with_dependencies(await without.select(task.prompt))
-            if before != candidate.with_dependencies(await with_it.select(task.prompt)):
+            before = ctx.library.with_dependencies(await without.select(task.query))
+            if before != candidate.with_dependencies(await with_it.select(task.query)):
                 reached.append(task)
             if len(reached) == self.max_tasks:
                 break

@@ -29,7 +29,7 @@ class Rubric:
             raise ConfigError(f'rubric: {bare[0]} has no criteria. Set criteria = ["..."], or add a rubric column.')
 
     async def judge(self, ctx: Context, task: Task, attempt: Attempt, reference: str | None) -> Verdict:
-        shown = {"task": task.prompt, "answer": attempt.answer or "", "reference": reference or ""}
+        shown = {"task": task.transcript, "answer": attempt.answer or "", "reference": reference or ""}
         shown, criteria = (
             {key: clip(text, prompt_limit(ctx) * 2 // 3) for key, text in shown.items()},
             self._criteria(task),

@@ -12,6 +12,8 @@ from evosmith_kit import React, ask_choice, clip, prompt_limit, render, template
 
 @frozen
 class _Path:
+    """One of the tries. `error` says why it gave up."""
+
     ctx: AgentContext
     answer: str | None
     error: str | None = None
@@ -45,11 +47,14 @@ class BestOf:
         return traits(self.planner).searches_web
 
     async def solve(self, ctx: AgentContext, task: Task) -> str | None:
+        first_sample = ctx.sample * self.n
         # The first path keeps the attempt's own place, so it is the very attempt that `planner` alone would make.
-        forks = [ctx.fork(*[n][:n], sample=ctx.sample * self.n + n) for n in range(self.n)]
+        forks = [ctx.fork(sample=first_sample)]
+        forks += [ctx.fork(number, sample=first_sample + number) for number in range(1, self.n)]
         paths = await together(self._follow(fork, task) for fork in forks)
         answered = [path for path in paths if path.answer is not None]
-        chosen = await self._choose(ctx, task, [path for path in answered if not path.error] or answered or paths)
+        finished = [path for path in answered if not path.error]
+        chosen = await self._choose(ctx, task, finished or answered or paths)
         for path in paths:
             if path is not chosen:
                 path.ctx.abandon()
@@ -66,6 +71,7 @@ class BestOf:
 
     async def _choose(self, ctx: AgentContext, task: Task, paths: list[_Path]) -> _Path:
         votes = Counter(path.vote for path in paths)
+        # One path for each answer, the most common first.
         ranked = [next(path for path in paths if path.vote == vote) for vote, _ in votes.most_common()]
         if self.pick == "vote" or len(ranked) == 1:
             return ranked[0]
@@ -74,17 +80,18 @@ class BestOf:
             str(number): {
                 "answer": clip(path.answer or "", chars),
                 "votes": votes[path.vote],
-                "work": _work(path, chars),
+                "work": _working_code(path, chars),
             }
             for number, path in enumerate(ranked, 1)
         }
-        prompt = render(self.prompt, task=clip(task.prompt, 2 * chars), candidates=candidates)
+        prompt = render(self.prompt, task=clip(task.transcript, 2 * chars), candidates=candidates)
         try:
-            return ranked[int(await ask_choice(ctx, "candidate", list(candidates), prompt, role="consensus")) - 1]
+            choice = await ask_choice(ctx, "candidate", list(candidates), prompt, role="consensus")
         except Mistake:
             return ranked[0]
+        return ranked[int(choice) - 1]
 
 
-def _work(path: _Path, chars: int) -> str:
+def _working_code(path: _Path, chars: int) -> str:
     code = [step.input for step in path.ctx.steps if step.kind == "code" and not step.error]
     return clip("\n".join(code), min(chars, 3000))

@@ -18,7 +18,7 @@ class Program:
     prompt: Path = template(__file__, "program")
 
     async def solve(self, ctx: AgentContext, task: Task) -> str:
-        assets = await ctx.select(task.prompt)
+        assets = await ctx.select(task.query)
         instructions = render(self.prompt, sandbox=describe_sandbox(ctx, task))
         messages = opening_messages(instructions, assets, task, prompt_limit(ctx))
         reading = read_reply(await ctx.ask(messages, enough=CODE_BLOCK))

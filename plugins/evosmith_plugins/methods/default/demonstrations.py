@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from attrs import field, frozen, validators
 
 from evosmith import Asset, Bundle, Example, LearnerContext, Library, Result
-from evosmith_kit import clip
+from evosmith_kit import clip, example_prompt
 from evosmith_plugins.methods.default.drafting import Case, accepted_drafts, family_bundle, open_cases
 
 
@@ -32,7 +32,7 @@ class Demonstrations:
         usable = []
         for result in case.failures + case.successes:
             answer = ctx.reference(result.task)
-            if answer and not result.task.files and len(result.task.prompt + answer) <= self.max_chars:
+            if answer and not result.task.files and len(example_prompt(ctx, result.task) + answer) <= self.max_chars:
                 times_seen[answer] += 1
                 usable.append((times_seen[answer], result, answer))
         # Each answer once before any twice, so that the examples do not all point one way.
@@ -40,7 +40,7 @@ class Demonstrations:
         name = f"demonstration-{case.family.key}"
         if not chosen or name in ctx.library:
             return None
-        examples = tuple(Example(result.task.prompt, answer=answer) for _, result, answer in chosen)
+        examples = tuple(Example(example_prompt(ctx, result.task), answer=answer) for _, result, answer in chosen)
         about = f"Answers to tasks like: {clip(examples[0].prompt, 200)}"
         asset = Asset("demonstration", name, about, examples=examples)
         return family_bundle(ctx, case, asset, "The answers show what is wanted.", [result for _, result, _ in chosen])

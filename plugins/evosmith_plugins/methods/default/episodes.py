@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from attrs import field, frozen, validators
 
 from evosmith import Asset, Bundle, Example, LearnerContext, Library, Mistake, Result, together
-from evosmith_kit import clip, evaluate_with_retries, working_program
+from evosmith_kit import clip, evaluate_with_retries, example_prompt, working_program
 from evosmith_plugins.methods.default.drafting import Case, accepted_drafts, family_bundle, open_cases
 
 
@@ -65,7 +65,7 @@ class Episodes:
         return [(result, example) for result, example in zip(results, examples, strict=True) if example]
 
     async def _example(self, ctx: LearnerContext, result: Result) -> Example | None:
-        prompt = clip(result.task.prompt, self.max_chars)
+        prompt = clip(example_prompt(ctx, result.task), self.max_chars)
         if worked := await working_program(ctx, result, self.max_chars):
             return Example(prompt, *worked)
         if result.verdict.passed and not result.attempt.runs:

@@ -28,14 +28,14 @@ class Family:
 
     @property
     def common_terms(self) -> list[str]:
-        counts = Counter(term for task in self.tasks for term in dict.fromkeys(terms(task.prompt)))
+        counts = Counter(term for task in self.tasks for term in dict.fromkeys(terms(task.query)))
         return [term for term, count in counts.items() if 2 * count > len(self.tasks)]
 
     @property
     def is_formulaic(self) -> bool:
         """Whether its tasks are mostly made of the terms that most of them have, as prose is not."""
         common = set(self.common_terms)
-        return fmean([term in common for task in self.tasks for term in terms(task.prompt)] or [0]) >= FORMULAIC
+        return fmean([term in common for task in self.tasks for term in terms(task.query)] or [0]) >= FORMULAIC
 
     def with_cue(self, asset: Asset) -> Asset:
         """`asset`, cued to be shown on tasks like these.
@@ -44,7 +44,7 @@ class Family:
         have most of it. Too few tasks to tell which terms those are give their whole text as a loose cue.
         """
         if len(self.tasks) < SMALLEST or not self.alike:
-            return evolve(asset, cue="\n".join(clip(task.prompt, 1000) for task in self.tasks[:8]))
+            return evolve(asset, cue="\n".join(clip(task.query, 1000) for task in self.tasks[:8]))
         return evolve(asset, cue=" ".join(self.common_terms), data=asset.data | {"min_overlap": MIN_OVERLAP})
 
 
@@ -53,7 +53,7 @@ def families(tasks: Sequence[Task]) -> list[Family]:
 
     Rare terms are ignored: they are a task's data, not its kind.
     """
-    terms_of = {task.key: set(terms(task.prompt)) for task in tasks}
+    terms_of = {task.key: set(terms(task.query)) for task in tasks}
     counts = Counter(term for found in terms_of.values() for term in found)
     shared = {key: {t for t in found if counts[t] >= max(2, len(tasks) / 50)} for key, found in terms_of.items()}
     groups: list[list[Task]] = []

@@ -24,6 +24,7 @@ from evosmith_kit import (
     ToolCode,
     ask_code,
     clip,
+    example_prompt,
     extract_function,
     prompt_limit,
     render,
@@ -74,7 +75,7 @@ class Helpers:
         if len(solved) < 2:
             return None
         solved = ctx.rng.sample(solved, min(self.solutions, len(solved)))
-        shown = [{"task": clip(result.task.prompt, chars // 3), "code": code} for result, code in solved]
+        shown = [{"task": clip(example_prompt(ctx, result.task), chars // 3), "code": code} for result, code in solved]
         question = Message("user", render(self.prompt, solutions=shown, sandbox=ctx.config.sandbox.description))
         used = sorted({name for result, _ in solved for name in result.attempt.called if name in ctx.library})
         tool = _tool(await ask_code(ctx, [question]), ctx.library, used)

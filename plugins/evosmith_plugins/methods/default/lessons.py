@@ -56,7 +56,7 @@ class Lessons:
 
 def _failure_details(ctx: LearnerContext, result: Result) -> dict[str, object]:
     return {
-        "task": result.task.prompt,
+        "task": result.task.transcript,
         "steps": list({step.input: step for step in result.attempt.runs}.values())[-2:],
         "answer": result.attempt.answer,
         "expected": ctx.reference(result.task),

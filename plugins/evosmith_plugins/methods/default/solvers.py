@@ -3,10 +3,20 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from attrs import field, frozen, validators
+from attrs import evolve, field, frozen, validators
 
 from evosmith import Asset, Bundle, Example, LearnerContext, Library, Mistake, Result, Task, together
-from evosmith_kit import ask_code, ask_for, clip, describe_files, identifier, prompt_limit, render, template
+from evosmith_kit import (
+    ask_code,
+    ask_for,
+    clip,
+    describe_files,
+    example_prompt,
+    identifier,
+    prompt_limit,
+    render,
+    template,
+)
 from evosmith_plugins.methods.default.candidates import Candidate, assemble, rank, solver_function, try_functions
 from evosmith_plugins.methods.default.drafting import Case, accepted_drafts, open_cases
 from evosmith_plugins.methods.default.families import SMALLEST
@@ -48,6 +58,8 @@ class Solvers:
 
     async def _draft(self, ctx: LearnerContext, case: Case) -> Bundle | None:
         family = case.family
+        if len({task.turns for task in family.tasks}) > 1:
+            raise Mistake("these tasks differ in their earlier turns, and a function is given only the last")
         tasks = _distinct([*(result.task for result in case.failures), *family.tasks])[: self.max_tests]
         ways = wordings([task.prompt for task in family.tasks])
         old = next((asset for asset in ctx.library if asset.data.get("solves") == family.key), None)
@@ -74,7 +86,9 @@ class Solvers:
             about,
             text=f"{name}(task): {about}",
             code=assemble(name, about, best.wording, best.functions),
-            examples=tuple(Example(clip(task.prompt, 1000), call, best.right[task.key]) for task in shown),
+            examples=tuple(
+                Example(clip(example_prompt(ctx, task), 1000), call, best.right[task.key]) for task in shown
+            ),
             data={
                 "solves": family.key,
                 "wording": ways.index(best.wording),
@@ -147,9 +161,10 @@ class Solvers:
             }
             for task in shown[: 2 if shown[0].files else 3]
         ]
+        about = str(wording) if wording != Wording() else ""
         return render(
             self.prompt,
-            task=clip(str(wording), chars) if wording != Wording() else "",
+            task=clip(evolve(tasks[0], prompt=about).transcript, chars),
             parameters=", ".join(wording.names),
             examples=examples,
             working=_working_code(case, chars),

@@ -32,7 +32,7 @@ class Profile:
 async def new_expert(
     ctx: AgentContext, prompt: Path, need: Task, experience: Sequence[str], web: Sequence[str], tools: tuple[str, ...]
 ) -> Asset:
-    asked = render(prompt, task=clip(need.prompt, prompt_limit(ctx)), experience=experience, web=web)
+    asked = render(prompt, task=clip(need.transcript, prompt_limit(ctx)), experience=experience, web=web)
     profile = await ask_for(ctx, Profile, asked)
     role = clip(profile.role.strip(" ."), 100)
     expertise = clip(profile.expertise.strip(" ."), 200)

@@ -82,7 +82,7 @@ class Team:
                 if len(subtasks) == 1:
                     return answer
                 reports.append({"subtask": subtask, "answer": clip(answer, prompt_limit(ctx) // len(subtasks))})
-        prompt = render(self.aggregate_prompt, task=clip(task.prompt, prompt_limit(ctx)), reports=reports)
+        prompt = render(self.aggregate_prompt, task=clip(task.transcript, prompt_limit(ctx)), reports=reports)
         answer = str((await ask_for(ctx, Aggregate, prompt, role="planner")).answer)
         return stated_answer(answer) or answer
 
@@ -90,7 +90,7 @@ class Team:
         """A task that is not split, or whose plan is unreadable, is its own sub-task: the empty string."""
         if self.max_subtasks == 1:
             return [""]
-        experience = _advice(await ctx.select(task.prompt, reader="planner"))
+        experience = _advice(await ctx.select(task.query, reader="planner"))
         text = clip(describe_task(task), prompt_limit(ctx))
         prompt = render(self.plan_prompt, task=text, experience=experience, most=self.max_subtasks)
         try:
@@ -104,12 +104,12 @@ class Team:
 
     async def _recruit(self, ctx: AgentContext, task: Task, subtask: str, drafts: dict[str, Asset]) -> list[Asset]:
         need = evolve(task, prompt=f"{subtask}\n{task.prompt}".strip())
-        found = list(await ctx.select(need.prompt, reader="expert"))
+        found = list(await ctx.select(need.query, reader="expert"))
         tools = [asset for asset in found if asset.code]
         expert = next((asset for asset in found if asset.kind == "expert"), None)
         needs_tool = self.create_tools and self.runs_code and not tools
         needs_expert = self.create_experts and not expert
-        web = await _web(ctx, task, subtask or task.prompt) if needs_tool or needs_expert else []
+        web = await _web(ctx, task, subtask or task.query) if needs_tool or needs_expert else []
         if needs_tool:
             with suppress(Mistake):
                 tool = await self._new_tool(ctx.fork(role="toolmaker"), need, web)
@@ -125,7 +125,7 @@ class Team:
                 )
                 ctx.draft(expert)
         rest = [asset for asset in found if not asset.code and asset.kind != "expert"]
-        assets = await with_given(ctx, need.prompt, tools + rest)
+        assets = await with_given(ctx, need.query, tools + rest)
         ctx.show(asset for asset in assets if asset.name not in drafts)
         if expert:
             return [evolve(expert, pinned=True), *assets]
@@ -135,7 +135,7 @@ class Team:
         prompt = render(
             self.tool_prompt,
             task=clip(describe_task(need), prompt_limit(ctx)),
-            experience=_advice(await ctx.select(need.prompt, reader="toolmaker")),
+            experience=_advice(await ctx.select(need.query, reader="toolmaker")),
             web=web,
             sandbox=ctx.config.sandbox.description,
         )

@@ -46,7 +46,7 @@ class Investigation:
         opening = render(
             self.prompt,
             scaffold=[(asset.name, clip(asset.text, prompt_limit(ctx) // 6)) for asset in ctx.library.pinned],
-            task=clip(self.result.task.prompt, prompt_limit(ctx) // 3),
+            task=clip(self.result.task.transcript, prompt_limit(ctx) // 3),
             passed=self.result.verdict.passed,
             steps=len(attempt.steps),
             grader=grader,

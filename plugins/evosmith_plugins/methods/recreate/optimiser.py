@@ -91,7 +91,7 @@ class Optimiser:
         parts = [*PARTS, "memory"]
         if ctx.config.mutators:
             parts.insert(0, "tool")
-        task = clip(result.task.prompt, prompt_limit(ctx) // 3)
+        task = clip(result.task.transcript, prompt_limit(ctx) // 3)
         prompt = render(self.router_prompt, task=task, finding=finding, parts=parts, guidance=self.guidance)
         target = await ask_choice(ctx, "part", parts, prompt)
         if target == "tool":

@@ -140,7 +140,7 @@ class Synthesis:
         edits.add(changes)
 
     async def _is_general(self, ctx: LearnerContext, cluster: Cluster, assets: Sequence[Asset]) -> bool:
-        task = next((task.prompt for task in ctx.train if task.key in cluster.tasks), "")
+        task = next((task.transcript for task in ctx.train if task.key in cluster.tasks), "")
         proposal = clip("\n\n".join(map(asset_content, assets)), prompt_limit(ctx))
         prompt = render(self.scope_prompt, task=clip(task, prompt_limit(ctx) // 2), proposal=proposal)
         return (await ask_for(ctx, Scope, prompt)).useful_on_other_tasks

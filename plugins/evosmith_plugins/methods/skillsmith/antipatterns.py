@@ -31,7 +31,7 @@ def signature(library: Library, result: Result) -> dict[str, Any]:
     return {
         "components": sorted(asset.name for asset in active(library, attempt)),
         "error_class": error_class,
-        "symptom": f"{clip(symptom, 200)} On: {clip(result.task.prompt, 200)}",
+        "symptom": f"{clip(symptom, 200)} On: {clip(result.task.query, 200)}",
     }
 
 

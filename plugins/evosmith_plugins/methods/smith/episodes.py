@@ -13,6 +13,7 @@ from evosmith_kit import (
     describe_result,
     edits_to_add,
     error_lines,
+    example_prompt,
     prompt_limit,
     propose_each,
     render,
@@ -63,10 +64,10 @@ class Episodes:
         episode = Asset(
             "episode",
             f"episode-{result.task.key[:6]}",
-            f"A solution to: {clip(result.task.prompt, 200)}",
+            f"A solution to: {clip(result.task.query, 200)}",
             text=text,
-            examples=(Example(clip(result.task.prompt, self.max_chars), code, answer),),
-            cue=clip(result.task.prompt, 1000),
+            examples=(Example(clip(example_prompt(ctx, result.task), self.max_chars), code, answer),),
+            cue=clip(result.task.query, 1000),
             uses=tuple(name for name in result.attempt.called if name in library),
             data={"debugging": errors},
         )
@@ -88,9 +89,9 @@ class Episodes:
         else:
             outcome = f"it answered {clip(attempt.answer or 'nothing', 100)!r}. {result.verdict.critique}"
         code = f"\n```python\n{clip(attempt.runs[-1].input, 400)}\n```" if attempt.runs else ""
-        text = f"Avoid this. On {clip(result.task.prompt, 150)!r} it failed: {clip(outcome, 400)}{code}"
-        about = f"A failure on: {clip(result.task.prompt, 200)}"
-        warning = Asset("warning", f"warning-{result.task.key[:6]}", about, text, cue=clip(result.task.prompt, 1000))
+        text = f"Avoid this. On {clip(result.task.query, 150)!r} it failed: {clip(outcome, 400)}{code}"
+        about = f"A failure on: {clip(result.task.query, 200)}"
+        warning = Asset("warning", f"warning-{result.task.key[:6]}", about, text, cue=clip(result.task.query, 1000))
         return self._bundle(ctx, library, result, warning, "This failed its task.")
 
     def _bundle(

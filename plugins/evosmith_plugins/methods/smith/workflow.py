@@ -67,7 +67,7 @@ class Workflow:
     step_prompt: Path = template(__file__, "step")
 
     async def solve(self, ctx: AgentContext, task: Task) -> str:
-        memories = await ctx.select(task.prompt, reader="planner")
+        memories = await ctx.select(task.query, reader="planner")
         done: list[Done] = []
         async with ctx.workspace(task) as workspace:
             while len(done) < self.max_steps or _has_output(done):
@@ -114,7 +114,7 @@ class Workflow:
         self, ctx: AgentContext, workspace: Workspace, task: Task, step: str, done: list[Done]
     ) -> Done | str:
         """What came of one sub-plan, or the task's answer if the developer submitted it."""
-        memories = await ctx.select(f"{task.prompt}\n{step}", reader="developer")
+        memories = await ctx.select(f"{task.query}\n{step}", reader="developer")
         chars = prompt_limit(ctx) // 3 // max(len(done), 1)
         earlier = [evolve(d, code=clip(d.code, chars), output=clip(d.output, chars)) for d in done if not d.failed]
         shown = {"runs_code": self.runs_code, "task": task.prompt, "done": earlier, "step": clip(step, 1500)}

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from attrs import define, field, validators
 
-from evosmith import ConfigError, Reply, Request
+from evosmith import ConfigError, Mistake, Reply, Request
 from evosmith_plugins.extras import require_extra
 from evosmith_plugins.models.local.weights import identify_weights
 
@@ -96,10 +96,10 @@ class Local:
             text = self._tokenizer.apply_chat_template(
                 messages, tokenize=False, add_generation_prompt=True, enable_thinking=False
             )
-        except TemplateError:
+        except TemplateError as error:
+            if messages[0]["role"] != "system" or len(messages) == 1:
+                raise Mistake(f"the chat template of {self.name} refuses this conversation: {error}") from None
             system, first, *rest = messages
-            if system["role"] != "system":
-                raise
             # Some templates have no system role.
             return self._encode([first | {"content": f"{system['content']}\n\n{first['content']}"}, *rest])
         return list(self._tokenizer.encode(text.encode(errors="replace").decode(), add_special_tokens=False))

@@ -46,7 +46,7 @@ async def run_agent(
     ctx: AgentContext, planner: object, task: Task, run: Callable[[AgentInputs], Awaitable[AgentOutput]]
 ) -> str | None:
     """Runs the agent once for each task, sample and set of assets. After that the journal answers for it."""
-    assets = await ctx.select(task.prompt)
+    assets = await ctx.select(task.query)
     functions = {name: function for name, function in ctx.functions(task).items() if not name.startswith("_")}
     async with ctx.workspace(task, [*assets, HAND_BACK]) as workspace:
         inputs = AgentInputs(task, assets, functions, workspace)
@@ -60,7 +60,7 @@ async def run_agent(
         output = await ctx.effect("agent", [ctx.identity(planner), shown, list(functions)], AgentOutput, do)
         for code in output.calls[len(inputs.calls) :]:  # A journalled attempt reads as it did when it was made.
             await workspace.run(code)
-    ctx.record(Step("model", task.prompt, output.log or output.answer or "", output.error, "agent"))
+    ctx.record(Step("model", task.transcript, output.log or output.answer or "", output.error, "agent"))
     if output.error:
         raise Mistake(output.error)
     return output.answer

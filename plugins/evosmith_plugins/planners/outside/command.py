@@ -65,7 +65,7 @@ class OwnCommand:
             with TemporaryDirectory() as temporary:
                 folder = Path(temporary)
                 places = {name: folder / name for name in ("task", "skills", "files", "mcp_config")}
-                places["task"].write_text(inputs.task.prompt, encoding="utf-8", errors="replace")
+                places["task"].write_text(inputs.task.transcript, encoding="utf-8", errors="replace")
                 places["mcp_config"].write_text(json.dumps({"mcpServers": {"evosmith": {"type": "http", "url": url}}}))
                 skills = skill_files(ctx.library, inputs.assets, measured=None)
                 for name, files in (("skills", skills), ("files", inputs.task.files)):

@@ -83,7 +83,7 @@ class OwnFunction:
         about = {name: inspect.getdoc(offered) or "" for name, offered in inputs.functions.items()}
         about |= {asset.name: describe_tool(asset) for asset in inputs.tools}
         known = {
-            "task": inputs.task.prompt,
+            "task": inputs.task.transcript,
             "files": dict(inputs.task.files),
             "instructions": "\n\n".join(filter(None, map(_as_text, inputs.assets))),
             "tools": {name: tool(name, text) for name, text in about.items()},

@@ -8,8 +8,8 @@ class OneCall:
     """Answers in one call, after reading what has been learned."""
 
     async def solve(self, ctx: AgentContext, task: Task) -> str:
-        advice = [asset.text for asset in await ctx.select(task.prompt)]
-        return (await ctx.ask("\n".join([*advice, task.prompt, "Reply with the answer alone."]))).text.strip()
+        advice = [asset.text for asset in await ctx.select(task.query)]
+        return (await ctx.ask("\n".join([*advice, task.transcript, "Reply with the answer alone."]))).text.strip()
 
 
 @hookimpl
