@@ -2,19 +2,25 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: install demo test bench kills soak fuzz docs
+.PHONY: install demo test lint pytest bench kills soak fuzz docs
 
 install: .venv/has-all
 
 demo: .venv/has-local
 	$(BIN)/evosmith demo
 
+# The linters use one core, so they run beside the tests.
 test: .venv/has-all
+	$(MAKE) --jobs 2 --keep-going --no-print-directory lint pytest
+
+lint: .venv/has-all
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -n 2
+
+pytest: .venv/has-all
+	$(BIN)/pytest -n 2 --dist worksteal
 
 # The peers get an environment of their own. Finished learning runs are kept in .bench, and not run again.
 bench: .venv/has-all .peers/has-all

@@ -60,18 +60,16 @@ def latency():
 
 
 def help():
-    def seconds(program, cache):
+    def seconds(program):
         started = time.perf_counter()
-        subprocess.run([program, "--help"], env=own | {"XDG_CACHE_HOME": cache}, capture_output=True, check=True)
+        subprocess.run([program, "--help"], env=with_bytecode, capture_output=True, check=True)
         return time.perf_counter() - started
 
-    own = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    with_bytecode = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
     evosmith = Path(sys.executable).with_name("evosmith")
     heading("`--help`", "Seconds")
-    with TemporaryDirectory() as cache:
-        for program in (evosmith, PEERS / "mini", PEERS / "smolagent", PEERS / "inspect"):
-            row(program.name, median(seconds(program, cache) for _ in range(9)))
-        row("evosmith, the first time", median(seconds(evosmith, f"{cache}/{n}") for n in range(9)))
+    for program in (evosmith, PEERS / "mini", PEERS / "smolagent", PEERS / "inspect"):
+        row(program.name, median(seconds(program) for _ in range(9)))
 
 
 def growth():
