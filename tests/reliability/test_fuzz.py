@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import evosmith
 from evosmith import ConfigError, Limits, Mistake, Reply, digest
 from evosmith.config.schema import Config
-from evosmith.engine.engine import Setup, new_builder
+from evosmith.config.setup import Setup, new_builder
 from evosmith_kit import ask_for, find_code, stated_answer
 from evosmith_plugins.sandboxes.boundary import is_inside
 from evosmith_plugins.sandboxes.session import GuestSession

@@ -1,4 +1,4 @@
-"""A run's agent, put to work. It stores nothing."""
+"""Answers questions with a finished run's library. It stores nothing."""
 
 import asyncio
 from collections.abc import Iterator, Mapping
@@ -11,8 +11,9 @@ from typing import Any, Self
 from evosmith.api.questions import Question, TaskForm
 from evosmith.config.registry import Registry
 from evosmith.config.settings import DEFAULTS, Table, with_ablations
+from evosmith.config.setup import Setup, started
 from evosmith.engine import evaluation, loop
-from evosmith.engine.engine import Engine, Setup, started
+from evosmith.engine.engine import Engine
 from evosmith.engine.learner_context import LearnerContext
 from evosmith.spec.errors import EvosmithError, Mistake, Outage
 from evosmith.spec.library import Library

@@ -1,7 +1,6 @@
 """The files that a run or a comparison came from, and what has changed in them when it is resumed."""
 
 import logging
-from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,17 +8,16 @@ from attrs import evolve, frozen
 
 from evosmith.config import settings
 from evosmith.config.builder import Builder
+from evosmith.config.identity import PACE, differences, listed
 from evosmith.config.settings import DEFAULTS, Source, Table
-from evosmith.engine.engine import PACE, storable
+from evosmith.config.setup import storable
 from evosmith.spec.concurrency import block_on, settle
 from evosmith.spec.errors import ConfigError
 from evosmith.spec.protocols import Loader
-from evosmith.spec.serialise import digest, to_json
+from evosmith.spec.serialise import digest
 from evosmith.spec.values import Dataset
 
 log = logging.getLogger("evosmith")
-
-MOST_LISTED = 8
 
 
 @frozen
@@ -44,11 +42,11 @@ class Origin:
             return self, {}
         path = Path(self.config)
         now = storable(settings.read_toml(path))
-        pace = {key: now[key] for key in PACE if key in now and now[key] != self.given.get(key)}
-        if others := changes(self.given | pace, now):
+        pace = {key: value for key, value in now.items() if key.split(".")[0] in PACE and value != self.given.get(key)}
+        if others := listed(differences(self.given | pace, now)):
             log.warning("%s has changed since the start: %s. The stored settings still hold.", path.name, others)
         if pace:
-            log.info("Taken from %s: %s.", path.name, changes(self.given, self.given | pace))
+            log.info("Taken from %s: %s.", path.name, listed(differences(self.given, self.given | pace)))
         return evolve(self, given=self.given | pace), pace
 
     def compare_tasks(self, stored: Dataset, builder: Builder) -> None:
@@ -65,38 +63,13 @@ class Origin:
             "removed": sorted(then.keys() - now.keys()),
             "edited": [name for name in then if now.get(name, then[name]) != then[name]],
         }
-        if told := "; ".join(f"{len(names)} {how} ({_few(names)})" for how, names in found.items() if names):
+        if told := "; ".join(f"{len(names)} {how} ({listed(names)})" for how, names in found.items() if names):
             log.warning("The task files have changed since the start: %s. The stored tasks still hold.", told)
-
-
-def changes(then: Mapping[str, Any], now: Mapping[str, Any]) -> str:
-    """The keys that differ, with both values."""
-    return _few(list(_differences(then, now, "")))
-
-
-def _differences(then: Any, now: Any, where: str) -> Iterator[str]:
-    if isinstance(then, dict) and isinstance(now, dict) and then.get("use") == now.get("use"):
-        for key in then | now:
-            yield from _differences(then.get(key), now.get(key), f"{where}.{key}".lstrip("."))
-    elif isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
-        for index, pair in enumerate(zip(then, now, strict=True)):
-            yield from _differences(*pair, f"{where}[{index}]")
-    elif then != now:
-        yield f"{where} was {_brief(then)} and is {_brief(now)}"
-
-
-def _brief(value: Any) -> str:
-    return (
-        "not set" if value is None else f"{to_json(value.get('use', value) if isinstance(value, dict) else value):.60}"
-    )
 
 
 def _entries(dataset: Dataset) -> dict[str, list[str]]:
     entries: dict[str, list[str]] = {}
     for task in sorted(dataset.listed, key=lambda task: (task.id, task.key)):
-        entries.setdefault(task.id, []).append(digest(task.key, dataset.references.get(task.key)))
+        answers = dataset.references.get(task.key), dataset.alternatives.get(task.key)
+        entries.setdefault(task.id, []).append(digest(task.key, answers))
     return entries
-
-
-def _few(items: list[str]) -> str:
-    return ", ".join(items[:MOST_LISTED]) + ", ..." * (len(items) > MOST_LISTED)

@@ -1,6 +1,7 @@
 """Everything that would stop a run, found at once and without calling a model."""
 
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 from attrs import frozen
@@ -9,11 +10,12 @@ from evosmith.config import settings
 from evosmith.config.builder import Builder
 from evosmith.config.schema import Config
 from evosmith.config.settings import Source, Table, Tasks
-from evosmith.engine.engine import Setup, new_builder, started
+from evosmith.config.setup import Setup, new_builder, started
 from evosmith.spec.concurrency import block_on, settle
 from evosmith.spec.errors import EvosmithError
 from evosmith.spec.protocols import Loader
 from evosmith.spec.values import Dataset
+from evosmith.store.reading import DEFAULT_STORE
 
 
 @frozen
@@ -34,16 +36,17 @@ def check_up(
     model: object = None,
     set: Mapping[str, Any] | None = None,
     plugins: Iterable[object] = (),
+    store: str | Path = DEFAULT_STORE,
 ) -> Checkup:
     """Builds, checks and starts what `run` would, and goes on past each problem. Variants are left out."""
     given, folders = settings.read(config)
     given = {key: value for key, value in given.items() if key not in settings.COMPARISON_KEYS}
     overrides = settings.overrides_from(tasks, preset, model, set)
     builder = new_builder(overrides.get("plugins", given.get("plugins")), folders, plugins)
-    return block_on(_examine(given, overrides, builder))
+    return block_on(_examine(given, overrides, builder, store))
 
 
-async def _examine(given: Table, overrides: Table, builder: Builder) -> Checkup:
+async def _examine(given: Table, overrides: Table, builder: Builder, store: str | Path) -> Checkup:
     problems: list[str] = []
     remarks: list[str] = []
 
@@ -66,6 +69,8 @@ async def _examine(given: Table, overrides: Table, builder: Builder) -> Checkup:
     loader = await trying(builder.build, Loader, table["tasks"], "tasks")
     dataset = loader and await trying(loader.load)
     setup = await trying(Setup.of, given, overrides, builder.sibling()) if built else None
+    if setup:
+        setup.use_store(store)
     if setup and dataset:
         setup = setup.graded_for(dataset)
         await trying(setup.config.check, dataset)

@@ -6,20 +6,26 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from attrs import evolve
+
+from evosmith.api import recording
 from evosmith.api.agent import Agent, for_solving
-from evosmith.api.origin import Origin, changes
+from evosmith.api.origin import Origin
+from evosmith.api.project import Move, stand_ins
 from evosmith.api.questions import Question, TaskForm
 from evosmith.config import settings
+from evosmith.config.identity import listed
 from evosmith.config.settings import Source, Tasks
+from evosmith.config.setup import OBJECT, Setup, new_builder, started
 from evosmith.engine import loop
-from evosmith.engine.engine import OBJECT, PACE, Engine, Setup, new_builder, started
+from evosmith.engine.engine import Engine
 from evosmith.engine.reserve import warn_if_tight
 from evosmith.spec.concurrency import block_on, settle
 from evosmith.spec.errors import ConfigError
 from evosmith.spec.protocols import Learner
 from evosmith.spec.values import Attempt, Dataset
 from evosmith.store.reading import DATABASE, DEFAULT_STORE, find_run, open_run
-from evosmith.store.summary import Summary
+from evosmith.store.summary import Summary, summarise
 from evosmith.store.writing import Store, new_folder
 
 
@@ -53,6 +59,7 @@ def run(
         KeyboardInterrupt: The run was interrupted, and can be resumed.
     """
     given = _setup(config, settings.overrides_from(tasks, preset, model, set), plugins)
+    given.use_store(store)
 
     async def work() -> Summary:
         dataset = await settle(given.config.tasks.load())
@@ -61,7 +68,8 @@ def run(
         warn_if_tight(setup.config, dataset)
         origin = Origin.of(config, setup.settings["tasks"])
         async with started(setup.builder.components) as remarks:
-            with setup.open(new_folder(Path(store), setup.config.preset), dataset, remarks, origin=origin) as written:
+            folder = new_folder(Path(store), setup.config.preset)
+            with recording.new_store(setup, folder, dataset, remarks, origin=origin) as written:
                 return await loop.drive(Engine(setup, dataset, written))
 
     return block_on(work())
@@ -78,12 +86,13 @@ def resume(
 
     `set` may change the budget, the concurrency and the executor, and so may the run's config file.
     `set` must give again any component that the run was given as a Python object.
+    After an upgrade of Evosmith or a plugin, the run goes on from its closed rounds, and logs what has changed.
     """
     if any(key.split(".")[0] == "tasks" for key in set or {}):
         raise ConfigError("tasks: a resumed run keeps the tasks that it stored. For other tasks, start a new run.")
     with open_run(run, store) as archive:
         run, dataset = archive.name, archive.dataset()
-        origin, pace = Origin(**archive.fact("origin") or {}).reread()
+        origin, pace = Origin(**Move.of_run(archive, store).apply(archive.fact("origin") or {})).reread()
     setup = _same_setup(run, store, pace | dict(set or {}), plugins)
     origin.compare_tasks(dataset, setup.builder)
     setup.check(dataset)
@@ -91,8 +100,12 @@ def resume(
     async def work() -> Summary:
         async with started(setup.builder.components):
             with Store(find_run(run, store)) as written:
-                setup.set_pace(written)
+                recording.set_pace(setup, written)
                 written.record(origin=origin)
+                if recording.is_finished(written):
+                    recording.say_changes(setup, written, "It has finished, so its results stand as they were.")
+                    return summarise(written)
+                recording.take_up(setup, written)
                 return await loop.drive(Engine(setup, dataset, written))
 
     return block_on(work())
@@ -120,6 +133,7 @@ def revisit(
                 dataset, number = written.dataset(), written.seed(seed)
                 if written.fact("status") != "done":
                     raise ConfigError(f"The run {folder.name} has not finished. Resume it first.")
+                recording.say_changes(setup, written, "Its library is tried with things as they are now.")
                 bundles = await loop.revisit(Engine(setup, dataset, written), number, learner)
             if not bundles:
                 return None
@@ -128,7 +142,8 @@ def revisit(
             copy = new_folder(Path(store), f"{folder.name.partition('-')[2]}-revised")
             shutil.copyfile(folder / DATABASE, copy / DATABASE)
             with Store(copy) as written:
-                setup.set_pace(written)
+                recording.set_pace(setup, written)
+                recording.take_up(setup, written)
                 engine = Engine(setup, dataset, written)
                 await loop.revise(engine, number, bundles)
                 return await loop.drive(engine)
@@ -197,26 +212,36 @@ def _stored_setup(
     run: str | None, store: str | Path, overrides: Mapping[str, Any], plugins: Iterable[object], solving: bool = False
 ) -> Setup:
     with open_run(run, store) as archive:
-        given, folders = archive.fact("settings"), [*map(Path, archive.fact("folders")), Path.cwd()]
+        move = Move.of_run(archive, store)
+        given, folders = move.apply(archive.fact("settings")), move.folders(archive.fact("folders"))
+        copies = stand_ins(archive, store, only_missing=solving)
     given["tasks"] = settings.DEFAULTS["tasks"]  # They are in the store, so their files need not exist any more.
-    builder = new_builder(overrides.get("plugins", given.get("plugins")), folders, plugins)
+    gone = []
+    if solving and "plugins" not in overrides:  # A file that gave only what learning needs may have been deleted.
+        named = given.get("plugins", [])
+        gone = [name for name in named if not any((folder / Path(name).expanduser()).exists() for folder in folders)]
+        given["plugins"] = [name for name in named if name not in gone]
+    builder = new_builder(overrides.get("plugins", given.get("plugins")), folders, plugins, copies)
+    builder.registry.broken |= dict.fromkeys(gone, "its file is gone.")
     if solving:
         given = for_solving(given, overrides, builder.registry)
     for key, value in given.items():
         if OBJECT in json.dumps(value) and key not in overrides:
             raise ConfigError(f"{key}: the run was given this as a Python object. Pass it again: set={{{key!r}: ...}}.")
-    return Setup.of(given, overrides, builder, stored=True)
+    setup = Setup.of(given, overrides, builder, stored=True)
+    setup.use_store(store)
+    return setup
 
 
 def _same_setup(run: str | None, store: str | Path, overrides: Mapping[str, Any], plugins: Iterable[object]) -> Setup:
-    """A stored run's setup, which may differ from what it was only in pace."""
+    """A stored run's setup. The user may have changed only its pace."""
     setup = _stored_setup(run, store, overrides, plugins)
     with open_run(run, store) as archive:
-        then, now = archive.fact("config"), setup.described
-    if changed := [key for key in now if key not in (*PACE, "tasks") and now[key] != then.get(key, now[key])]:
-        told = changes(*({key: config[key] for key in changed} for config in (then, now)))
+        then = recording.read_record(archive, setup.builder.registry)
+    if changes := recording.users_changes(setup, then, overrides):
+        slots = ", ".join(dict.fromkeys(change.slot for change in changes))
         raise ConfigError(
-            f"{', '.join(changed)}: changed since the run began, which would mix two experiments. "
-            f"Undo that, or start a new run.\n{told}."
+            f"{slots}: changed since the run began, which would mix two experiments. "
+            f"Undo that, or start a new run.\n{listed(changes)}."
         )
-    return setup
+    return evolve(setup, earlier=(then,))

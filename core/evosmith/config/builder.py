@@ -1,43 +1,47 @@
 """Turns settings into components, strictly: an error names the key's path and the fix."""
 
-import hashlib
 import os
 import sys
 import typing
-from collections.abc import Sequence
-from inspect import isfunction
+from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from pathlib import Path
-from types import FunctionType, NoneType, SimpleNamespace, UnionType
+from types import NoneType, SimpleNamespace, UnionType
 from typing import Any, Literal
 
 import attrs
 
+from evosmith.config.identity import Describer, options_of
 from evosmith.config.registry import Registry
 from evosmith.config.settings import as_table
 from evosmith.spec.errors import ConfigError, nearest
 from evosmith.spec.hooks import Kind
 from evosmith.spec.serialise import digest
 
-MOST_ITEMS = 100  # A longer list, such as a run's rows of tasks, is recorded by its digest.
-MOST_DIGESTED = 64 * 2**20
 _PLAIN = {str: "a string", int: "a whole number", float: "a number", bool: "true or false"}
 
 
 class Builder:
     """Builds one run's components. Equal settings share an instance, so a model loads once.
 
-    `folders` are where a relative path is looked for, in order.
+    `folders` are where a relative path is looked for, in order. `stand_ins` take the place of the paths that they
+    are listed under. `named_paths` collects the files and folders that components' options name.
     """
 
-    def __init__(self, registry: Registry, folders: Sequence[Path], shared: dict[str, Any] | None = None) -> None:
-        self.registry = registry
-        self.folders = folders
+    def __init__(
+        self, registry: Registry, folders: Sequence[Path], stand_ins: Mapping[str, Path] | None = None
+    ) -> None:
+        self.registry, self.folders, self.describer = registry, folders, Describer(registry)
         self.components: list[Any] = []
-        self._shared = {} if shared is None else shared
+        self.named_paths: dict[str, Path] = {}
+        self._stand_ins = stand_ins or {}
+        self._shared: dict[str, Any] = {}
 
     def sibling(self) -> "Builder":
         """A builder for another variant, with the same plugins and the same instances."""
-        return Builder(self.registry, self.folders, self._shared)
+        sibling = copy(self)
+        sibling.components, sibling.named_paths = [], {}
+        return sibling
 
     def build(self, expected: Any, value: Any, where: str) -> Any:
         origin, args = typing.get_origin(expected), typing.get_args(expected)
@@ -73,35 +77,10 @@ class Builder:
 
     def option(self, cls: type, key: str, value: Any) -> Any:
         """One of a class's options by itself."""
-        options = {str(option.alias): option for option in _options(cls)}
+        options = {str(option.alias): option for option in options_of(cls)}
         if key not in options:
             raise ConfigError(f"{key}: unknown key. {nearest(key, options)}")
         return self.build(_type_of(cls, options[key]), value, key)
-
-    def name_of(self, component: object) -> str:
-        """Its name in a config, or its class's if no plugin offers it."""
-        cls = type(component)
-        return next((offered.name for offered in self.registry if offered.value is cls), cls.__qualname__)
-
-    def describe(self, value: Any) -> Any:
-        """`value` as JSON settings, with every default written out and every file's digest."""
-        if isinstance(value, Path):
-            return {"file": value.name, "digest": _file_digest(value)} if value.is_file() else str(value)
-        if isinstance(value, list | tuple):
-            items = [self.describe(item) for item in value]
-            return items if len(items) <= MOST_ITEMS else {"items": len(items), "digest": digest(items)}
-        if isinstance(value, dict):
-            return {str(key): self.describe(item) for key, item in value.items()}
-        if isinstance(value, str | int | float | None):
-            return value
-        if isinstance(value, FunctionType):
-            code = value.__code__
-            return {"use": value.__qualname__, "digest": digest(code.co_code, code.co_names, _plain(code.co_consts))}
-        if isinstance(value, type):
-            return {"use": value.__qualname__, "methods": self.describe([*filter(isfunction, vars(value).values())])}
-        options = {f.alias: self.describe(getattr(value, f.name)) for f in _options(type(value))}
-        is_component = any(offered.value is type(value) for offered in self.registry)
-        return options if options and not is_component else {"use": self.name_of(value), **options}
 
     def _union(self, choices: tuple[Any, ...], value: Any, where: str) -> Any:
         if NoneType in choices and (value is None or value == "none"):
@@ -124,13 +103,15 @@ class Builder:
                 raise ConfigError(f'{where}: say which {kind.name} this is, with use = "NAME".')
             cls = self.registry.find(kind.name, str(spec["use"]), where).value
             component = self._instance(cls, {k: v for k, v in spec.items() if k != "use"}, where)
-            component = self._shared.setdefault(digest(kind.name, self.describe(component)), component)
+            if kind.name != "loader":  # Its files may be too large, which it must say before they are read.
+                key = digest(kind.name, self.describer.describe(component), list(object_ids(spec)))
+                component = self._shared.setdefault(key, component)
         else:
             _require(not isinstance(spec, list | int | float), f"the name of a {kind.name}", spec, where)
         wanted = [name for name in vars(kind.protocol) if not name.startswith("_")]
         if missing := [n for n in wanted if not hasattr(type(component), n) and not hasattr(component, n)]:
             raise ConfigError(
-                f"{where}: {self.name_of(component)} is not a {kind.name}: it lacks {', '.join(missing)}."
+                f"{where}: {self.registry.name_of(component)} is not a {kind.name}: it lacks {', '.join(missing)}."
             )
         self._adopt(component)
         return component
@@ -139,17 +120,17 @@ class Builder:
         """Notes a component for checking, starting and closing, after those nested in it."""
         if any(component is known for known in self.components):
             return
-        for option in _options(type(component)):
+        for option in options_of(type(component)):
             value = getattr(component, option.name)
             for inner in value if isinstance(value, list | tuple) else [value]:
-                if any(offered.value is type(inner) for offered in self.registry):
+                if self.registry.offers(type(inner)):
                     self._adopt(inner)
         self.components.append(component)
 
     def _instance(self, cls: type, table: Any, where: str) -> Any:
         _require(isinstance(table, dict), "a table", table, where)
         prefix = f"{where}." if where else ""
-        options = {str(option.alias): option for option in _options(cls)}
+        options = {str(option.alias): option for option in options_of(cls)}
         for key in table.keys() - options.keys():
             raise ConfigError(f"{prefix}{key}: unknown key. {nearest(key, options)}")
         for key, option in options.items():
@@ -164,27 +145,24 @@ class Builder:
     def _path(self, value: Any, where: str) -> Path:
         _require(isinstance(value, str | Path), "a path", value, where)
         tried = list(dict.fromkeys(folder / Path(value).expanduser() for folder in self.folders))
-        for path in tried:
-            if os.path.exists(path):
-                return path
+        path = self._stand_ins.get(str(value)) or next(filter(os.path.exists, tried), None)
+        if path:
+            if not where.startswith(("tasks", "plugins")):
+                self.named_paths[str(value)] = path
+            return path
         folder = tried[0].parent
         beside = [path.name for path in folder.glob(f"*{tried[0].suffix}")] if folder.is_dir() else []
         hint = nearest(tried[0].name, beside) if beside else "Check the path."
         raise ConfigError(f"{where}: there is no file {' or '.join(map(str, tried))}. {hint}")
 
 
-def _file_digest(path: Path) -> str:
-    """Of its size and its start. A file that is too large must be refused before all of it is read."""
-    with path.open("rb") as file:
-        return digest(path.stat().st_size, hashlib.blake2b(file.read(MOST_DIGESTED)).hexdigest())
-
-
-def _plain(values: Sequence[object]) -> list[object]:
-    return [value for value in values if isinstance(value, str | int | float)]
-
-
-def _options(cls: type) -> "list[attrs.Attribute[Any]]":
-    return [option for option in attrs.fields(cls) if option.init] if attrs.has(cls) else []
+def object_ids(settings: object) -> Iterator[int]:
+    """The Python objects in settings. Two of those may look alike, and behave differently."""
+    if isinstance(settings, dict | list | tuple):
+        for item in settings.values() if isinstance(settings, dict) else settings:
+            yield from object_ids(item)
+    elif not isinstance(settings, str | int | float | Path | None):
+        yield id(settings)
 
 
 def _type_of(cls: type, option: "attrs.Attribute[Any]") -> Any:

@@ -14,6 +14,7 @@ from typing import Any
 import pluggy
 from attrs import frozen
 
+from evosmith.config.plugin_code import BUILT_IN
 from evosmith.spec import hooks
 from evosmith.spec.errors import ConfigError, nearest
 from evosmith.spec.events import Event
@@ -30,6 +31,11 @@ class Offered:
     name: str
     plugin: str
     value: Any
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether it is a component that comes with Evosmith."""
+        return _package_of(self.value) in BUILT_IN
 
 
 class Registry:
@@ -49,21 +55,36 @@ class Registry:
                 self.broken[entry.name] = f"{type(error).__name__}: {error}"
         for plugin in plugins:
             if isinstance(plugin, Path):
-                self._register(module := _import_file(plugin), plugin.name, digest(plugin.read_bytes()))
+                module = _import_file(plugin)
+                self._register(module, plugin.name, digest(plugin.read_bytes()))
                 self.files[module.__name__] = plugin.absolute()
             else:
                 self._register(plugin, getattr(plugin, "__name__", type(plugin).__name__), "")
 
-        declared = [kind for kinds in self._manager.hook.evosmith_kinds() for kind in kinds]
-        for kind in declared:
-            self._manager.add_hookspecs(SimpleNamespace(**{kind.hook.__name__: kind.hook}))  # type: ignore[arg-type]
-        self.kinds = {kind.protocol: kind for kind in (*hooks.KINDS, *declared)}
+        self.kinds = {kind.protocol: kind for kind in hooks.KINDS}
+        for impl in self._manager.hook.evosmith_kinds.get_hookimpls():
+            try:
+                for kind in impl.function() or ():  # type: ignore[attr-defined]
+                    self._manager.add_hookspecs(SimpleNamespace(**{kind.hook.__name__: kind.hook}))  # type: ignore[arg-type]
+                    self.kinds[kind.protocol] = kind
+            except Exception as error:
+                self.broken[impl.plugin_name] = f"evosmith_kinds raised {type(error).__name__}: {error}"
         self._hooks = {kind.name: kind.hook.__name__ for kind in self.kinds.values()}
         self._hooks["preset"] = hooks.evosmith_presets.__name__
         self._offers = list(self._collect())
+        self._names = {id(offered.value): offered.name for offered in reversed(self._offers)}
+        self.packages = {_package_of(offered.value) for offered in self._offers}  # Those that hold components.
 
     def __iter__(self) -> Iterator[Offered]:
         return iter(self._offers)
+
+    def offers(self, cls: type) -> bool:
+        """Whether some plugin offers this class."""
+        return id(cls) in self._names
+
+    def name_of(self, component: object) -> str:
+        """Its name in a config, or its class's if no plugin offers it."""
+        return self._names.get(id(type(component)), type(component).__qualname__)
 
     def find(self, kind: str, name: str, where: str) -> Offered:
         """What is offered under `name`. `where` is the config key that asks for it."""
@@ -79,9 +100,13 @@ class Registry:
         return found[0]
 
     def announce(self, event: Event) -> None:
+        """Hands an event to every plugin that watches."""
         for listener in self._manager.hook.evosmith_event.get_hookimpls():
             try:
-                listener.function(*[event][: len(listener.argnames)])
+                if listener.argnames:
+                    listener.function(event)
+                else:
+                    listener.function()
             except Exception as error:  # Watching must never change a result.
                 log.warning("The plugin %s failed on an event: %r", listener.plugin_name, error)
 
@@ -101,7 +126,7 @@ class Registry:
             for impl in caller.get_hookimpls():
                 plugin = impl.plugin_name
                 if hook not in known and not impl.optionalhook:
-                    self.broken[plugin] = f"there is no hook {hook}. {nearest(hook, known)}"
+                    self.broken.setdefault(plugin, f"there is no hook {hook}. {nearest(hook, known)}")
                 elif inspect.iscoroutinefunction(impl.function):
                     self.broken[plugin] = f"{hook} is async, but hooks are plain functions."
                 elif hook in kinds:
@@ -113,13 +138,18 @@ class Registry:
                         yield from (Offered(kinds[hook], n, plugin, v) for n, v in offers.items())
 
 
+def _package_of(value: object) -> str:
+    return str(getattr(value, "__module__", "")).partition(".")[0]
+
+
 def _import_file(path: Path) -> ModuleType:
     spec = spec_from_file_location(f"evosmith_file_{digest(str(path))}", path)
     if spec is None or spec.loader is None:
         raise ConfigError(f"plugins: {path} is not a Python file. Name a file that ends in .py.")
     module = sys.modules[spec.name] = module_from_spec(spec)
     try:
-        spec.loader.exec_module(module)
+        # Cached bytecode would hide an edit that is made within a second, and keeps the file's size.
+        exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
     except Exception as error:
         raise ConfigError(f"plugins: {path} could not be imported: {type(error).__name__}: {error}") from None
     return module

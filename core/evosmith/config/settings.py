@@ -1,7 +1,7 @@
 """Gathers a run's settings as plain data: the preset, then the file, then the overrides."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -41,8 +41,11 @@ def read(config: Source) -> tuple[Table, list[Path]]:
 
 def overrides_from(tasks: Tasks, preset: str | None, model: object, rest: Mapping[str, Any] | None) -> Table:
     """The arguments that are short for a key, and the rest."""
-    frame = getattr(tasks, "to_dict", None) if hasattr(tasks, "iloc") else None
-    items = [tasks] if isinstance(tasks, str | Path) else list(frame("records") if frame else tasks)
+    if isinstance(tasks, str | Path):
+        tasks = [tasks]
+    elif hasattr(tasks, "iloc") and hasattr(tasks, "to_dict"):  # A data frame.
+        tasks = tasks.to_dict("records")
+    items = list(tasks)
     named: Table = {"preset": preset, "model": model}
     if not all(isinstance(item, str | Path) for item in items):
         named |= {"tasks.rows": items, "tasks.files": []}
@@ -89,9 +92,11 @@ def parse_assignment(text: str) -> tuple[str, Any]:
 
 
 def with_preset(given: Table, name: object, registry: Registry) -> Table:
-    """`given`, over the preset, over the defaults."""
-    merged: Table = _merge(_merge(DEFAULTS, _preset(name, registry)), given)
-    return merged | {"preset": name}
+    """`given`, over the preset, over the defaults. A key of `given` may be a dotted path."""
+    dotted = {key: value for key, value in given.items() if "." in key}
+    plain = {key: value for key, value in given.items() if key not in dotted}
+    merged: Table = _merge(_merge(DEFAULTS, _preset(name, registry)), plain)
+    return with_overrides(merged | {"preset": name}, dotted)
 
 
 def with_overrides(settings: Table, overrides: Mapping[str, Any]) -> Table:
@@ -146,14 +151,33 @@ def _merge(old: Any, new: Any, *, model: bool = False) -> Any:
         old = as_table(old, model=model)
     if not isinstance(old, dict) or new.get("use", old.get("use")) != old.get("use"):
         return new
-    return old | {key: _merge(old.get(key), value, model=key == "model") for key, value in new.items()}
+    merged = dict(old)
+    for key, value in new.items():
+        if isinstance(old.get(key), list) and isinstance(value, dict) and "use" not in value:
+            merged[key] = _assign(old[key], [], value, key)
+        else:
+            merged[key] = _merge(old.get(key), value, model=key == "model")
+    return merged
+
+
+def _dotted_keys(table: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    """TOML reads an unquoted dotted key as tables. This gives the keys back, down to values and components."""
+    for key, value in table.items():
+        if isinstance(value, dict) and value and "use" not in value:
+            yield from ((f"{key}.{rest}", inner) for rest, inner in _dotted_keys(value))
+        else:
+            yield key, value
 
 
 def _assign(node: Any, path: list[str], value: Any, key: str) -> Any:
     is_model = key.split(".")[0] in ("model", "models")
+    if not path and isinstance(node, list) and isinstance(value, dict) and "use" not in value:
+        for rest, inner in _dotted_keys(value):
+            node = _assign(node, rest.split("."), inner, f"{key}.{rest}")
+        return node
     if not path:
         return _merge(node, value, model=is_model)
-    step, *rest = path
+    step = path[0]
     if isinstance(node, list):
         names = [item.get("use") if isinstance(item, dict) else item for item in node]
         # A component's name may itself hold dots: learners.default.tools.samples=4.
@@ -171,4 +195,4 @@ def _assign(node: Any, path: list[str], value: Any, key: str) -> Any:
     node = node or {}
     if step == "use" and node.get("use") != value:
         return {"use": value}
-    return node | {step: _assign(node.get(step), rest, value, key)}
+    return node | {step: _assign(node.get(step), path[1:], value, key)}

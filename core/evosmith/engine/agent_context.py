@@ -107,23 +107,31 @@ class AgentContext:
 
     def name_of(self, component: object) -> str:
         """A component's name in the config."""
-        return self._engine.builder.name_of(component)
+        return self._engine.builder.registry.name_of(component)
 
     def identity(self, component: object) -> str:
         """A digest of all that decides a component's results, for the request of an effect."""
-        return self._engine.identity(component)
+        return self._engine.identities.of(component)
 
     # Effects.
 
     async def effect(self, kind: str, request: object, returns: type[T], do: Callable[[], Awaitable[T]]) -> T:
-        """Does something costly or unrepeatable once. Asking again at this place is a new effect."""
-        return await self._engine.journal.once(kind, self._next_place(kind, request), request, returns, do)
+        """Does something costly or unrepeatable once. Asking again at this place is a new effect.
+
+        `request` holds all that decides the result, but for the code of `do`, which the engine counts itself.
+        """
+        place = self._next_place(kind, request)
+        if code := self._engine.identities.code_behind([do]):
+            place = f"{place}@{code}"
+        return await self._engine.journal.once(kind, place, request, returns, do)
 
     async def cached(
         self, kind: str, requests: Sequence[R], returns: type[T], do: Callable[[list[R]], Awaitable[Sequence[T]]]
     ) -> list[T]:
         """A pure function's values, each computed once in the whole run. `do` gets the missing ones."""
-        return await self._engine.journal.once_each(kind, requests, returns, do)
+        return await self._engine.journal.once_each(
+            kind, self._engine.identities.code_behind([do]), requests, returns, do
+        )
 
     def model(self, role: str | None = None) -> Model:
         """The model that `ask` calls for this role."""

@@ -22,7 +22,7 @@ _QUICK = 0.02  # Seconds. So does pure work that is quicker than this, as no pro
 
 @define
 class Commons:
-    """What runs of one seed, side by side, have in common: an effect that one has had, the others copy."""
+    """What runs of one seed, side by side, have in common: an effect that one of `stores` has, the others copy."""
 
     stores: list[Store] = field(factory=list)
     locks: WeakValueDictionary[str, asyncio.Lock] = field(factory=WeakValueDictionary)
@@ -73,10 +73,18 @@ class Journal:
         return self._store.response(digest(kind, place, request)) is not None
 
     async def once_each(
-        self, kind: str, requests: Sequence[R], returns: type[T], do: Callable[[list[R]], Awaitable[Sequence[T]]]
+        self,
+        kind: str,
+        code: str,
+        requests: Sequence[R],
+        returns: type[T],
+        do: Callable[[list[R]], Awaitable[Sequence[T]]],
     ) -> list[T]:
-        """As `once`, for pure work that is cheaper in batches: `do` gets the requests not yet seen."""
-        keys = [digest(kind, request) for request in requests]
+        """As `once`, for pure work that is cheaper in batches: `do` gets the requests not yet seen.
+
+        `code` is a digest of the third party's code that does the work, or empty.
+        """
+        keys = [digest(kind, request, code) if code else digest(kind, request) for request in requests]
         responses = self._store.responses(keys)
         async with AsyncExitStack() as locks:
             # Always in one order, so that two overlapping batches cannot wait for each other.

@@ -62,6 +62,8 @@ class Workspace:
         self._behind: list[tuple[str, Observation | None]] = [(code, None) for code in self._setup]
         self._opening_files = dict(files)
         setting = [ctx.identity(part) for part in (ctx.config.sandbox, *ctx.config.toolkits, *ctx.config.host_sources)]
+        if code := ctx._engine.identities.code_behind(functions.values()):
+            setting.append(code)
         if ctx._restarts:
             setting.append(f"restart {ctx._restarts}")
         self._state = digest(setting, ctx.config.limits, prompt, self._files, list(functions))

@@ -50,7 +50,7 @@ class Remote(Channel):
         job = self._jobs[number := next(self._job_numbers)] = _Job(ctx._engine)
         try:
             setting = (ctx.seed, ctx.notes, ctx.stage, ctx.sample)
-            tried: Attempt = await self._call("attempt", number, run, self._news_of(ctx.library), setting, task)
+            tried: Attempt = await self._call("attempt", number, run, self._changes_in(ctx.library), setting, task)
             return tried
         finally:
             del self._jobs[number]
@@ -71,7 +71,7 @@ class Remote(Channel):
                 self._engines[engine] = len(self._engines)
         return self._engines[engine]
 
-    def _news_of(self, library: Library) -> tuple[object, ...]:
+    def _changes_in(self, library: Library) -> tuple[object, ...]:
         """The library as changes to one that the worker has, and those that it may forget."""
         held = self._libraries
         base = next((held[id] for id in (library.id, *library.parents, *reversed(held)) if id in held), Library())
@@ -94,12 +94,14 @@ class Remote(Channel):
         model = engine.config.model if name is None else engine.config.models[name]
         return await engine.complete(model, role, request, place, record)
 
-    async def _once(self, engine: Engine, deed: int, kind: str, place: str, request: object) -> object:
-        return await engine.journal.once(kind, place, request, _JSON, partial(self._call, "do", deed))
+    async def _once(self, engine: Engine, callback: int, kind: str, place: str, request: object) -> object:
+        return await engine.journal.once(kind, place, request, _JSON, partial(self._call, "do", callback))
 
-    async def _once_each(self, engine: Engine, deed: int, kind: str, requests: list[object]) -> list[object]:
+    async def _once_each(
+        self, engine: Engine, callback: int, kind: str, code: str, requests: list[object]
+    ) -> list[object]:
         async def do(missing: list[object]) -> Any:
-            return await self._call("do", deed, [places[id(request)] for request in missing])
+            return await self._call("do", callback, [places[id(request)] for request in missing])
 
         places = {id(request): place for place, request in enumerate(requests)}
-        return await engine.journal.once_each(kind, requests, _JSON, do)
+        return await engine.journal.once_each(kind, code, requests, _JSON, do)

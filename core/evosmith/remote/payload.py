@@ -16,17 +16,18 @@ from evosmith.config.schema import Config
 from evosmith.engine.engine import Engine
 from evosmith.spec.errors import ConfigError, EvosmithError
 from evosmith.spec.serialise import digest
+from evosmith.spec.traits import traits
 from evosmith.spec.values import Reply, Request
 
 MOST_FILE_BYTES = 64 * 2**20
-_STAYING: dict[str, Any] = {
+_DRIVER_ONLY: dict[str, Any] = {
     **dict.fromkeys(["tasks", "executor", "scheduler", "lineage", "judge", "grader"]),
     **dict.fromkeys(["plugins", "learners", "mutators", "gates"], ()),
 }
 
 
 @frozen
-class Absent:
+class RemoteModel:
     """Stands for a model, which stays with the driver. `name` is its key in `models`, if it has one."""
 
     name: str | None
@@ -52,23 +53,23 @@ class Payload:
     def of(cls, engine: Engine, sent: dict[int, object]) -> "Payload":
         """`sent` holds the components that the worker already has, as variants share them. This adds to it."""
 
-        def absent(name: str | None) -> Absent:
+        def remote_model(name: str | None) -> RemoteModel:
             model = config.model if name is None else config.models[name]
-            return Absent(name, engine.identity(model), model.context_tokens, getattr(model, "sees_images", False))
+            return RemoteModel(name, engine.identities.of(model), model.context_tokens, traits(model).sees_images)
 
         config, registry, pickled = engine.config, engine.builder.registry, io.BytesIO()
-        hosts = tuple(source for source in config.library if hasattr(source, "functions"))
-        models: dict[str, Any] = {name: absent(name) for name in config.models}
+        hosts = tuple(config.host_sources)
+        models: dict[str, Any] = {name: remote_model(name) for name in config.models}
         packer = _Packer(pickled, engine.builder.components, sent)
         try:
-            packer.dump(evolve(config, **_STAYING, library=hosts, model=absent(None), models=models))
+            packer.dump(evolve(config, **_DRIVER_ONLY, library=hosts, model=remote_model(None), models=models))
         except (pickle.PicklingError, TypeError) as error:
             raise ConfigError(
                 f"executor: a Python object in the config cannot be sent to a worker ({error}). "
                 "Make it an attrs class that takes its resources in start()."
             ) from None
         packed = [part for part in engine.builder.components if id(part) in packer.packed]
-        packer.dump([(id(part), part, engine.identity(part)) for part in packed])
+        packer.dump([(id(part), part, engine.identities.of(part)) for part in packed])
         sent.update((id(part), part) for part in packed)
         files = {path: _files_of(path) for path in {*packer.paths, *registry.files.values()}}
         return cls(pickled.getvalue(), files, registry.files, registry.versions, config.sandbox.description)

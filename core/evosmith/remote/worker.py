@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import AsyncExitStack
 from itertools import count
 from pathlib import Path
@@ -12,16 +12,18 @@ from typing import Any, TypeVar, cast
 from attrs import frozen
 
 from evosmith.config.builder import Builder
+from evosmith.config.identity import Identities
 from evosmith.config.registry import Registry
 from evosmith.config.schema import Config
+from evosmith.config.setup import started
 from evosmith.engine import evaluation
 from evosmith.engine.agent_context import AgentContext
-from evosmith.engine.engine import Engine, started
+from evosmith.engine.engine import Engine
 from evosmith.remote.channel import Channel
-from evosmith.remote.payload import Absent, Payload
+from evosmith.remote.payload import Payload, RemoteModel
 from evosmith.spec.errors import ConfigError
 from evosmith.spec.library import Library
-from evosmith.spec.serialise import digest, from_json, to_json
+from evosmith.spec.serialise import from_json, to_json
 from evosmith.spec.values import Attempt, Reply, Request, Task
 
 T = TypeVar("T")
@@ -40,8 +42,8 @@ class Worker(Channel):
         self._components: dict[int, object] = {}
         self._identities: dict[int, str] = {}
         self._libraries: dict[str, Library] = {}
-        self._deeds: dict[int, Callable[..., Awaitable[object]]] = {}
-        self._deed_numbers = count()
+        self._callbacks: dict[int, Callable[..., Awaitable[object]]] = {}
+        self._callback_numbers = count()
 
     async def close(self) -> None:
         for answer in (answers := list(self._answering.values())):
@@ -64,9 +66,9 @@ class Worker(Channel):
             )
         self._runs[run] = config, Builder(self._registries[files], ())
 
-    def _attempt(self, job: int, run: int, news: Any, setting: Any, task: Task) -> Awaitable[Attempt]:
+    def _attempt(self, job: int, run: int, update: Any, setting: Any, task: Task) -> Awaitable[Attempt]:
         """The library is taken before anything is awaited: the next message may say to forget it."""
-        base, id, parents, changes, forgotten = news
+        base, id, parents, changes, forgotten = update
         library = self._libraries.get(id) or self._libraries.get(base, Library())._changed(id, parents, changes)
         self._libraries[id] = library
         for old in forgotten:
@@ -74,32 +76,32 @@ class Worker(Channel):
         (seed, notes, stage, sample), engine = setting, cast(Engine, _Relay(self, job, *self._runs[run]))
         return evaluation.attempt(AgentContext(engine, seed, library, notes, stage=stage, sample=sample), task)
 
-    async def _do(self, deed: int, *arguments: object) -> object:
-        return json.loads(to_json(await self._deeds[deed](*arguments)))
+    async def _do(self, callback: int, *arguments: object) -> object:
+        return json.loads(to_json(await self._callbacks[callback](*arguments)))
 
     async def _journalled(self, name: str, job: int, do: Callable[..., Awaitable[object]], *arguments: object) -> Any:
         """The driver calls back for what its journal lacks. An error of `do` is raised as itself, not as a copy."""
         errors: list[BaseException] = []
 
-        async def deed(*given: object) -> object:
+        async def callback(*given: object) -> object:
             try:
                 return await do(*given)
             except BaseException as error:
                 errors.append(error)
                 raise
 
-        self._deeds[number := next(self._deed_numbers)] = deed
+        self._callbacks[number := next(self._callback_numbers)] = callback
         try:
             return await self._call(name, job, number, *json.loads(to_json(arguments)))
         except Exception as error:
             raise (errors[0] if errors else error) from None
         finally:
-            del self._deeds[number]
+            del self._callbacks[number]
 
 
 @frozen
 class _Relay:
-    """As much of an engine, and of its journal, as one attempt uses."""
+    """As much of an engine, and of its journal and identities, as one attempt uses."""
 
     worker: Worker
     job: int
@@ -110,12 +112,22 @@ class _Relay:
     def journal(self) -> "_Relay":
         return self
 
-    def identity(self, component: object) -> str:
-        if isinstance(component, Absent):
-            return component.identity
-        return self.worker._identities.get(id(component)) or digest(self.builder.describe(component))
+    @property
+    def identities(self) -> "_Relay":
+        return self
 
-    async def complete(self, model: Absent, role: str, request: Request, place: str, record: object) -> Reply:
+    def code_behind(self, functions: Iterable[object]) -> str:
+        return self._own_identities().code_behind(functions)
+
+    def _own_identities(self) -> Identities:
+        return Identities(self.builder.describer, self.config, ())
+
+    def of(self, component: object) -> str:
+        if isinstance(component, RemoteModel):
+            return component.identity
+        return self.worker._identities.get(id(component)) or self._own_identities().of(component)
+
+    async def complete(self, model: RemoteModel, role: str, request: Request, place: str, record: object) -> Reply:
         reply: Reply = await self.worker._call("complete", self.job, model.name, role, request, place, record)
         return reply
 
@@ -123,10 +135,15 @@ class _Relay:
         return from_json(to_json(await self.worker._journalled("once", self.job, do, kind, place, request)), returns)
 
     async def once_each(
-        self, kind: str, requests: Sequence[R], returns: type[T], do: Callable[[list[R]], Awaitable[Sequence[T]]]
+        self,
+        kind: str,
+        code: str,
+        requests: Sequence[R],
+        returns: type[T],
+        do: Callable[[list[R]], Awaitable[Sequence[T]]],
     ) -> list[T]:
         async def those_at(places: list[int]) -> object:
             return list(await do([requests[place] for place in places]))
 
-        found = await self.worker._journalled("once_each", self.job, those_at, kind, list(requests))
+        found = await self.worker._journalled("once_each", self.job, those_at, kind, code, list(requests))
         return [from_json(to_json(value), returns) for value in found]

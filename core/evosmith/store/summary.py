@@ -123,6 +123,8 @@ def _remarks(archive: Archive, history: History, library: Library) -> list[str]:
         )
     if history.rounds and list(library) == list(history.start):
         remarks.append(f"Nothing was learned: {_why_nothing_was_learned(history)}.")
+    if changes := archive.fact("changes"):
+        remarks.append(f"The run was resumed after a change: {', '.join(changes)}.")
     if archive.sql(
         "SELECT 1 FROM calls JOIN results ON split_part(place, '/', 3) = attempt "
         "WHERE split_part(place, '/', 2) = 'judge' AND stage = 'after' LIMIT 1"

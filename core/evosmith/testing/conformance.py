@@ -10,7 +10,7 @@ from attrs import frozen
 
 from evosmith.api.runs import run as start_run
 from evosmith.config.registry import Registry
-from evosmith.engine.engine import started
+from evosmith.config.setup import started
 from evosmith.engine.learner_context import LearnerContext
 from evosmith.spec.concurrency import settle
 from evosmith.spec.errors import nearest
@@ -91,4 +91,4 @@ def conformance(kind: str, plugins: Iterable[object] = ()) -> list[Check]:
 
 def is_documented_and_can_be_recorded(component: object, ctx: LearnerContext) -> None:
     assert inspect.getdoc(component) or getattr(component, "description", ""), "give it a docstring: users see it"
-    json.dumps(ctx._engine.builder.describe(component))
+    json.dumps(ctx._engine.builder.describer.describe(component))

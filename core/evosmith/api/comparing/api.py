@@ -9,22 +9,25 @@ from typing import Any
 
 from attrs import define, evolve, field
 
+from evosmith.api import recording
 from evosmith.api.comparing import variants as planning
-from evosmith.api.comparing.comparison import Comparison, read_comparison
+from evosmith.api.comparing.comparison import Comparison, open_comparison, read_comparison
 from evosmith.api.comparing.costs import costs
 from evosmith.api.comparing.manifest import Manifest
 from evosmith.api.comparing.runs import Runs
 from evosmith.api.origin import Origin
+from evosmith.api.project import stand_ins
 from evosmith.config import settings
 from evosmith.config.builder import Builder
+from evosmith.config.identity import PACE
 from evosmith.config.settings import COMPARISON_KEYS, Source, Table, Tasks
-from evosmith.engine.engine import OBJECT, PACE, Setup, new_builder, started, storable
+from evosmith.config.setup import OBJECT, Setup, new_builder, started, storable
 from evosmith.engine.reserve import warn_if_tight
 from evosmith.spec.concurrency import block_on, settle
 from evosmith.spec.errors import ConfigError, nearest
 from evosmith.spec.protocols import Statistics
 from evosmith.spec.values import Dataset
-from evosmith.store.reading import DEFAULT_STORE
+from evosmith.store.reading import DEFAULT_STORE, open_run
 from evosmith.store.writing import Store
 
 # A difference between variants that differ in these would not be one between methods.
@@ -42,10 +45,11 @@ def compare(
 ) -> Comparison:
     """Runs each of the config's variants with each seed, and compares them with the first.
 
-    The arguments are as for `run`. A run that the store already has is carried on, not repeated.
+    The arguments are as for `run`. A run that the store already has is carried on, not repeated. If a variant's
+    options, files or code have changed, it runs again, and pays only for the calls that differ.
     """
     given, folders = settings.read(config)
-    return _Study.of(given, settings.overrides_from(tasks, None, model, set), folders, plugins).run(Path(store), config)
+    return _Study.of(given, settings.overrides_from(tasks, None, model, set), folders, plugins, store).run(config)
 
 
 def ablate(
@@ -65,11 +69,11 @@ def ablate(
     With `each`, or if the method has none, each source, learner, mutator and gate is left out in turn.
     """
     given, folders = settings.read(config)
-    study = _Study.of(given, settings.overrides_from(tasks, preset, model, set), folders, plugins)
+    study = _Study.of(given, settings.overrides_from(tasks, preset, model, set), folders, plugins, store)
     if study.plan.keys() - {"statistics"}:
         raise ConfigError("variants: `ablate` makes its own. Take them out, or run the config with `evosmith compare`.")
     study.plan |= planning.ablations(study.checked, switches, each)
-    return study.run(Path(store), config)
+    return study.run(config)
 
 
 def resume_comparison(
@@ -85,14 +89,22 @@ def resume_comparison(
         raise ConfigError(f"{changed[0]}: a resumed comparison keeps its settings. For others, run `evosmith compare`.")
     if OBJECT in json.dumps([manifest.given, manifest.overrides]):
         raise ConfigError("The comparison was given Python objects. Call evosmith.compare with them again.")
-    folders = [*map(Path, manifest.folders), Path.cwd()]
     origin, pace = manifest.origin.reread()
     newer = pace | dict(set or {})
     older = {key: value for key, value in manifest.overrides.items() if key not in newer}
-    study = _Study.of(manifest.given, older | newer, folders, plugins)
+    members = [run for runs in manifest.runs.values() for run in runs]
+    copies, is_finished = {}, all(manifest.runs.values())
+    for member in members:
+        with open_run(member, store) as run:
+            copies |= stand_ins(run, store, known=copies)
+            is_finished &= recording.is_finished(run)
+    if is_finished and not newer:
+        return open_comparison(manifest.name, store, plugins=plugins)
+    study = _Study.of(manifest.given, older | newer, [*map(Path, manifest.folders)], plugins, store, copies)
+    study.resumed = members
     study.dataset = manifest.dataset(Path(store))
     origin.compare_tasks(study.dataset, study.builder)
-    return study.run(Path(store), origin)
+    return study.run(origin)
 
 
 @define
@@ -103,27 +115,38 @@ class _Study:
     overrides: Table
     plan: Table
     builder: Builder
+    store: Path
+    resumed: Sequence[str] = field(default=(), init=False)  # The runs of a comparison that is being resumed.
     dataset: Dataset | None = field(default=None, init=False)
 
     @classmethod
-    def of(cls, given: Table, overrides: Table, folders: Sequence[Path], plugins: Iterable[object]) -> "_Study":
+    def of(
+        cls,
+        given: Table,
+        overrides: Table,
+        folders: Sequence[Path],
+        plugins: Iterable[object],
+        store: str | Path,
+        copies: Mapping[str, Path] | None = None,
+    ) -> "_Study":
         own = {key: value for key, value in overrides.items() if key.split(".")[0] in COMPARISON_KEYS}
         plan = settings.with_overrides({key: given[key] for key in COMPARISON_KEYS if key in given}, own)
-        builder = new_builder(overrides.get("plugins", given.get("plugins")), folders, plugins)
+        builder = new_builder(overrides.get("plugins", given.get("plugins")), folders, plugins, copies)
         rest = {key: value for key, value in overrides.items() if key not in own}
-        return cls({key: value for key, value in given.items() if key not in plan}, rest, plan, builder)
+        return cls({key: value for key, value in given.items() if key not in plan}, rest, plan, builder, Path(store))
 
     def checked(self, table: Table) -> Setup:
         """A variant's own keys come after the command line's."""
         overrides = {key: value for key, value in self.overrides.items() if key not in table} | table
         setup = Setup.of(self.given, overrides, self.builder.sibling())
+        setup.use_store(self.store)
         if self.dataset is None:
             self.dataset = block_on(settle(setup.config.tasks.load()))
         setup = setup.graded_for(self.dataset)
         setup.check(self.dataset)
         return setup
 
-    def run(self, store: Path, origin: Source | Origin) -> Comparison:
+    def run(self, origin: Source | Origin) -> Comparison:
         tables = planning.expand(self.plan.get("variants", {}), self.plan.get("matrix", {}))
         controls = {name: table.pop("equal_compute") for name, table in tables.items() if "equal_compute" in table}
         for name, target in controls.items():
@@ -142,16 +165,16 @@ class _Study:
             warn_if_tight(evolve(keenest.config, seeds=(0,)), self.dataset)  # Each seed has the whole budget.
             origin = Origin.of(origin, keenest.settings["tasks"])
         manifest = Manifest(
-            storable({**self.given, **self.plan, "tasks": settings.DEFAULTS["tasks"]}),  # The runs hold the tasks.
-            storable({key: value for key, value in self.overrides.items() if key.split(".")[0] != "tasks"}),
+            storable(_without_tasks(self.given) | self.plan | {"tasks": settings.DEFAULTS["tasks"]}),
+            storable(_without_tasks(self.overrides)),
             [str(folder) for folder in self.builder.folders],
             {name: [] for name in tables},
             controls,
             interaction,
             origin,
         )
-        block_on(self._run(store, manifest, tables, setups))
-        return read_comparison(manifest, store, self.builder)
+        block_on(self._run(manifest, tables, setups))
+        return read_comparison(manifest, self.store, self.builder)
 
     def _variant(self, name: str, table: Table) -> Setup:
         try:
@@ -159,12 +182,14 @@ class _Study:
         except ConfigError as error:
             raise ConfigError(f"variant {name}: {error}") from None
 
-    async def _run(self, store: Path, manifest: Manifest, tables: dict[str, Table], setups: dict[str, Setup]) -> None:
+    async def _run(self, manifest: Manifest, tables: dict[str, Table], setups: dict[str, Setup]) -> None:
         assert self.dataset
         first = next(iter(setups.values())).config
         async with started(*(setup.builder.components for setup in setups.values())) as remarks:
             with ExitStack() as stack:
-                runs = Runs(store, self.dataset, remarks, stack, asyncio.Semaphore(first.concurrency))
+                runs = Runs(
+                    self.store, self.dataset, remarks, stack, asyncio.Semaphore(first.concurrency), self.resumed
+                )
 
                 def get(name: str, **changes: object) -> list[Store]:
                     seeded = (tables[name] | changes | {"seeds": [seed]} for seed in first.seeds)
@@ -174,7 +199,7 @@ class _Study:
                 manifest.runs |= {
                     name: [run.name for run in stores[name]] for name in tables if name not in manifest.controls
                 }
-                manifest.write(store)
+                manifest.write(self.store)
                 await runs.drive()
                 # A control's samples are counted once its own one sample, and its target, have been measured.
                 for name, target in manifest.controls.items():
@@ -184,8 +209,13 @@ class _Study:
                             planner = {"use": "best_of", "n": n, "planner": setups[name].settings["planner"]}
                             stores[name] = get(name, planner=planner)
                         manifest.runs[name] = [run.name for run in stores[name]]
-                manifest.write(store)
+                manifest.write(self.store)
                 await runs.drive()
+
+
+def _without_tasks(table: Table) -> Table:
+    """The runs hold the tasks."""
+    return {key: value for key, value in table.items() if key.split(".")[0] != "tasks"}
 
 
 def _require_alike(setups: Mapping[str, Setup]) -> None:

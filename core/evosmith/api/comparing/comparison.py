@@ -12,7 +12,7 @@ from attrs import frozen
 from evosmith.api.comparing.costs import Costs, costs
 from evosmith.api.comparing.manifest import Manifest
 from evosmith.config.builder import Builder
-from evosmith.engine.engine import new_builder
+from evosmith.config.setup import new_builder
 from evosmith.spec.protocols import Statistics
 from evosmith.spec.serialise import to_data
 from evosmith.spec.values import Estimate, Usage
@@ -139,7 +139,9 @@ def read_comparison(manifest: Manifest, store: Path, builder: Builder) -> Compar
 def _scores(runs: Sequence[Archive]) -> Scores:
     """Nothing, until every seed is done: half a test is a biased one."""
     found: Scores = defaultdict(list)
-    for run in runs if all(run.status == "done" for run in runs) else ():
+    if any(run.status != "done" for run in runs):
+        return {}
+    for run in runs:
         for row in run.sql("SELECT task, score FROM results WHERE stage = 'after' ORDER BY task"):
             found[row["task"]].append(row["score"])
     return dict(found)
@@ -154,12 +156,14 @@ def _table(columns: Iterable[Sequence[float | None]]) -> list[list[float]]:
 def _variant(name: str, runs: Sequence[Archive], scores: Scores, statistics: Statistics) -> Variant:
     statuses = {run.status for run in runs} or {"stopped"}
     by_category = defaultdict[str, list[list[float | None]]](list)
-    for row in runs[0].sql("SELECT key, category FROM tasks WHERE category != '' ORDER BY category") if scores else ():
-        by_category[row["category"]] += [scores[row["key"]]] if row["key"] in scores else []
+    if scores:
+        for row in runs[0].sql("SELECT key, category FROM tasks WHERE category != '' ORDER BY category"):
+            if row["key"] in scores:
+                by_category[row["category"]].append(scores[row["key"]])
     table = _table(scores.values())
-    remarks = [remark for run in runs for remark in summarise(run).remarks] or ["Its target has not finished."] * (
-        not runs
-    )
+    remarks = [remark for run in runs for remark in summarise(run).remarks]
+    if not runs:
+        remarks.append("Its target has not finished.")
     return Variant(
         name,
         next(status for status in ("running", "failed", "stopped", "done") if status in statuses),
@@ -205,7 +209,11 @@ def _difference(
         notes.append(f"This holds for seed {seeds[0]} only.")
     if left_out := len(plus[0]) - len(tasks):
         notes.append(f"Unscored on a side, and left out of both: {left_out} of {len(plus[0])} tasks.")
-    verdict: Any = "better" if low > 0 else "worse" if high < 0 else "inconclusive"
+    verdict: Any = "inconclusive"
+    if low > 0:
+        verdict = "better"
+    elif high < 0:
+        verdict = "worse"
     return Difference(
         variant, against, scale * found.mean, (low, high), verdict, len(tasks), found.tasks_needed, " ".join(notes)
     )

@@ -7,8 +7,9 @@ from typing import Any
 from attrs import define, evolve
 
 from evosmith.api.origin import Origin
+from evosmith.api.project import Move
 from evosmith.spec.errors import ConfigError, Stopped
-from evosmith.spec.serialise import from_json, to_json
+from evosmith.spec.serialise import from_json, to_data, to_json
 from evosmith.spec.values import Dataset
 from evosmith.store.connecting import require_known
 from evosmith.store.migrations import FORMAT
@@ -44,7 +45,10 @@ def open_variants(name: str | None = None, store: str | Path = DEFAULT_STORE) ->
 
 @define
 class Manifest:
-    """`runs` has a run for each variant and seed. `controls` maps an equal-compute variant to its target."""
+    """`runs` has a run for each variant and seed. `controls` maps an equal-compute variant to its target.
+
+    `store` is where it was written. Reading follows the project to where it is now.
+    """
 
     given: dict[str, Any]
     overrides: dict[str, Any]
@@ -55,6 +59,7 @@ class Manifest:
     origin: Origin = Origin()
     name: str = ""
     format: int = FORMAT
+    store: str = ""
 
     @classmethod
     def read(cls, name: str | None, store: Path) -> "Manifest":
@@ -66,13 +71,22 @@ class Manifest:
         except Exception as error:
             raise ConfigError(f"{path} is damaged: {error!r}. Delete its folder, and compare again.") from None
         require_known(manifest.format, str(path))
-        return evolve(manifest, name=path.parent.name)
+        move = Move.of(store, manifest.store, manifest.folders)
+        return evolve(
+            manifest,
+            name=path.parent.name,
+            given=move.apply(manifest.given),
+            overrides=move.apply(manifest.overrides),
+            folders=[str(folder) for folder in move.folders(manifest.folders)],
+            origin=Origin(**move.apply(to_data(manifest.origin))),
+        )
 
     def write(self, store: Path) -> None:
         """The same variants over the same runs are the same comparison, and keep its name."""
         earlier = (self.read(name, store) for name in reversed(list_comparisons(store)) if not self.name)
         same = next((other.name for other in earlier if other._members == self._members), None)
         self.name = self.name or same or new_folder(store, "compare").name
+        self.store = str(store.absolute())
         partial = (store / self.name / MANIFEST).with_suffix(".partial")
         try:
             partial.write_text(to_json(self), encoding="utf-8")

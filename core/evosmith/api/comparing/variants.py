@@ -7,7 +7,7 @@ from itertools import product
 from typing import Any
 
 from evosmith.config.settings import Table
-from evosmith.engine.engine import Setup
+from evosmith.config.setup import Setup
 from evosmith.spec.errors import ConfigError
 
 log = logging.getLogger("evosmith")
@@ -66,7 +66,11 @@ def ablations(build: Callable[[Table], Setup], switches: Sequence[str], each: bo
         raise ConfigError("Name switches, or leave out each component, but not both.")
     if each or not (switches or full.config.ablations):
         lists = {key: getattr(full.config, key) for key in ("library", "learners", "mutators", "gates")}
-        items = [(key, n, full.builder.name_of(part)) for key, parts in lists.items() for n, part in enumerate(parts)]
+        items = [
+            (key, n, full.builder.registry.name_of(part))
+            for key, parts in lists.items()
+            for n, part in enumerate(parts)
+        ]
         wanted = {
             f"no {name}": {key: [*full.settings[key][:n], *full.settings[key][n + 1 :]]} for key, n, name in items
         }
