@@ -9,6 +9,10 @@ import evosmith
 from release.surface import losses, option_fields, surface
 
 RELEASES = sorted((Path(__file__).parent / "releases").iterdir())
+# These gave a wrong result, so changing them breaks no promise.
+CORRECTED = (
+    "source run: store: its default",  # It read the default store, whichever the new run was given.
+)
 
 
 @pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
@@ -17,7 +21,7 @@ def recorded(request):
 
 
 def test_all_that_the_release_offered_is_still_offered(recorded):
-    lost = list(losses(recorded, surface()))
+    lost = [loss for loss in losses(recorded, surface()) if not loss.startswith(CORRECTED)]
     assert not lost, "\n".join(lost)
 
 
