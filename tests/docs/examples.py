@@ -1,6 +1,7 @@
 """Runs the Python and TOML examples of one page, in order, in the working folder.
 
 - A Python block that starts with `# NAME.py` is saved under that name. Any other is executed.
+- A saved file counts as installed if the page has a `pip install` of a package of its name.
 - A TOML block is run as a config, or as a comparison, with a scripted model and `tasks.jsonl`.
 - Each component that a saved file offers must pass its kind's conformance checks.
 - Each function of a saved file must return at least once, and never crash. The engine turns some errors into
@@ -51,10 +52,11 @@ LIST_TOOLS = tuple(
 def run_examples(page):
     write_tasks([{"question": f"What is {n} + 2?", "answer": n + 2} for n in range(10)])
     files = [Path(name).absolute() for name in dict.fromkeys(SAVED.findall(page))]
+    installed = [file for file in files if re.search(rf"^pip install .*\b{file.stem}\b", page, re.MULTILINE)]
     with watching(files) as watcher:
         for language, source in BLOCK.findall(page):
             if language == "toml":
-                _run_config(tomllib.loads(source))
+                _run_config(tomllib.loads(source), installed)
             elif named := re.match(r"# (\w+\.py)\n", source):
                 Path(named[1]).write_text(source)
             else:
@@ -67,8 +69,9 @@ def run_examples(page):
     assert not idle, f"These never ran to their end, so a fault in them would pass: {idle}"
 
 
-def _run_config(table):
+def _run_config(table, installed):
     config = {"tasks": {"files": ["tasks.jsonl"]}, "sandbox": "monty"} | table
+    config["plugins"] = [*map(str, installed), *table.get("plugins", [])]
     assert evosmith.load_tasks(config).test  # This builds the models too, but does not call them.
     config |= {"model": Scripted(improvise), "models": {}}
     if "memory" not in table:
