@@ -11,13 +11,13 @@ from pathlib import Path
 from types import FrameType
 from typing import Any
 
-from evosmith.config.registry import Offered, Registry
+from evosmith.config.registry import CommandRegistry, Offered, Registry
 from evosmith.spec.errors import ConfigError, EvosmithError, Stopped
 from evosmith.store.reading import DEFAULT_STORE
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    registry = Registry()
+    registry = CommandRegistry()
     parser = _parser(registry)
     # A scheduler that ends a job gets the same clean stop as Ctrl-C.
     before = signal.signal(signal.SIGTERM, _interrupt)

@@ -2,10 +2,11 @@
 
 import inspect
 import logging
+import os
 import sys
 from collections.abc import Iterable, Iterator
-from functools import cache
-from importlib.metadata import entry_points
+from functools import lru_cache
+from importlib.metadata import EntryPoint, entry_points
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
@@ -47,10 +48,9 @@ class Registry:
         self.files: dict[str, Path] = {}  # By the name of their module.
         self._manager = pluggy.PluginManager("evosmith")
         self._manager.add_hookspecs(hooks)
-        version_of = cache(lambda package: package.version if package else "")  # Each reading parses its README too.
-        for entry in sorted(entry_points(group="evosmith"), key=lambda entry: entry.name):
+        for entry, version in _installed():
             try:
-                self._register(entry.load(), entry.name, version_of(entry.dist))
+                self._register(entry.load(), entry.name, version)
             except Exception as error:  # A broken plugin stops only the runs that name it.
                 self.broken[entry.name] = f"{type(error).__name__}: {error}"
         for plugin in plugins:
@@ -60,7 +60,9 @@ class Registry:
                 self.files[module.__name__] = plugin.absolute()
             else:
                 self._register(plugin, getattr(plugin, "__name__", type(plugin).__name__), "")
+        self._ask_plugins()
 
+    def _ask_plugins(self) -> None:
         self.kinds = {kind.protocol: kind for kind in hooks.KINDS}
         for impl in self._manager.hook.evosmith_kinds.get_hookimpls():
             try:
@@ -130,12 +132,40 @@ class Registry:
                 elif inspect.iscoroutinefunction(impl.function):
                     self.broken[plugin] = f"{hook} is async, but hooks are plain functions."
                 elif hook in kinds:
-                    try:
-                        offers = dict(impl.function())
-                    except Exception as error:
-                        self.broken[plugin] = f"{hook} raised {type(error).__name__}: {error}"
-                    else:
-                        yield from (Offered(kinds[hook], n, plugin, v) for n, v in offers.items())
+                    yield from self._offered_by(impl, kinds[hook])
+
+    def _offered_by(self, impl: pluggy.HookImpl, kind: str) -> list[Offered]:
+        try:
+            offers = dict(impl.function())  # type: ignore[call-overload]
+        except Exception as error:
+            self.broken[impl.plugin_name] = f"{self._hooks[kind]} raised {type(error).__name__}: {error}"
+            return []
+        return [Offered(kind, name, impl.plugin_name, value) for name, value in offers.items()]
+
+
+class CommandRegistry(Registry):
+    """Only the commands. The built-in plugins import a component in the hook that offers it, so this is quick."""
+
+    def _ask_plugins(self) -> None:
+        self._hooks = {"command": "evosmith_commands"}
+        self._offers = []
+        for impl in self._manager.hook.evosmith_commands.get_hookimpls():
+            if not inspect.iscoroutinefunction(impl.function):
+                self._offers += self._offered_by(impl, "command")
+
+
+def _installed() -> list[tuple[EntryPoint, str]]:
+    """The installed plugins, each with its package's version. They are looked for again once a folder has changed."""
+    folders = [os.path.abspath(folder) for folder in sys.path if os.path.exists(folder)]
+    return _scan(tuple((folder, os.stat(folder).st_mtime_ns) for folder in folders))
+
+
+@lru_cache(maxsize=1)
+def _scan(state_of_folders: object) -> list[tuple[EntryPoint, str]]:
+    entries = sorted(entry_points(group="evosmith"), key=lambda entry: entry.name)
+    packages = {entry.dist for entry in entries}
+    versions = {package: package.version if package else "" for package in packages}
+    return [(entry, versions[entry.dist]) for entry in entries]
 
 
 def _package_of(value: object) -> str:

@@ -1,16 +1,17 @@
 """Judges: what an answer is worth."""
 
 from evosmith import Offer, hookimpl
-from evosmith_plugins.judges.checker import Checker
-from evosmith_plugins.judges.mathematics import Math
-from evosmith_plugins.judges.overlap import F1, Gaia
-from evosmith_plugins.judges.reference import Contains, Exact, Match, Numeric, Regex
-from evosmith_plugins.judges.rubric import Rubric
-from evosmith_plugins.judges.unit_tests import UnitTests
 
 
 @hookimpl
 def evosmith_judges() -> Offer:
+    from evosmith_plugins.judges.checker import Checker
+    from evosmith_plugins.judges.mathematics import Math
+    from evosmith_plugins.judges.overlap import F1, Gaia
+    from evosmith_plugins.judges.reference import Contains, Exact, Match, Numeric, Regex
+    from evosmith_plugins.judges.rubric import Rubric
+    from evosmith_plugins.judges.unit_tests import UnitTests
+
     return {
         "match": Match,
         "exact": Exact,

@@ -1,12 +1,13 @@
 """Models: any provider through LiteLLM, an OpenAI-compatible server, an embedded one, and a scripted one for tests."""
 
 from evosmith import Offer, hookimpl
-from evosmith.testing import Scripted
-from evosmith_plugins.models.compatible import OpenAI
-from evosmith_plugins.models.local import Local
-from evosmith_plugins.models.provider import LiteLLM
 
 
 @hookimpl
 def evosmith_models() -> Offer:
+    from evosmith.testing import Scripted
+    from evosmith_plugins.models.compatible import OpenAI
+    from evosmith_plugins.models.local import Local
+    from evosmith_plugins.models.provider import LiteLLM
+
     return {"litellm": LiteLLM, "local": Local, "openai": OpenAI, "scripted": Scripted}

@@ -3,13 +3,14 @@
 from pathlib import Path
 
 from evosmith import Offer, hookimpl
-from evosmith_kit import Direct, React
-from evosmith_plugins.planners.best_of import BestOf
-from evosmith_plugins.planners.program import Program
 
 
 @hookimpl
 def evosmith_planners() -> Offer:
+    from evosmith_kit import Direct, React
+    from evosmith_plugins.planners.best_of import BestOf
+    from evosmith_plugins.planners.program import Program
+
     return {"best_of": BestOf, "direct": Direct, "program": Program, "react": React}
 
 

@@ -1,9 +1,10 @@
 """Schedulers: which training tasks come next."""
 
 from evosmith import Offer, hookimpl
-from evosmith_plugins.schedulers.minibatches import Minibatches
 
 
 @hookimpl
 def evosmith_schedulers() -> Offer:
+    from evosmith_plugins.schedulers.minibatches import Minibatches
+
     return {"minibatches": Minibatches}

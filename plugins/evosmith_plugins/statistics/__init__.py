@@ -1,9 +1,10 @@
 """Statistics: the intervals around a comparison's figures."""
 
 from evosmith import Offer, hookimpl
-from evosmith_plugins.statistics.paired import Paired
 
 
 @hookimpl
 def evosmith_statistics() -> Offer:
+    from evosmith_plugins.statistics.paired import Paired
+
     return {"paired": Paired}

@@ -1,9 +1,10 @@
 """Tasks from files."""
 
 from evosmith import Offer, hookimpl
-from evosmith_plugins.tasks.files import Files
 
 
 @hookimpl
 def evosmith_loaders() -> Offer:
+    from evosmith_plugins.tasks.files import Files
+
     return {"files": Files}

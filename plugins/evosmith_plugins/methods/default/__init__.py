@@ -3,16 +3,17 @@
 from pathlib import Path
 
 from evosmith import Offer, hookimpl
-from evosmith_plugins.methods.default.demonstrations import Demonstrations
-from evosmith_plugins.methods.default.episodes import Episodes
-from evosmith_plugins.methods.default.helpers import Helpers
-from evosmith_plugins.methods.default.lessons import Lessons
-from evosmith_plugins.methods.default.solvers import Solvers
-from evosmith_plugins.methods.default.toolsmith import Toolsmith
 
 
 @hookimpl
 def evosmith_learners() -> Offer:
+    from evosmith_plugins.methods.default.demonstrations import Demonstrations
+    from evosmith_plugins.methods.default.episodes import Episodes
+    from evosmith_plugins.methods.default.helpers import Helpers
+    from evosmith_plugins.methods.default.lessons import Lessons
+    from evosmith_plugins.methods.default.solvers import Solvers
+    from evosmith_plugins.methods.default.toolsmith import Toolsmith
+
     return {
         "solvers": Solvers,
         "helpers": Helpers,
