@@ -12,6 +12,7 @@ import tomllib
 import typing
 from collections.abc import Callable
 from importlib.metadata import distribution
+from itertools import pairwise
 from pathlib import Path
 
 import attrs
@@ -67,6 +68,8 @@ def _kept(aspect, old, new):
         return set(new) <= set(old)
     if aspect in ("choices", "bases"):
         return set(old) <= set(new)
+    if aspect == "values":  # A command's argument may become optional.
+        return old == new or (old, new) in ((None, "?"), ("+", "*"))
     if aspect == "variables":  # Those that a replaced prompt may use can be more than the built-in one does.
         return True
     if isinstance(old, dict) and isinstance(new, dict):  # A default that is an object may gain options.
@@ -89,12 +92,10 @@ def _exported(name, value):
 
 def _class(name, cls):
     yield name, {"bases": [base.__name__ for base in cls.__mro__[1:] if not base.__name__.startswith("_")]}
-    if inspect.isfunction(cls.__init__):
-        if cls not in HANDED_OVER:
-            private = [field.alias for field in _fields(cls) if field.name.startswith("_")]
-            yield from _function(f"{name}.__init__", cls.__init__, skipped=private)
-        assigned = [step.argval for step in dis.get_instructions(cls.__init__) if step.opname == "STORE_ATTR"]
-        yield from ((f"{name}.{member}", {}) for member in assigned if not member.startswith("_"))
+    if inspect.isfunction(cls.__init__) and cls not in HANDED_OVER:
+        private = [field.alias for field in _fields(cls) if field.name.startswith("_")]
+        yield from _function(f"{name}.__init__", cls.__init__, skipped=private)
+    yield from ((f"{name}.{member}", {}) for member in _assigned_in(cls) if not member.startswith("_"))
     for member in dir(cls):
         value = getattr(cls, member, None)
         is_method = inspect.isfunction(value) or inspect.ismethod(value)
@@ -105,6 +106,14 @@ def _class(name, cls):
                 yield f"{name}.{member}", {"value": value} if isinstance(value, int | str) else {}
         elif is_method and member in OPERATORS:
             yield f"{name}.{member}", {}
+
+
+def _assigned_in(cls):
+    """The attributes that its methods give to `self`."""
+    for _, method in inspect.getmembers(cls, inspect.isfunction):
+        for loaded, stored in pairwise(dis.get_instructions(method)):
+            if stored.opname == "STORE_ATTR" and "self" in loaded.argrepr:
+                yield stored.argval
 
 
 def _protocol(name, protocol):
