@@ -87,7 +87,7 @@ def say_changes(setup: Setup, run: Archive, consequence: str) -> list[str]:
     if added := setup.identities.new_options(then):
         said.append(f"there are new options, which have their defaults ({listed(added)})")
     if said:
-        log.warning("%s: this has changed since the run began: %s. %s", run.name, listed(said), consequence)
+        log.warning("%s: this has changed since the run began: %s. %s", run.name, listed(said, "; "), consequence)
     return changes
 
 

@@ -224,9 +224,10 @@ class Identities:
         is_upgraded = then.engine_code != self.record.engine_code
         for component in self._components:
             now = self._part(component)
-            old = next((part for part in then.parts if part.name == now.name and self._fits(part, component)), None)
-            if old is None or old.code is None:
+            namesakes = [part for part in then.parts if part.name == now.name and part.code is not None]
+            if not namesakes:
                 continue
+            old = next((part for part in namesakes if self._fits(part, component)), namesakes[0])
             if old.code != now.code or (old.built_in_code != now.built_in_code and not is_upgraded):
                 found.append(f"the code of {now.name} has changed")
             if old.depends_on != now.depends_on:
@@ -324,11 +325,11 @@ def differences(then: Any, now: Any, where: str = "") -> Iterator[Change]:
         yield Change(where, then, now)
 
 
-def listed(items: Iterable[object]) -> str:
+def listed(items: Iterable[object], separator: str = ", ") -> str:
     """The first few, for a message."""
     texts = [str(item) for item in items]
-    more = f", and {len(texts) - MOST_LISTED} more" if len(texts) > MOST_LISTED else ""
-    return ", ".join(texts[:MOST_LISTED]) + more
+    more = f"{separator}and {len(texts) - MOST_LISTED} more" if len(texts) > MOST_LISTED else ""
+    return separator.join(texts[:MOST_LISTED]) + more
 
 
 def _path_name(description: object) -> str | None:

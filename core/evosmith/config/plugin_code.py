@@ -4,7 +4,7 @@ import ast
 import logging
 import sys
 import sysconfig
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from importlib.machinery import PathFinder
 from importlib.util import find_spec, resolve_name
@@ -37,7 +37,7 @@ def sources_of(definition: Any) -> dict[str, object]:
     used = _statements_used(_source(module.__name__, path), definition.__qualname__.partition(".")[0])
     found: dict[str, object] = {"": used}
     texts = {path: used.encode()}
-    for name, imported in _imported(used.encode(), module.__package__ or "", root, path.parent).items():
+    for name, imported in _imported(used.encode(), module.__package__ or "", root, path.parent, _source).items():
         found[name] = texts[imported] = _source(name, imported)
     if root not in BUILT_IN:  # Built-in prompts are options, and count as those.
         readers = [path for path, text in texts.items() if b"__file__" in text or b"resources" in text]
@@ -62,7 +62,7 @@ def is_from_library(definition: Any) -> bool:
 
 def imported_beside(path: Path) -> list[Path]:
     """The files in its folder, or below it, that a user's Python file imports."""
-    found = _imported(path.read_bytes(), "", "", path.parent).values()
+    found = _imported(path.read_bytes(), "", "", path.parent, lambda _, file: file.read_bytes()).values()
     return sorted(file for file in found if file.is_relative_to(path.parent) and file != path)
 
 
@@ -173,7 +173,9 @@ def _is_main_block(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.If) and "__main__" in ast.unparse(statement.test)
 
 
-def _imported(source: bytes, package: str, root: str, folder: Path) -> dict[str, Path]:
+def _imported(
+    source: bytes, package: str, root: str, folder: Path, read: Callable[[str, Path], bytes]
+) -> dict[str, Path]:
     """The modules that `source` imports, directly or not, from the package `root` or from outside the libraries."""
     found: dict[str, Path] = {}
     pending = [(source, package)]
@@ -186,7 +188,7 @@ def _imported(source: bytes, package: str, root: str, folder: Path) -> dict[str,
             if path and (top == root or not _is_library(path)):
                 found[name] = path
                 is_package = path.name == "__init__.py"
-                pending.append((_source(name, path), name if is_package else name.rpartition(".")[0]))
+                pending.append((read(name, path), name if is_package else name.rpartition(".")[0]))
     return dict(sorted(found.items()))
 
 

@@ -12,6 +12,9 @@ from evosmith_kit.dialogue.fitting import clip
 if TYPE_CHECKING:
     from jinja2 import Template
 
+# A prompt is read when its component is built, so that saving it during a run changes nothing.
+_texts: dict[Path, str] = {}
+
 
 def template(module_file: str, name: str) -> Any:
     """An option that holds a prompt's path: by default `prompts/NAME.jinja` beside `module_file`.
@@ -21,8 +24,7 @@ def template(module_file: str, name: str) -> Any:
     default = Path(module_file).parent / "prompts" / f"{name}.jinja"
 
     def check_variables(_: object, option: Any, path: Path) -> None:
-        # A new run sees an edited file, and one under way does not read it at every step.
-        _template_at.cache_clear()
+        _texts[path] = _read(path)
         if path != default and (unknown := _variables(path) - _variables(default)):
             raise ValueError(
                 f"{option.name}: {path.name} uses {', '.join(sorted(unknown))}, which this prompt is not given. "
@@ -37,7 +39,7 @@ def render(path: Path, **variables: object) -> str:
     import jinja2
 
     try:
-        return _template_at(path).render(variables).strip()
+        return _compile(_texts[path] if path in _texts else _read(path)).render(variables).strip()
     except jinja2.TemplateError as error:
         raise ConfigError(f"The prompt {path} cannot be filled in: {error}") from None
 
@@ -45,16 +47,18 @@ def render(path: Path, **variables: object) -> str:
 def _variables(path: Path) -> set[str]:
     import jinja2.meta
 
+    source = _read(path)
     try:
-        source = path.read_text(encoding="utf-8")
         return jinja2.meta.find_undeclared_variables(_compile(source).environment.parse(source))
-    except (jinja2.TemplateError, OSError, UnicodeDecodeError) as error:
+    except jinja2.TemplateError as error:
         raise ValueError(f"{path} is not a Jinja template: {error}") from None
 
 
-@lru_cache(maxsize=128)
-def _template_at(path: Path) -> "Template":
-    return _compile(path.read_text(encoding="utf-8"))
+def _read(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8")
+    except (OSError, UnicodeDecodeError) as error:
+        raise ValueError(f"{path} is not a Jinja template: {error}") from None
 
 
 @lru_cache(maxsize=128)

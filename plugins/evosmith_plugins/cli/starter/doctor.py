@@ -35,7 +35,7 @@ class Doctor:
 
     def execute(self, args: Namespace) -> int:
         named = {"tasks": args.tasks, "preset": args.preset, "model": args.model, "set": overrides(args)}
-        found = evosmith.check_up(args.config, **named)
+        found = evosmith.check_up(args.config, **named, store=args.store)
         problems = [*found.problems, *(_silent_servers(found.config) if found.config else ())]
         usage = estimate(found.config, found.dataset) if found.config and found.dataset and not found.problems else None
         notes = list(_notes(found, usage))
