@@ -19,6 +19,7 @@ from evosmith.engine.workspace import Workspace
 from evosmith.remote.driver import Remote
 from evosmith.remote.worker import Worker
 from evosmith.spec.bounds import too_deep
+from evosmith.spec.charges import charge_failed_request
 from evosmith.spec.concurrency import MaybeAsync, settle, together
 from evosmith.spec.errors import ConfigError, EvosmithError, Mistake, Outage, Stopped, nearest
 from evosmith.spec.events import (
@@ -160,6 +161,7 @@ __all__ = [
     "Worker",
     "Workspace",
     "ablate",
+    "charge_failed_request",
     "check_up",
     "compare",
     "delete",

@@ -40,6 +40,6 @@ class Engine:
 
             async def call() -> Reply:
                 await held.enter_async_context(self.meter.slots)
-                return await self.meter.call(model, role, request)
+                return await self.meter.call(model, role, request, partial(self.journal.add_failed_call, place, record))
 
             return await self.journal.once("model", place, record, Reply, call, partial(self.meter.charge, role))

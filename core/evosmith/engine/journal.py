@@ -5,11 +5,13 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack
 from typing import TypeVar
+from uuid import uuid4
 from weakref import WeakValueDictionary
 
 from attrs import define, field
 
-from evosmith.spec.serialise import digest, from_json, to_json
+from evosmith.spec.serialise import digest, from_json, to_data, to_json
+from evosmith.spec.values import Reply
 from evosmith.store.writing import Store
 
 T = TypeVar("T")
@@ -64,6 +66,12 @@ class Journal:
                 self._store.publish(only_if_due=True)
         # The first caller also gets the stored form, so that a replay cannot differ from it.
         return from_json(response, returns)
+
+    def add_failed_call(self, place: str, request: object, charged: Reply) -> None:
+        """It counts in the run's cost like any call, but its key is random, so it is never replayed."""
+        response = to_json(to_data(charged) | {"finish": "failed"})
+        self._store.put("effects", digest(uuid4().hex), "model", f"{place}/failed", to_json(request), response, None)
+        self._store.commit()
 
     def _copy(self, key: str) -> tuple[str, float | None] | None:
         found = (sibling.effect(key) for sibling in self._siblings if sibling is not self._store)

@@ -3,12 +3,14 @@
 import asyncio
 import time
 from collections.abc import Callable
+from typing import NoReturn
 
 from attrs import evolve
 
 from evosmith.config.schema import Config
 from evosmith.engine.reserve import Reserve, Reserved
 from evosmith.spec.bounds import MOST_REPLY_CHARS
+from evosmith.spec.charges import recorder
 from evosmith.spec.concurrency import without_blocking
 from evosmith.spec.errors import ConfigError, Outage, Stopped
 from evosmith.spec.events import Event, ModelCalled
@@ -16,6 +18,10 @@ from evosmith.spec.protocols import Model
 from evosmith.spec.values import Reply, Request, Usage
 
 MOST_OUTAGES = 16  # In a row. After that the provider is down, and trying every other task only wastes time.
+
+
+class _OverBudget(Stopped):
+    """Ends a call between two of its requests. The message names the limit."""
 
 
 class Meter:
@@ -42,27 +48,43 @@ class Meter:
     def seconds(self) -> float:
         return time.monotonic() - self._started
 
-    async def call(self, model: Model, role: str, request: Request) -> Reply:
-        """The caller holds one of the `slots`."""
+    async def call(self, model: Model, role: str, request: Request, keep_failure: Callable[[Reply], None]) -> Reply:
+        """The caller holds one of the `slots`. `keep_failure` stores each request that was charged for in vain."""
+
+        def on_failure(failed: Reply) -> None:
+            keep_failure(failed)
+            self._count(role, failed)
+            if limit := self._limit_reached(self._in_flight - 1):
+                raise _OverBudget(limit)
+
         await self.check_budget()
+        try:
+            reply = await self._complete(model, request, on_failure)
+        except _OverBudget as over:
+            await self._refuse(str(over))
+        self._count(role, reply)
+        if len(reply.text) > MOST_REPLY_CHARS:
+            reply = evolve(reply, text=reply.text[:MOST_REPLY_CHARS], finish="length")
+        return evolve(reply, thinking=reply.thinking[:MOST_REPLY_CHARS]).with_thinking_apart()
+
+    async def _complete(self, model: Model, request: Request, on_failure: Callable[[Reply], None]) -> Reply:
         self._in_flight += 1
         self._idle.clear()
+        recording = recorder.set(on_failure)
         try:
-            reply = await without_blocking(model.complete, request)
+            reply: Reply = await without_blocking(model.complete, request)
             self._outages = 0
+            return reply
         except Outage as outage:
             self._outages += 1
             if self._outages >= MOST_OUTAGES:
                 raise Stopped(f"{self._outages} calls in a row have failed: {outage}") from None
             raise
         finally:
+            recorder.reset(recording)
             self._in_flight -= 1
             if not self._in_flight:
                 self._idle.set()
-        self._count(role, reply)
-        if len(reply.text) > MOST_REPLY_CHARS:
-            reply = evolve(reply, text=reply.text[:MOST_REPLY_CHARS], finish="length")
-        return evolve(reply, thinking=reply.thinking[:MOST_REPLY_CHARS]).with_thinking_apart()
 
     async def charge(self, role: str, reply: Reply) -> None:
         """A reply that another variant paid for counts in full, or budgets would favour whichever came second."""
@@ -71,18 +93,24 @@ class Meter:
 
     async def check_budget(self) -> None:
         """Raises `Reserved` if what is left is for the test, and `Stopped` if nothing is."""
+        if limit := self._limit_reached(self._in_flight):
+            await self._refuse(limit)
+
+    def _limit_reached(self, in_flight: int) -> str | None:
         if self._budget.usd and self.spent.usd is None:
             raise ConfigError("budget.usd: a model's price is unknown. Give its price, or set budget.tokens instead.")
-        spent, seconds, share = self.spent + Usage(self._in_flight), self.seconds, 1.0
+        spent, seconds, share = self.spent + Usage(in_flight), self.seconds, 1.0
         if self.reserve:
             kept = self.reserve.amount
-            owed = evolve(self.spent.times(self._in_flight / max(self.spent.calls, 1)), calls=0)
+            owed = evolve(self.spent.times(in_flight / max(self.spent.calls, 1)), calls=0)
             spent, share = spent + owed + kept, self.reserve.share
             seconds += kept.calls * self._seconds_a_call()
-        if limit := self._budget.exhausted_by(spent.times(1 / share), seconds / share):
-            if self._in_flight:  # Those calls are already paid for: let them reach the journal.
-                await self._idle.wait()
-            raise Reserved(limit) if self.reserve else self._stop(limit)
+        return self._budget.exhausted_by(spent.times(1 / share), seconds / share)
+
+    async def _refuse(self, limit: str) -> NoReturn:
+        if self._in_flight:  # Those calls are already paid for: let them reach the journal.
+            await self._idle.wait()
+        raise Reserved(limit) if self.reserve else self._stop(limit)
 
     def check_time(self) -> None:
         """For work that may call no model, as a user's own agent does not."""

@@ -133,12 +133,15 @@ class Request:
 
 @frozen
 class Reply:
+    """A model's reply. `estimated` says that its `usage` is an estimate, as the provider did not report it."""
+
     """A model's answer. `finish` says why it ended: `overflow` means that the prompt was too long."""
 
     text: str
     finish: Literal["stop", "length", "refused", "overflow"] = "stop"
     usage: Usage = Usage(calls=1)
     thinking: str = ""
+    estimated: bool = False
 
     def with_thinking_apart(self) -> "Reply":
         """The same reply, whether its provider sent the thinking inline or in a field of its own."""

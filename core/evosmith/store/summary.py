@@ -95,7 +95,7 @@ def summarise(archive: Archive) -> Summary:
         rounds=len(history.rounds),
         learned=tuple({"kind": a.kind, "name": a.name, "description": a.description} for a in learned),
         rejected=sum(not proposal.accepted for proposal in history.proposals),
-        remarks=tuple(_remarks(archive, history, library)),
+        remarks=(*_remarks(archive, history, library), *_remarks_on_cost(archive)),
     )
 
 
@@ -146,6 +146,20 @@ def _remarks(archive: Archive, history: History, library: Library) -> list[str]:
     )
     if (row["share"] or 0) >= 0.5:
         remarks.append(f"{row['share']:.0%} of the test attempts broke off. The most common cause: {row['cause']}")
+    return remarks
+
+
+def _remarks_on_cost(archive: Archive) -> list[str]:
+    (row,) = archive.sql(
+        "SELECT count(*) FILTER (failed) AS failed, count(*) FILTER (estimated) AS estimated FROM ("
+        "SELECT (response ->> 'finish') = 'failed' AS failed, (response ->> 'estimated')::BOOL AS estimated "
+        "FROM effects WHERE kind = 'model')"
+    )
+    remarks = []
+    if row["failed"]:
+        remarks.append(f"Calls that gave no usable reply, and count as the provider may bill them: {row['failed']:,}.")
+    if row["estimated"]:
+        remarks.append(f"Calls whose cost is estimated, as the provider did not report it: {row['estimated']:,}.")
     return remarks
 
 
