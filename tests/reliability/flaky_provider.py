@@ -72,7 +72,7 @@ class FlakyProvider:
 @contextmanager
 def serving(provider):
     app, loop = web.Application(), asyncio.new_event_loop()
-    app.router.add_post("/chat/completions", provider.handle)
+    app.router.add_post("/{path:.*}", provider.handle)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1, handler_cancellation=False)
     loop.run_until_complete(runner.setup())
     loop.run_until_complete(web.TCPSite(runner, "127.0.0.1", 0).start())

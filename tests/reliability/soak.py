@@ -88,22 +88,23 @@ def settings(attempts, model, image):
 def soak(attempts, image=None):
     counts, gauge = {}, Gauge()
     with provider_apart(counts) as model, TemporaryDirectory() as store:
-        first = evosmith.run(settings(20, model, None), store=store)  # Libraries open some descriptors for good.
+        evosmith.run(settings(20, model, None), store=store)  # Libraries open some descriptors for good.
         before, started = held(), time.monotonic()
         summary = evosmith.run(settings(attempts, model, image), store=store, plugins=[gauge])
         seconds, after = time.monotonic() - started, held()
         with evosmith.open_run(store=store) as run:
             (stored,) = run.sql("SELECT count(score) AS scored, count(DISTINCT (stage, task)) AS tasks FROM results")
+            (answered,) = run.sql("SELECT count(*) AS calls FROM calls WHERE finish != 'failed'")
     assert summary.status == "done", summary.remarks
     assert stored == {"scored": attempts, "tasks": attempts} and len(gauge.megabytes) == attempts, stored  # noqa: PT018
-    assert summary.usage.calls == attempts, summary.usage
+    assert answered["calls"] == attempts, answered
     assert after == before, f"processes and descriptors were {before}, and are {after}"
     assert not image or containers() == []
     tenth = attempts // 10
     return {
         "attempts": attempts,
         "faults": sum(counts.get(fault, 0) for fault in FAULTS),
-        "answered but timed out": counts["answered"] - first.usage.calls - attempts,
+        "answered but timed out": counts["answered"] - 20 - attempts,
         "seconds": round(seconds),
         "megabytes by tenth": [round(median(gauge.megabytes[n : n + tenth])) for n in range(0, attempts, tenth)],
     }

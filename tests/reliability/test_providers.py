@@ -21,7 +21,9 @@ def test_with_three_calls_in_ten_failing_the_result_is_that_of_a_clean_run(prese
         clean = evosmith.run(settings)
         provider.share = 0.3
         faulty = evosmith.run(settings)
-    assert (faulty.test, faulty.usage, faulty.learned) == (clean.test, clean.usage, clean.learned)
+    (answered,) = ask_sql("SELECT count(*) AS calls FROM calls WHERE finish != 'failed'")
+    assert (faulty.test, faulty.learned) == (clean.test, clean.learned)
+    assert answered["calls"] == ask_sql("SELECT count(*) AS n FROM calls WHERE finish != 'failed'", "1")[0]["n"]
     assert (rounds("2"), final_library("2").id) == (rounds("1"), final_library("1").id)
     assert clean.learned
     assert sum(provider.counts[fault] for fault in FAULTS) > clean.usage.calls / 5

@@ -10,7 +10,16 @@ from evosmith import Context, digest, settle
 from evosmith_kit import Embedder
 from evosmith_plugins.extras import require_extra
 from evosmith_plugins.memory.pretrained import PROBE, load
-from evosmith_plugins.models.providers import Retrier, connection, import_litellm, refusal
+from evosmith_plugins.models.providers import (
+    Retrier,
+    connection,
+    error_for,
+    failure_of,
+    import_litellm,
+    listed,
+    retirement_warning,
+    without_key,
+)
 
 
 @define
@@ -47,8 +56,9 @@ class LiteLLMEmbedder:
     _connection: dict[str, Any] = field(factory=dict, init=False, repr=False)
     _retrier: Retrier = field(factory=Retrier, init=False, repr=False)
 
-    def start(self) -> None:
+    def start(self) -> str | None:
         self._connection = connection(self.name, self.api_base, self.api_key_env)
+        return retirement_warning(self.name, listed(self.name))
 
     async def embed(self, texts: Sequence[str]) -> list[list[float]]:
         vectors = []
@@ -60,7 +70,9 @@ class LiteLLMEmbedder:
         try:
             response = await import_litellm().aembedding(input=texts, timeout=120, max_retries=0, **self._connection)
         except Exception as error:
-            raise refusal(self._connection, error) from None
+            failure = failure_of(error)
+            failure.message = without_key(self._connection, failure.message)
+            raise error_for(self.name, failure) from None
         return [item["embedding"] for item in sorted(response.data, key=lambda item: item["index"])]
 
 

@@ -3,10 +3,24 @@
 from contextlib import suppress
 from typing import Any
 
-from attrs import define
+from attrs import define, field
 
-from evosmith_plugins.models.providers import connection, import_litellm, retry_after
-from evosmith_plugins.models.served import Served, Unanswered
+from evosmith_plugins.models.providers import (
+    Failure,
+    connection,
+    failure_of,
+    import_litellm,
+    listed,
+    ollama,
+    openrouter,
+    server_in_environment,
+)
+from evosmith_plugins.models.providers.completion import BROKEN, BodyReader, Completion
+from evosmith_plugins.models.providers.transport import body_listener
+from evosmith_plugins.models.served import UNKNOWN_CONTEXT, Served
+
+# For these, LiteLLM takes our session only inside a client of its own. The others take it directly, or not at all.
+_TAKE_A_CLIENT = ("anthropic", "deepseek", "gemini", "groq", "mistral", "openrouter", "xai")
 
 
 @define
@@ -15,12 +29,14 @@ class LiteLLM(Served):
 
     The key comes from the provider's usual variable, or from the one that `api_key_env` names.
     `context_tokens`, `max_tokens`, `price` and `sees_images` default to what LiteLLM knows of the model.
-    `params` are sent with every request, and stored with the run. `timeout` is in seconds for a whole call,
-    and `backoff` is the pause before the first of the `retries`. `cache_prompts` is for Claude, which
+    `params` are sent with every request, and stored with the run. `timeout` is the seconds to wait for a reply,
+    or for more of a streamed one. `stream` defaults to true for a reply that may have over 4,096 tokens.
+    `backoff` is the pause before the first of the `retries`. `cache_prompts` is for Claude, which
     caches only what is marked.
     """
 
     cache_prompts: bool = True
+    _transport: dict[str, Any] = field(factory=dict, init=False, repr=False)
 
     async def close(self) -> None:
         await super().close()
@@ -30,32 +46,109 @@ class LiteLLM(Served):
             litellm.in_memory_llm_clients_cache.flush_cache()  # They belong to an event loop that is ending.
 
     def _connect(self) -> None:
-        if not self._connection:
-            self._connection = connection(self.name, self.api_base, self.api_key_env)
-            prices = import_litellm().model_cost
-            self._known = prices.get(self.name) or prices.get(self.name.partition("/")[2]) or {}
-            if self.api_base and self.name.startswith("openai/") and not self._known:
-                # Or LiteLLM searches for its price after every call, which is a fifth of its work.
-                unpriced = {"litellm_provider": "openai", "input_cost_per_token": 0, "output_cost_per_token": 0}
-                import_litellm().register_model({self.name: unpriced | {"mode": "chat"}})
+        if self._connection:
+            return
+        self._connection = connection(self.name, self.api_base, self.api_key_env)
+        self._known = listed(self.name)
+        provider, _, model = self.name.partition("/")
+        if provider == "openrouter":
+            self._reports_cost = True
+            self._known = self._known or openrouter.listing(self._server() or openrouter.API_BASE, model)
+        elif provider == "openai" and self.api_base and not self._known:
+            # Or LiteLLM searches for its price after every call, which is a fifth of its work.
+            unpriced = {"litellm_provider": "openai", "input_cost_per_token": 0, "output_cost_per_token": 0}
+            import_litellm().register_model({self.name: unpriced | {"mode": "chat"}})
 
-    async def _post(self, arguments: dict[str, Any]) -> tuple[Any, float | None]:
-        litellm, usd = import_litellm(), None
+    def _open(self) -> None:
+        super()._open()
+        self._transport = {"shared_session": self._session}
+        if self.name.partition("/")[0] in _TAKE_A_CLIENT:
+            from litellm.llms.custom_httpx.http_handler import AsyncHTTPHandler
+
+            verify = self.params.get("ssl_verify")
+            self._transport["client"] = AsyncHTTPHandler(shared_session=self._session, ssl_verify=verify)
+
+    def _server(self) -> str | None:
+        """The address that the user has given, if any."""
+        return self.api_base or server_in_environment(self.name.partition("/")[0].removesuffix("_chat"))
+
+    def _find_ollama(self) -> ollama.Ollama | None:
+        provider, _, model = self.name.partition("/")
+        server = self._server()
+        if provider in ("ollama", "ollama_chat"):
+            wanted = self.params.get("num_ctx") or self._context_tokens or UNKNOWN_CONTEXT
+            extra_body = {"truncate": False} | self.params.get("extra_body", {})
+            self._connection |= {"num_ctx": wanted, "extra_body": extra_body}
+            return ollama.behind_own_protocol(server or ollama.API_BASE, model, wanted)
+        return ollama.behind_openai_protocol(server, model, self._context_tokens) if server else None
+
+    async def _post(self, arguments: dict[str, Any], completion: Completion) -> None:
         if self.cache_prompts and "claude" in self.name and self._known.get("supports_prompt_caching"):
             _mark_for_cache(arguments["messages"])
-        fixed = {"timeout": self.timeout, "max_retries": 0, "drop_params": True, "shared_session": self._session}
+        original = BodyReader(Completion(completion.on_progress))
+        listening = body_listener.set(original.feed)
         try:
-            response = await litellm.acompletion(**arguments | self._connection | fixed)
-        except litellm.ContextWindowExceededError as error:
-            raise Unanswered(str(error), finish="overflow") from None
-        except litellm.ContentPolicyViolationError as error:
-            raise Unanswered(str(error), finish="refused") from None
+            await self._read(arguments, completion)
         except Exception as error:
-            raise Unanswered(str(error), getattr(error, "status_code", None), retry_after(error)) from None
-        if not self.price and self._known.get("output_cost_per_token"):
+            completion.failure = failure_of(error)
+            completion.failure.is_billed |= bool(original.is_stream is not None or completion.text)
+        finally:
+            body_listener.reset(listening)
+        original.completion.on_progress = lambda: None
+        original.close()
+        _restore(completion, original.completion)
+
+    async def _read(self, arguments: dict[str, Any], completion: Completion) -> None:
+        fixed = {"timeout": 2 * self.timeout, "max_retries": 0, "drop_params": True} | self._transport
+        response = await import_litellm().acompletion(**arguments | self._connection | fixed)
+        if arguments.get("stream"):
+            usage = await _read_stream(response, completion)
+        else:
+            completion.add(response.model_dump(warnings=False))
+            usage = getattr(response, "usage", None)
+        if usage and not self.price and self._known.get("output_cost_per_token"):
+            litellm = import_litellm()
             with suppress(Exception):  # LiteLLM raises a bare Exception for a model that it cannot price.
-                usd = litellm.completion_cost(response, model=self.name, base_model=self.name)
-        return response.model_dump(warnings=False), usd
+                priced = litellm.ModelResponse(model=self.name, usage=usage)
+                completion.listed_usd = litellm.completion_cost(priced, model=self.name, base_model=self.name)
+
+
+async def _read_stream(stream: Any, completion: Completion) -> Any:
+    """Gives LiteLLM's object for the usage, if the provider reported any."""
+    usage = None
+    try:
+        async for chunk in stream:
+            usage = getattr(chunk, "usage", None) or usage
+            completion.add(chunk.model_dump(warnings=False))
+            if completion.failure:
+                break
+    finally:
+        await stream.aclose()
+    if stream.received_finish_reason in BROKEN:
+        completion.finish_reason = stream.received_finish_reason
+    if not stream.chunks:  # LiteLLM would pass this off as an empty answer.
+        headers = stream._hidden_params.get("additional_headers") or {}
+        if "json" in headers.get("llm_provider-content-type", ""):
+            completion.failure = Failure("it answered a request for a stream whole", 400, parameter="stream")
+            completion.failure.is_billed = True
+        else:
+            completion.fail("its stream was empty")
+    # LiteLLM makes up the counts where none came, and adds a cost from its own list.
+    completion.usage.pop("cost", None)
+    if not any(getattr(chunk, "usage", None) for chunk in stream.chunks):
+        completion.usage, usage = {}, None
+    return usage
+
+
+def _restore(completion: Completion, original: Completion) -> None:
+    """Puts back what LiteLLM drops from a reply in OpenAI's format: refusals, errors, finish reasons and the cost."""
+    if original.finish_reason:
+        if completion.failure or not completion.text:
+            completion.text, completion.thinking = original.text, original.thinking
+        completion.finish_reason, completion.failure = original.finish_reason, original.failure
+        completion.is_refusal, completion.usage = original.is_refusal, original.usage
+    elif completion.failure and original.failure and (original.failure.status or original.failure.codes):
+        completion.failure = original.failure
 
 
 def _mark_for_cache(messages: list[dict[str, Any]]) -> None:

@@ -1,54 +1,39 @@
-"""What every model behind a server does the same way: its options, its retries, and what it makes of a refusal."""
+"""What every model behind a server does the same way: its options, its retries, and what it makes of a failure."""
 
 import asyncio
 import logging
-import re
-import sys
 from abc import ABC, abstractmethod
-from typing import Any, Literal
+from typing import Any
 
-from attrs import define, field, frozen, validators
+from attrs import define, evolve, field, validators
 
-from evosmith import Config, ConfigError, Dataset, Message, Reply, Request, Usage
+from evosmith import Config, ConfigError, Dataset, Message, Reply, Request, Stopped, charge_failed_request
+from evosmith_kit.dialogue.fitting import size
 from evosmith_kit.documents import data_url
 from evosmith_plugins.models.providers import (
     BACKOFF,
     RETRIES,
+    Failure,
+    Fault,
     Retrier,
-    Transient,
-    bounded_session,
-    classify,
+    error_for,
+    fault_of,
+    retirement_warning,
     without_key,
 )
+from evosmith_plugins.models.providers.billing import SHORT_REPLY, Billing, Price
+from evosmith_plugins.models.providers.completion import Completion
+from evosmith_plugins.models.providers.ollama import Ollama
+from evosmith_plugins.models.providers.parameters import Parameters, ReplyLimit
+from evosmith_plugins.models.providers.transport import bounded_session
 
 log = logging.getLogger("evosmith")
 
 UNKNOWN_CONTEXT = 16_384
-_OPTIONAL = ("temperature", "seed", "response_format", "max_tokens")
-_FINISH: dict[str, Literal["stop", "length", "refused"]] = {"length": "length", "content_filter": "refused"}
-
-
-@frozen
-class Price:
-    """Dollars for a million tokens. `cached` is for input that the provider had in its prompt cache."""
-
-    input: float = field(validator=validators.ge(0))
-    output: float = field(validator=validators.ge(0))
-    cached: float | None = field(default=None, validator=validators.optional(validators.ge(0)))
-
-    def of(self, sent: int, received: int, cached: int = 0) -> float:
-        saved = 0 if self.cached is None else cached * (self.input - self.cached)
-        return (sent * self.input - saved + received * self.output) / 1e6
-
-
-@define
-class Unanswered(Exception):
-    """`status` is None if no reply came. `finish` is set where the prompt is at fault, not the provider."""
-
-    message: str
-    status: int | None = None
-    retry_after: str | None = None
-    finish: Literal["overflow", "refused"] | None = None
+LONGEST_DEFAULT_REPLY = 32_000
+LONGEST_STREAM = 10  # Times the timeout.
+MOST_REJECTIONS = 16  # In a row, for no known reason. Then it is not the prompts that are at fault.
+PROBE = "What is 1 + 1?"
 
 
 @define
@@ -64,12 +49,16 @@ class Served(ABC):
     retries: int = field(default=RETRIES, validator=validators.ge(0))
     backoff: float = field(default=BACKOFF, validator=validators.gt(0))
     params: dict[str, Any] = field(factory=dict)
+    stream: bool | None = field(default=None, kw_only=True)
     _connection: dict[str, Any] = field(factory=dict, init=False, repr=False)
     _known: dict[str, Any] = field(factory=dict, init=False, repr=False)  # In the form of LiteLLM's list of models.
-    _refused: set[str] = field(factory=set, init=False, repr=False)
-    _longest_reply: int = field(default=sys.maxsize, init=False, repr=False)
-    _retrier: Retrier | None = field(default=None, init=False, repr=False)
+    _reports_cost: bool = field(default=False, init=False, repr=False)
+    _ollama: Ollama | None = field(default=None, init=False, repr=False)
+    _rejections: int = field(default=0, init=False, repr=False)
     _session: Any = field(default=None, init=False, repr=False)
+    _retrier: Retrier = field(init=False, repr=False, eq=False)
+    _parameters: Parameters = field(init=False, repr=False, eq=False)
+    _billing: Billing = field(init=False, repr=False, eq=False)
 
     @params.validator
     def _holds_no_key(self, _: object, params: dict[str, Any]) -> None:
@@ -78,6 +67,8 @@ class Served(ABC):
 
     @property
     def context_tokens(self) -> int:
+        if self._ollama:
+            return self._ollama.context_tokens
         return self._context_tokens or self._known.get("max_input_tokens") or UNKNOWN_CONTEXT
 
     @property
@@ -86,7 +77,7 @@ class Served(ABC):
 
     def check(self, config: Config, dataset: Dataset) -> None:
         self._connect()
-        if config.budget.usd and self.usd(0, 0) is None:
+        if config.budget.usd and self.usd(0, 0) is None and not self._reports_cost:
             raise ConfigError(
                 f"budget.usd: the price of {self.name} is unknown. Give it in dollars for a million tokens, "
                 "as in model.price = { input = 0.5, output = 2.0 }, or set budget.tokens instead."
@@ -101,90 +92,138 @@ class Served(ABC):
 
     def start(self) -> str:
         self._connect()
-        if self._context_tokens or self._known.get("max_input_tokens"):
-            return f"Model: {self.name}."
-        return f"Model: {self.name}. Its context is taken to be {UNKNOWN_CONTEXT:,} tokens (model.context_tokens)."
+        self._ollama = self._find_ollama()
+        remarks = [f"Model: {self.name}."]
+        if self._ollama:
+            remarks.append(self._ollama.remark)
+        elif not self._context_tokens and not self._known.get("max_input_tokens"):
+            remarks.append(f"Its context is taken to be {UNKNOWN_CONTEXT:,} tokens (model.context_tokens).")
+        if warning := retirement_warning(self.name, self._known):
+            remarks.append(warning)
+        return " ".join(remarks)
 
     async def close(self) -> None:
         if self._session:
             await self._session.close()
-        self._session = self._retrier = None
+        self._session = None
 
     async def complete(self, request: Request) -> Reply:
-        self._connect()
-        if self._retrier is None:
-            self._retrier, self._session = Retrier(self.retries, self.backoff), bounded_session()
-        return await self._retrier(self._send, request)
+        if self._session is None:
+            self._open()
+        if self._ollama and size(request.messages) > self._ollama.served:
+            return Reply("", "overflow")
+        reply = await self._retrier(self._answer, request)
+        if self._ollama and reply.usage.input_tokens >= self._ollama.served:  # It has cut the prompt to fit.
+            return Reply("", "overflow", reply.usage)
+        return reply
 
     @abstractmethod
     def _connect(self) -> None:
         """Fills in `_connection`, with its `api_key`, and what is `_known`, unless that has been done."""
 
     @abstractmethod
-    async def _post(self, arguments: dict[str, Any]) -> tuple[Any, float | None]:
-        """The response as OpenAI's JSON, and its cost if that is known. Raises `Unanswered`."""
+    def _find_ollama(self) -> Ollama | None:
+        """The Ollama that serves this model, if one does."""
 
-    async def _send(self, request: Request) -> Reply:
-        arguments = self._arguments(request)
-        arguments["messages"] = [{"role": m.role, "content": await _content(m)} for m in request.messages]
+    @abstractmethod
+    async def _post(self, arguments: dict[str, Any], completion: Completion) -> None:
+        """Sends one request, and adds to `completion` what arrives. It may raise `Failure`."""
+
+    def _open(self) -> None:
+        self._connect()
+        longest = self._known.get("max_output_tokens") or SHORT_REPLY
+        limit = ReplyLimit(self.max_tokens or min(longest, LONGEST_DEFAULT_REPLY, self.context_tokens // 4))
+        self._parameters = Parameters(self.name, self.params, limit, self.stream)
+        self._billing = Billing(self.price, self.usd, self._reports_cost)
+        self._retrier = Retrier(self.retries, self.backoff)
+        self._session = bounded_session()
+
+    async def _answer(self, request: Request) -> Reply:
+        """One try. A request is sent again at once only where the last one has shown how to ask better."""
+        while True:
+            parameters, limit = self._parameters.of(request), self._parameters.reply_tokens(request)
+            try:
+                reply = await self._send(request, parameters)
+            except Failure as failure:
+                self._parameters.adapt(failure, parameters)
+                is_about_the_request = fault_of(failure) in (Fault.TOO_LONG, Fault.UNKNOWN)
+                if not is_about_the_request or self._parameters.of(request) == parameters:
+                    return await self._unanswered(request, failure)
+                continue
+            self._rejections = 0
+            self._parameters.limit.observe(limit if reply.finish == "length" else reply.usage.output_tokens)
+            if reply.finish != "length" or self._parameters.reply_tokens(request) <= limit:
+                return reply
+            await charge_failed_request(
+                evolve(reply, text=f"cut at {limit:,} tokens, to fit a rate limit", thinking="")
+            )
+
+    async def _send(self, request: Request, parameters: dict[str, Any]) -> Reply:
+        """One HTTP request. Raises `Failure`, having charged the run for it if it may be billed."""
+        messages = [{"role": m.role, "content": await _content(m)} for m in request.messages]
+        completion, timed_out = Completion(), False
         try:
-            async with asyncio.timeout(self.timeout):  # A client's own starts again with every byte.
-                return self._reply(*await self._post(arguments))
+            await self._post_in_time(parameters | {"messages": messages}, completion)
+            completion.require_whole()
         except TimeoutError:
-            raise Transient(
-                f"{self.name} sent no whole reply within {self.timeout:g} seconds (model.timeout)"
-            ) from None
-        except Unanswered as refusal:
-            if self._adapts(arguments, refusal):
-                return await self._send(request)
-            if refusal.finish:
-                return Reply("", refusal.finish)
-            message = without_key(self._connection, refusal.message)[:1000]
-            raise classify(self.name, refusal.status, message, refusal.retry_after) from None
+            timed_out = True
+            failure = Failure(f"no whole reply came within {self.timeout:g} seconds (model.timeout)", is_billed=True)
+        except Failure as raised:
+            failure = raised
+        else:
+            usage, is_estimate = self._billing.of_reply(request, completion)
+            text, thinking = (without_key(self._connection, "".join(p)) for p in (completion.text, completion.thinking))
+            return Reply(text.lstrip("\n"), completion.finish, usage, thinking, is_estimate)
+        failure.message = without_key(self._connection, failure.message)
+        if failure.is_billed:
+            limit = self._parameters.reply_tokens(request)
+            usage, is_estimate = self._billing.of_failure(request, completion, limit, timed_out)
+            await charge_failed_request(Reply(failure.message[:300], usage=usage, estimated=is_estimate))
+        raise failure
 
-    def _adapts(self, arguments: dict[str, Any], refusal: Unanswered) -> bool:
-        """Whether later requests will differ in a way that meets the refusal."""
-        if refusal.finish:
-            # The room that is asked for the reply counts too, and no trimming would make up for too much of it.
-            stated = re.search(r"maximum context length is (\d+)", refusal.message)
-            if stated and arguments.get("max_tokens", 0) > int(stated[1]) // 2 and "max_tokens" not in self.params:
-                self._longest_reply = int(stated[1]) // 4
-                return True
-        elif refusal.status in (400, 422):
-            for name in (
-                name for name in _OPTIONAL if name in arguments and re.search(rf"\b{name}\b", refusal.message)
-            ):
-                if name not in self._refused:
-                    log.warning("%s refuses the parameter %s, so it is left out from now on.", self.name, name)
-                    self._refused.add(name)
-                return True
-        return False
+    async def _post_in_time(self, arguments: dict[str, Any], completion: Completion) -> None:
+        """The time starts again whenever the model says more. A client's own would with every byte."""
+        now = asyncio.get_running_loop().time
+        latest = now() + LONGEST_STREAM * self.timeout
+        async with asyncio.timeout(self.timeout) as deadline:
 
-    def _arguments(self, request: Request) -> dict[str, Any]:
-        longest = min(self._known.get("max_output_tokens") or 4096, 32_000, self.context_tokens // 4)
-        optional: dict[str, Any] = {
-            "temperature": request.temperature,
-            "seed": request.seed,
-            "max_tokens": min(request.max_tokens or self.max_tokens or longest, self._longest_reply),
-        }
-        if request.schema:
-            schema = {"name": "reply", "schema": request.schema, "strict": True}
-            optional["response_format"] = {"type": "json_schema", "json_schema": schema}
-        return {name: value for name, value in (optional | self.params).items() if name not in self._refused}
+            def extend() -> None:
+                if not deadline.expired():
+                    deadline.reschedule(min(now() + self.timeout, latest))
 
-    def _reply(self, response: Any, usd: float | None) -> Reply:
+            if arguments.get("stream"):
+                completion.on_progress = extend
+            await self._post(arguments, completion)
+
+    async def _unanswered(self, request: Request, failure: Failure) -> Reply:
+        """The reply to a prompt that is itself at fault. For any other failure, raises the error that it means."""
+        fault = fault_of(failure)
+        if fault is Fault.TOO_LONG:
+            return Reply("", "overflow")
+        if fault is Fault.UNKNOWN:
+            await self._require_other_prompts_to_work(request, failure)
+            self._rejections += 1
+        elif fault is not Fault.REFUSED:
+            raise error_for(self.name, failure)
+        log.warning("%s refused a prompt: %.300s", self.name, failure.message)
+        return Reply("", "refused")
+
+    async def _require_other_prompts_to_work(self, request: Request, rejection: Failure) -> None:
+        """Sends a short prompt with the same parameters, so that a fault of the account is never scored as 0."""
+        if self._rejections >= MOST_REJECTIONS:
+            raise Stopped(f"{self._rejections} prompts in a row were rejected. {error_for(self.name, rejection)}")
+        system = [Message("system", "Be brief.") for message in request.messages[:1] if message.role == "system"]
+        probe = evolve(request, messages=(*system, Message("user", PROBE)))
         try:
-            choice, usage = response["choices"][0], response.get("usage") or {}
-            said = (choice["message"].get("provider_specific_fields") or {}) | choice["message"]
-            parts = said.get("content"), said.get("reasoning_content") or said.get("reasoning")
-            text, thinking = (without_key(self._connection, part or "") for part in parts)
-            sent, received = (int(usage.get(f"{side}_tokens") or 0) for side in ("prompt", "completion"))
-            cached = int((usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0)
-            finish = _FINISH.get(choice.get("finish_reason"), "stop")
-        except (LookupError, TypeError, AttributeError, ValueError):
-            raise Unanswered(f"it sent a reply with no choices, or a broken one: {response!r:.300}") from None
-        usd = self.price.of(sent, received, cached) if self.price else usd
-        return Reply(text.lstrip("\n"), finish, Usage(1, sent, received, usd), thinking)
+            reply = await self._send(probe, self._parameters.of(probe))
+        except Failure as failure:
+            error, fault = error_for(self.name, failure), fault_of(failure)
+            if self._retrier.has_answered and fault is Fault.UNKNOWN:
+                raise Stopped(f"{error}\nIt answered earlier. Resume the run once that is mended.") from None
+            if self._retrier.has_answered and fault is Fault.FOR_NOW:
+                return  # Unlike the prompt, this one was not rejected.
+            raise error from None
+        await charge_failed_request(evolve(reply, text="a check that other prompts are answered", thinking=""))
 
 
 async def _content(message: Message) -> str | list[dict[str, Any]]:

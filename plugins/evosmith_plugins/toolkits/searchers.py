@@ -7,8 +7,7 @@ from attrs import field, frozen
 
 from evosmith import ConfigError, Context, EvosmithError, Mistake, Stopped, settle
 from evosmith_kit import Searcher
-from evosmith_plugins.models.providers import Retrier, Transient
-from evosmith_plugins.models.providers.faults import classify
+from evosmith_plugins.models.providers import Failure, Fault, Retrier, Transient, error_for, fault_of, read_failure
 
 RETRIES = 3
 SECONDS = 30
@@ -54,25 +53,26 @@ class Serper:
                 body = await response.text(errors="replace")
         except (aiohttp.ClientError, TimeoutError) as error:
             raise Transient(f"Serper is not answering: {str(error) or 'it timed out'}") from None
-        said = body.replace(self._key, "[key]")[:300]  # Errors are stored with the run.
+        said = body.replace(self._key, "[key]")  # Errors are stored with the run.
         if response.status != 200:
-            raise self._refusal(response.status, said, response.headers.get("Retry-After"))
+            raise self._error(read_failure(response.status, said, response.headers))
         try:
             found = [result for result in json.loads(body).get("organic", []) if result.get("link")]
         except (ValueError, AttributeError, TypeError):
-            raise Transient(f"Serper sent something other than search results: {said}") from None
+            raise Transient(f"Serper sent something other than search results: {said[:300]}") from None
         return [{"title": r.get("title", ""), "url": r["link"], "snippet": r.get("snippet", "")} for r in found]
 
-    def _refusal(self, status: int, message: str, retry_after: str | None) -> EvosmithError:
-        if "not enough credits" in message.lower():  # It comes as a 400.
+    def _error(self, failure: Failure) -> EvosmithError:
+        fault, status, message = fault_of(failure), failure.status or 0, failure.message[:300]
+        if fault is Fault.OUT_OF_MONEY:
             return Stopped("The Serper account has no credits left. Add some, then resume.")
-        if status == 400:
-            return Mistake(f"The search engine rejected the query. Reword it. {message}")
         if status in (401, 403):
             return EvosmithError(f"Serper refused the key (HTTP {status}). Check {self.api_key_env}.\n{message}")
         if status == 404 or status < 400:
             return EvosmithError(f"There is no Serper API at {self.api_base} (HTTP {status}). Check its api_base.")
-        return classify("Serper", status, message, retry_after)
+        if fault in (Fault.TOO_LONG, Fault.REFUSED, Fault.UNKNOWN):
+            return Mistake(f"The search engine rejected the query. Reword it. {message}")
+        return error_for("Serper", failure)
 
 
 async def gives_titles_urls_and_snippets(searcher: Searcher, ctx: Context) -> None:

@@ -1,6 +1,5 @@
 """The `litellm` and `openai` models, against a loopback server and against a real Ollama."""
 
-import os
 import time
 from pathlib import Path
 
@@ -10,21 +9,8 @@ from attrs import frozen
 import evosmith
 from evosmith import ConfigError, EvosmithError, Message
 from evosmith_kit import ask_for
-from support import Doubling, config, inside, need, number_in
-
-
-def completion(content, finish="stop", **message):
-    choice = {"index": 0, "finish_reason": finish, "message": {"role": "assistant", "content": content, **message}}
-    usage = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15}
-    return (
-        200,
-        {},
-        {"id": "c", "object": "chat.completion", "created": 1, "model": "m", "choices": [choice], "usage": usage},
-    )
-
-
-def failure(status, message, headers=None, **fields):
-    return status, headers or {}, {"error": {"message": message, **fields}}
+from provider_replies import anthropic_events, completion, failure, stream
+from support import Doubling, config, inside, number_in
 
 
 def doubled(request):
@@ -74,17 +60,16 @@ def test_cached_input_has_its_own_price(server):
 @through_litellm
 def test_claude_is_asked_to_cache_what_tasks_share_and_the_conversation_so_far(server):
     usage = {"input_tokens": 10, "output_tokens": 1, "cache_read_input_tokens": 1000}
-    said = {"type": "message", "role": "assistant", "content": [{"type": "text", "text": "Hi"}], "usage": usage}
-    server.answer = lambda _: (200, {}, said | {"id": "1", "model": "claude-sonnet-4-5", "stop_reason": "end_turn"})
+    server.answer = lambda _: stream(*anthropic_events("Hi", usage))
     turns = [Message("system", "Rules"), Message("user", "Example"), Message("assistant", "Code"), Message("user", "?")]
 
     def ask(**options):
-        reply = inside(lambda ctx: ctx.ask(turns), model=model(server, name="anthropic/claude-sonnet-4-5", **options))
+        reply = inside(lambda ctx: ctx.ask(turns), model=model(server, name="anthropic/claude-sonnet-5-5", **options))
         return reply, str(server.requests[-1].body).count("cache_control")
 
     reply, marks = ask()
     assert (marks, ask(cache_prompts=False)[1]) == (2, 0)
-    assert reply.usage.usd == pytest.approx((10 * 3 + 1000 * 0.3 + 15) / 1e6)
+    assert reply.usage.usd == pytest.approx((10 * 2 + 1000 * 0.1 + 5 * 10) / 1e6)
 
 
 @through_litellm
@@ -162,11 +147,9 @@ def test_a_refused_parameter_is_dropped_and_said_once(server, caplog):
 
 
 @pytest.mark.parametrize(
-    ("name", "message"), [("anthropic/claude-sonnet-4-5", "Set ANTHROPIC_API_KEY"), ("smoll", "names no provider")]
+    ("name", "message"), [("anthropic/claude-sonnet-5-5", "Set ANTHROPIC_API_KEY"), ("smoll", "names no provider")]
 )
-def test_a_missing_key_or_provider_is_refused_before_the_run(monkeypatch, name, message):
-    for variable in [variable for variable in os.environ if variable.startswith("ANTHROPIC_")]:
-        monkeypatch.delenv(variable)
+def test_a_missing_key_or_provider_is_refused_before_the_run(name, message):
     with pytest.raises(ConfigError, match=message):
         evosmith.run(config(model=name))
 
@@ -179,16 +162,10 @@ class Colour:
 @pytest.mark.parametrize(
     ("use", "prefix", "path"), [("litellm", "openai/", "/v1"), ("litellm", "ollama_chat/", ""), ("openai", "", "/v1")]
 )
-def test_a_real_ollama_gets_the_length_limit_and_the_schema(use, prefix, path):
-    url, name = os.environ.get("EVOSMITH_TEST_OLLAMA"), os.environ.get("EVOSMITH_TEST_OLLAMA_MODEL")
-    need(
-        url and name,
-        "set EVOSMITH_TEST_OLLAMA to an Ollama's URL, and EVOSMITH_TEST_OLLAMA_MODEL to a model that it has",
-    )
-
+def test_a_real_ollama_gets_the_length_limit_and_the_schema(ollama, use, prefix, path):
     async def ask(ctx):
         return await ctx.ask("Tell a long story.", max_tokens=7), await ask_for(ctx, Colour, "Is red warm?")
 
-    story, colour = inside(ask, model={"use": use, "name": prefix + name, "api_base": url + path})
+    story, colour = inside(ask, model={"use": use, "name": prefix + ollama.model, "api_base": ollama.url + path})
     assert (story.finish, story.usage.output_tokens) == ("length", 7)
     assert isinstance(colour.is_warm, bool)

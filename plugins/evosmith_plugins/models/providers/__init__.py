@@ -1,30 +1,37 @@
-"""Reaching providers, for models and embedders alike."""
+"""What models, embedders and searchers share to reach a provider."""
 
 from evosmith_plugins.models.providers.client import (
     connection,
+    failure_of,
     given_key,
     import_litellm,
-    refusal,
+    listed,
     require_url,
-    retry_after,
+    retirement_warning,
+    server_in_environment,
     without_key,
 )
-from evosmith_plugins.models.providers.faults import Transient, classify
+from evosmith_plugins.models.providers.failure import Failure, read_failure
+from evosmith_plugins.models.providers.faults import Fault, Transient, error_for, fault_of
 from evosmith_plugins.models.providers.retries import BACKOFF, RETRIES, Retrier
-from evosmith_plugins.models.providers.transport import bounded_session
 
 __all__ = [
     "BACKOFF",
     "RETRIES",
+    "Failure",
+    "Fault",
     "Retrier",
     "Transient",
-    "bounded_session",
-    "classify",
     "connection",
+    "error_for",
+    "failure_of",
+    "fault_of",
     "given_key",
     "import_litellm",
-    "refusal",
+    "listed",
+    "read_failure",
     "require_url",
-    "retry_after",
+    "retirement_warning",
+    "server_in_environment",
     "without_key",
 ]

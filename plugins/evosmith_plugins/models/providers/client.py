@@ -3,13 +3,19 @@
 import gc
 import logging
 import os
+from collections.abc import Iterator
 from contextlib import suppress
+from datetime import date, timedelta
 from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
 
-from evosmith import ConfigError, EvosmithError, redacted
-from evosmith_plugins.models.providers.faults import classify
+from evosmith import ConfigError, redacted
+from evosmith_plugins.models.providers.failure import Failure, read_failure
+
+RETIREMENT_NOTICE = timedelta(days=90)
+# LiteLLM signs in with these too, though its check of the environment does not name them.
+_OTHER_CREDENTIALS = {"azure": ("AZURE_OPENAI_API_KEY", "AZURE_AD_TOKEN", "AZURE_CLIENT_ID")}
 
 
 @cache
@@ -36,14 +42,41 @@ def connection(name: str, api_base: str | None, api_key_env: str | None) -> dict
         ) from None
     if api_base:
         require_url(api_base)
+    own_server = api_base or server_in_environment(provider)
+    if provider == "azure" and not own_server:
+        raise ConfigError(f"model: {name} needs the address of your resource. Set AZURE_API_BASE, or model.api_base.")
     key = given_key(name, api_key_env)
-    own_server = api_base or any(os.environ.get(f"{provider.upper()}_{end}") for end in ("API_BASE", "BASE_URL"))
-    missing = [v for v in litellm.validate_environment(name)["missing_keys"] if v.endswith("_API_KEY")]
-    if missing and not key:
-        if not own_server:
-            raise ConfigError(f"model: {name} needs a key. Set {' or '.join(missing)} in the environment.")
+    # Where one of a provider's variables is unset, LiteLLM may list them all as missing.
+    wanted = [v for v in litellm.validate_environment(name)["missing_keys"] if v.endswith("_API_KEY")]
+    has_credentials = any(os.environ.get(variable) for variable in (*wanted, *_OTHER_CREDENTIALS.get(provider, ())))
+    if wanted and not key and not has_credentials:
+        if not own_server or provider == "azure":
+            raise ConfigError(f"model: {name} needs a key. Set {' or '.join(wanted)} in the environment.")
         key = "none"  # Clients insist on a key, though a server of one's own rarely does.
     return {"model": name, "api_base": api_base, "api_key": key}
+
+
+def server_in_environment(provider: str) -> str | None:
+    return os.environ.get(f"{provider.upper()}_API_BASE") or os.environ.get(f"{provider.upper()}_BASE_URL")
+
+
+def listed(name: str) -> dict[str, Any]:
+    """What LiteLLM's list of models says of this one."""
+    models = import_litellm().model_cost
+    return models.get(name) or models.get(name.partition("/")[2]) or {}
+
+
+def retirement_warning(name: str, known: dict[str, Any]) -> str | None:
+    """For a model whose entry in LiteLLM's list says that it has been retired, or soon will be."""
+    try:
+        day = date.fromisoformat(known["deprecation_date"])
+    except (KeyError, TypeError, ValueError):
+        return None
+    if day > date.today() + RETIREMENT_NOTICE:
+        return None
+    tense = "was" if day <= date.today() else "will be"
+    successor = f", such as {known['successor_model']}" if known.get("successor_model") else ""
+    return f"Warning: {name} {tense} retired on {day}, by LiteLLM's list of models. Choose a newer one{successor}."
 
 
 def require_url(api_base: str) -> None:
@@ -66,11 +99,34 @@ def without_key(connection: dict[str, Any], text: str) -> str:
     return redacted(text.replace(key, "[key]") if len(key) >= 8 else text)
 
 
-def refusal(connection: dict[str, Any], error: Exception) -> EvosmithError:
-    """What one of LiteLLM's exceptions means for the run."""
-    message = without_key(connection, str(error))
-    return classify(connection["model"], getattr(error, "status_code", None), message[:1000], retry_after(error))
+def failure_of(error: Exception) -> Failure:
+    """What the provider said, from under LiteLLM's exceptions, which change its status and drop its fields."""
+    from aiohttp import ClientConnectorError, ClientError
+
+    causes = list(_causes(error))
+    for cause in reversed(causes):
+        response = getattr(cause, "response", None)
+        with suppress(AttributeError, RuntimeError):  # There is no response, or its body was never read.
+            if response is not None and response.status_code != 200 and response.text:
+                return read_failure(response.status_code, response.text, response.headers)
+    for cause in reversed(causes):
+        if isinstance(body := getattr(cause, "body", None), dict):  # An error in mid-stream.
+            return read_failure(200, body)
+    status = getattr(error, "litellm_provider_origin_status", None) or getattr(error, "status_code", None)
+    message = str(error).partition("\nTraceback")[0]
+    failure = read_failure(status, {"message": message}, getattr(error, "litellm_response_headers", None))
+    if isinstance(error, import_litellm().ContextWindowExceededError):
+        failure.codes |= {"context_length_exceeded"}
+    elif isinstance(error, import_litellm().ContentPolicyViolationError):
+        failure.codes |= {"content_policy_violation"}
+    if any(isinstance(cause, ClientError | TimeoutError) for cause in causes):
+        failure.is_billed = not any(isinstance(cause, ClientConnectorError) for cause in causes)
+    return failure
 
 
-def retry_after(error: Exception) -> str | None:
-    return (getattr(error, "litellm_response_headers", None) or {}).get("retry-after")
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    seen = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        yield error
+        error = error.__cause__ or error.__context__

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from attrs import define, field
 
-from evosmith_plugins.models.providers.faults import Transient
+from evosmith_plugins.models.providers.faults import LONGEST_WAIT, Transient
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -19,10 +19,9 @@ R = TypeVar("R")
 log = logging.getLogger("evosmith")
 
 RETRIES = 12  # If 3 calls in 10 fail, one in six million fails this often.
-RETRIES_OF_A_STRANGER = 5
+RETRIES_BEFORE_ANY_ANSWER = 5
 BACKOFF = 0.25
 LONGEST_BACKOFF = 60  # Times the first.
-LONGEST_WAIT = 120.0
 WARN_EVERY = 60.0
 
 
@@ -41,9 +40,7 @@ class Throttle:
 
     @asynccontextmanager
     async def slot(self) -> AsyncIterator[None]:
-        while (pause := self._closed_until - time.monotonic()) > 0 or self._in_flight + 1 > self.window:
-            self._freed.clear()
-            await (asyncio.sleep(pause) if pause > 0 else self._freed.wait())
+        await self._wait_for_room()
         self._in_flight += 1
         started = time.monotonic()
         try:
@@ -62,6 +59,17 @@ class Throttle:
             self._in_flight -= 1
             self._freed.set()
 
+    async def _wait_for_room(self) -> None:
+        while True:
+            pause = self._closed_until - time.monotonic()
+            if pause > 0:
+                await asyncio.sleep(pause)
+            elif self._in_flight + 1 > self.window:
+                self._freed.clear()
+                await self._freed.wait()
+            else:
+                return
+
 
 @define
 class Retrier:
@@ -70,7 +78,7 @@ class Retrier:
     retries: int = RETRIES
     backoff: float = BACKOFF
     throttle: Throttle = field(factory=Throttle)
-    _has_answered: bool = False
+    has_answered: bool = False
     _warned_at: float = -math.inf
 
     async def __call__(self, send: Callable[[R], Awaitable[T]], request: R) -> T:
@@ -79,7 +87,7 @@ class Retrier:
         async def once() -> T:
             async with self.throttle.slot():
                 response = await send(request)
-            self._has_answered = True
+            self.has_answered = True
             return response
 
         retrying = AsyncRetrying(
@@ -92,8 +100,9 @@ class Retrier:
         return await retrying(once)
 
     def _gives_up(self, state: Any) -> bool:
-        is_there = self._has_answered or state.outcome.exception().crowded
-        return bool(state.attempt_number > (self.retries if is_there else min(self.retries, RETRIES_OF_A_STRANGER)))
+        is_there = self.has_answered or state.outcome.exception().crowded
+        retries = self.retries if is_there else min(self.retries, RETRIES_BEFORE_ANY_ANSWER)
+        return bool(state.attempt_number > retries)
 
     def _pause(self, state: Any) -> float:
         """An exponential back-off with jitter, and at least what the provider asked for."""
