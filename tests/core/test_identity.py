@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 import evosmith
 from evosmith import AgentContext, ConfigError, Context, EvosmithError, Message, Reply, Verdict
-from evosmith.config.identity import describe_path
+from evosmith.config.describing import describe_path
 from evosmith.testing import Scripted
 from support import Doubling, ask_sql, config, everything_in, final_library, inside, pupil, write_tasks
 

@@ -8,7 +8,8 @@ from attrs import evolve, frozen
 
 from evosmith.config import settings
 from evosmith.config.builder import Builder
-from evosmith.config.identity import PACE, differences, listed
+from evosmith.config.describing import differences, listed
+from evosmith.config.identity import PACE
 from evosmith.config.settings import DEFAULTS, Source, Table
 from evosmith.config.setup import storable
 from evosmith.spec.concurrency import block_on, settle

@@ -10,7 +10,7 @@ from typing import Any
 from attrs import frozen
 
 from evosmith.config import plugin_code
-from evosmith.config.identity import describe_path
+from evosmith.config.describing import describe_path
 from evosmith.config.secrets import may_hold_key
 from evosmith.spec.errors import ConfigError
 from evosmith.spec.serialise import digest

@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from evosmith.api.project import copies_of
-from evosmith.config.identity import PACE, Change, Part, Record, listed
+from evosmith.config.describing import Change, listed
+from evosmith.config.identity import PACE, Part, Record
 from evosmith.config.registry import Registry
 from evosmith.config.setup import Setup, storable
 from evosmith.spec.values import Dataset

@@ -14,7 +14,7 @@ from evosmith.api.origin import Origin
 from evosmith.api.project import Move, stand_ins
 from evosmith.api.questions import Question, TaskForm
 from evosmith.config import settings
-from evosmith.config.identity import listed
+from evosmith.config.describing import listed
 from evosmith.config.settings import Source, Tasks
 from evosmith.config.setup import OBJECT, Setup, new_builder, started
 from evosmith.engine import loop

@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 import attrs
 
-from evosmith.config.identity import Describer, options_of
+from evosmith.config.describing import Describer, options_of
 from evosmith.config.registry import Registry
 from evosmith.config.settings import as_table
 from evosmith.spec.errors import ConfigError, nearest

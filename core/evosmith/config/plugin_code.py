@@ -11,6 +11,8 @@ from importlib.util import find_spec, resolve_name
 from pathlib import Path
 from typing import Any
 
+from evosmith.spec.serialise import digest
+
 log = logging.getLogger("evosmith")
 
 BUILT_IN = ("evosmith", "evosmith_kit", "evosmith_plugins")
@@ -19,13 +21,26 @@ MOST_DATA_BYTES = 2**20  # A larger file beside a plugin's code counts by its si
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 _Definition = _Function | ast.ClassDef
 _first_read: dict[str, tuple[object, bytes]] = {}
+_built_in_digests: dict[tuple[str, str], str] = {}
 
 
-def sources_of(definition: Any) -> dict[str, object]:
+def code_digest(definition: Any) -> str:
+    """A digest of the code behind a class or a function, or "" if that is Python's, the core's or the kit's."""
+    key = definition.__module__, definition.__qualname__
+    if key in _built_in_digests:
+        return _built_in_digests[key]
+    sources = _sources_of(definition)
+    found = digest(sources) if sources else ""
+    if str(definition.__module__).partition(".")[0] in BUILT_IN:  # Unlike a user's code, these are never reloaded.
+        _built_in_digests[key] = found
+    return found
+
+
+def _sources_of(definition: Any) -> dict[str, object]:
     """By module name: the statements of its own module that `definition` uses, and the modules that those import.
 
     Libraries are not followed, but the plugin's own package and the user's own modules are. Of the core and the
-    kit, see `engine_sources`. The name "" stands for its own module, as a plugin file's name depends on its path.
+    kit, see `engine_digest`. The name "" stands for its own module, as a plugin file's name depends on its path.
     """
     module = sys.modules.get(getattr(definition, "__module__", ""))
     file = getattr(module, "__file__", None) or ""
@@ -46,12 +61,12 @@ def sources_of(definition: Any) -> dict[str, object]:
 
 
 @cache
-def engine_sources() -> list[bytes]:
-    """The code on which every run depends."""
+def engine_digest() -> str:
+    """A digest of the code on which every run depends."""
     core = Path(__file__).parents[1]
     kit = _locate("evosmith_kit", core)
     folders = [core / "spec", core / "engine", *([kit.parent] if kit else [])]
-    return [path.read_bytes() for folder in folders for path in sorted(folder.rglob("*.py"))]
+    return digest([path.read_bytes() for folder in folders for path in sorted(folder.rglob("*.py"))])
 
 
 def is_from_library(definition: Any) -> bool:

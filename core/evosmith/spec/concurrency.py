@@ -13,7 +13,8 @@ T = TypeVar("T")
 MaybeAsync: TypeAlias = T | Awaitable[T]
 """What a component's method returns, whether it is a `def` or an `async def`."""
 
-_TIED_TO_THREAD = re.compile(r"main thread|same thread|threaded environment|(running|current) event loop")
+_WRONG_THREAD = re.compile(r"main thread|same thread|threaded environment|(running|current) event loop")
+_tied_to_this_thread: list[object] = []
 
 
 async def settle(result: MaybeAsync[T]) -> T:
@@ -23,7 +24,8 @@ async def settle(result: MaybeAsync[T]) -> T:
 
 async def without_blocking(method: Callable[..., MaybeAsync[T]], *arguments: object) -> T:
     """Calls a component's method. A plain `def` may block, so it runs in a thread while other work goes on."""
-    if inspect.iscoroutinefunction(method):
+    function = getattr(method, "__func__", method)
+    if inspect.iscoroutinefunction(method) or function in _tied_to_this_thread:
         return await settle(method(*arguments))
     outcome: Future[MaybeAsync[T]] = Future()
 
@@ -39,9 +41,10 @@ async def without_blocking(method: Callable[..., MaybeAsync[T]], *arguments: obj
     try:
         result = await asyncio.wrap_future(outcome)
     except Exception as error:
-        if not _TIED_TO_THREAD.search(str(error)):
+        if not _WRONG_THREAD.search(str(error)):
             raise
-        result = method(*arguments)  # Signals, SQLite connections and the event loop work only in this thread.
+        _tied_to_this_thread.append(function)  # Signals, SQLite connections and the event loop work only here.
+        result = method(*arguments)
     return await settle(result)
 
 

@@ -14,7 +14,8 @@ from attrs import define, evolve, field, frozen
 
 from evosmith.api import recording
 from evosmith.config.builder import object_ids
-from evosmith.config.identity import NAMES_ONLY, PACE, Record, listed
+from evosmith.config.describing import listed
+from evosmith.config.identity import NAMES_ONLY, PACE, Record
 from evosmith.config.registry import Registry
 from evosmith.config.setup import OBJECT, Setup, storable
 from evosmith.engine import loop
