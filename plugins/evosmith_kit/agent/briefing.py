@@ -7,7 +7,7 @@ from attrs import evolve
 
 from evosmith import AgentContext, Asset, Example, Message, Task
 from evosmith_kit.agent.conversation import dialogue, fit_conversation, system_texts
-from evosmith_kit.dialogue.fitting import IMAGE_TOKENS, MOST_FILES, describe_files, size
+from evosmith_kit.dialogue.fitting import IMAGE_TOKENS, MOST_FILES, describe_task, size
 from evosmith_kit.documents import images_of
 from evosmith_kit.given_assets import as_instructions, is_given
 
@@ -69,8 +69,3 @@ def describe_sandbox(ctx: AgentContext, task: Task) -> str:
     if not lines:
         return ctx.config.sandbox.description
     return "\n".join([ctx.config.sandbox.description, "You can also call:", *lines])
-
-
-def describe_task(task: Task, chars: int = 300) -> str:
-    """The task's text, with any earlier turns, and the start of each of its files."""
-    return f"{task.transcript}\n\n{describe_files(task, chars)}".strip()

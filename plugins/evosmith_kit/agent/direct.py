@@ -7,9 +7,9 @@ from typing import ClassVar
 from attrs import evolve, frozen
 
 from evosmith import AgentContext, Asset, Example, Mistake, Task
-from evosmith_kit.agent.briefing import describe_task, opening_messages
+from evosmith_kit.agent.briefing import opening_messages
 from evosmith_kit.dialogue.answers import stated_answer
-from evosmith_kit.dialogue.fitting import prompt_limit
+from evosmith_kit.dialogue.fitting import describe_task, prompt_limit
 from evosmith_kit.dialogue.replies import reply_text
 from evosmith_kit.dialogue.templates import render, template
 from evosmith_kit.documents import DOCUMENTS, images_of, read_document, suffix_of

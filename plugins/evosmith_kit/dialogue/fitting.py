@@ -38,6 +38,11 @@ def clip(text: str, chars: int) -> str:
     return f"{text[:half]}\n[{len(text) - 2 * half} characters cut]\n{text[-half:]}"
 
 
+def describe_task(task: Task, chars: int = 300) -> str:
+    """The task's text, with any earlier turns, and the start of each of its files."""
+    return f"{task.transcript}\n\n{describe_files(task, chars)}".strip()
+
+
 def describe_files(task: Task, chars: int = 300) -> str:
     """The start of each of a task's text files. Of a binary file, or of many files, only the name and size."""
     parts = []
