@@ -17,7 +17,7 @@ OFFERED = [
     for offered in Registry()
     if offered.kind not in ("preset", "sandbox")  # Those have a file of their own, as has the cluster.
     and offered.plugin != "cluster"
-    and offered.value.__module__.split(".")[0] in ("evosmith", "evosmith_plugins")
+    and offered.is_built_in
 ]
 WORLD = "class Environment:\n def __init__(self, task): pass\n def go(self): 'Goes.'\n def score(self): return 0"
 SERVER = "from mcp.server import MCPServer\nMCPServer('none').run()"

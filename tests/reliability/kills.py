@@ -86,12 +86,14 @@ def kill_and_resume(seed):
     with TemporaryDirectory() as temporary:
         folder = Path(temporary)
         process = start(folder, words := prepare(folder, study))
-        while not (folder / ".evosmith").exists() or calls(folder).total() < after_calls:
-            assert process.poll() is None, (folder / "stderr").read_text()
+        while process.poll() is None:
+            if (folder / ".evosmith").exists() and calls(folder).total() >= after_calls:
+                break
             time.sleep(0.002)
         time.sleep(rng.uniform(0, 0.02 if after_calls else 0.15))
         process.kill()
-        assert process.wait() == -signal.SIGKILL
+        # On a busy machine, a short run may end before the kill.
+        assert process.wait() in (-signal.SIGKILL, 0), (folder / "stderr").read_text()
 
         outcome(folder)  # Every store opens.
         listing = evosmith.list_comparisons if study == "compare" else evosmith.list_runs

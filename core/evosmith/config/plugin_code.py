@@ -197,7 +197,9 @@ def _imported(
     while pending:
         for name in _imports(*pending.pop()):
             top = name.partition(".")[0]
-            if name in found or top in sys.stdlib_module_names or (top in BUILT_IN and top != root):
+            if name in found or top in sys.stdlib_module_names:
+                continue
+            if top != root and (top in BUILT_IN or root in BUILT_IN):  # Built-in code imports none of the user's.
                 continue
             path = _locate(name, folder)
             if path and (top == root or not _is_library(path)):

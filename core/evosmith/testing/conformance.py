@@ -16,7 +16,6 @@ from evosmith.spec.concurrency import settle
 from evosmith.spec.errors import nearest
 from evosmith.spec.library import Bundle, Library
 from evosmith.spec.values import Result
-from evosmith.store.reading import open_run
 from evosmith.testing import confinement
 from evosmith.testing.expectations import EXPECTED, Sample
 from evosmith.testing.scripted import Scripted, improvise
@@ -36,7 +35,7 @@ class Check:
 
     def __call__(self, component: object, **config: object) -> None:
         """`component` is an object, or as a config names it. `config` holds further keys for the run around it."""
-        failures: list[BaseException] = []
+        outcomes: list[Exception | None] = []
         check = self
 
         class Inspector:
@@ -46,19 +45,19 @@ class Check:
                 try:
                     await check._inspect(ctx, component)
                 except Exception as error:
-                    failures.append(error)
+                    outcomes.append(error)
                 else:
-                    ctx.measure("conforms", 1)
+                    outcomes.append(None)
                 return ()
 
         keys = {"preset": "baseline", "model": Scripted(improvise), "sandbox": "monty", "tasks": Sample()}
         keys |= {"library": [Sample()], "scheduler": _Once(), "learners": [Inspector()], **config}
         with TemporaryDirectory() as store:
             start_run(keys, store=store, plugins=self._plugins)
-            if failures:
-                raise failures[0]
-            with open_run(store=store) as run:
-                assert run.sql("FROM measures WHERE name = 'conforms'"), "no attempt was scored, so nothing was checked"
+        assert outcomes, "no attempt was scored, so nothing was checked"
+        failures = [outcome for outcome in outcomes if outcome is not None]
+        if failures:
+            raise failures[0]
 
     async def _inspect(self, ctx: LearnerContext, component: object) -> None:
         engine = ctx._engine
