@@ -4,7 +4,8 @@ import asyncio
 import json
 
 from evosmith import Message, Request
-from evosmith_plugins.models import LiteLLM, OpenAI
+from evosmith_plugins.models.compatible import OpenAI
+from evosmith_plugins.models.provider import LiteLLM
 
 USAGE = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15}
 ENVELOPE = {"id": "c", "created": 1, "model": "m"}

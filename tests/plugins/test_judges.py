@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import evosmith
 from evosmith import ConfigError
 from evosmith.testing import Scripted
-from evosmith_plugins.judges import Contains, Exact, Match, Numeric, Regex
+from evosmith_plugins.judges.reference import Contains, Exact, Match, Numeric, Regex
 from support import config, fenced, inside, write_tasks
 
 

@@ -7,8 +7,8 @@ import pytest
 import evosmith
 from evosmith import ConfigError
 from evosmith.testing import Scripted
-from evosmith_plugins.tasks import Files
 from evosmith_plugins.tasks.columns import Columns
+from evosmith_plugins.tasks.files import Files
 from support import write_tasks
 
 WORDS = ["fig", "plum", "pear"]

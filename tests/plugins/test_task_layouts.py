@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import evosmith
 from evosmith import ConfigError, Message, Task, load_tasks, parse_assignment
-from evosmith_plugins.tasks import Files
+from evosmith_plugins.tasks.files import Files
 from support import write_tasks
 
 QUESTION = "Which is a metal?"

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evosmith import ConfigError, Task, load_tasks
-from evosmith_plugins.tasks import Files
+from evosmith_plugins.tasks.files import Files
 from evosmith_plugins.tasks.splits import Split, divide
 from support import public_data, write_tasks
 

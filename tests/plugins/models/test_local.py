@@ -11,7 +11,7 @@ import transformers
 import evosmith
 from evosmith import ConfigError, Message, Request
 from evosmith_kit import CODE_BLOCK
-from evosmith_plugins.models import Local
+from evosmith_plugins.models.local import Local
 from evosmith_plugins.models.local.batcher import Batcher
 from evosmith_plugins.models.local.linear import Int8Linear, best_kernel, fbgemm, has_onednn, onednn, speed_up
 from evosmith_plugins.models.local.network import PLAIN_ATTENTION, Network

@@ -6,7 +6,7 @@ import pytest
 
 import evosmith
 from evosmith import ConfigError
-from evosmith_plugins.models import LiteLLM
+from evosmith_plugins.models.provider import LiteLLM
 from evosmith_plugins.models.providers import import_litellm
 from provider_replies import answering, ask, client, completion, failure, gemini_reply, reply_to
 from support import Doubling, config

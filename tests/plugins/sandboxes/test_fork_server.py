@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from evosmith import Limits, Outage
-from evosmith_plugins.sandboxes import Bubblewrap
+from evosmith_plugins.sandboxes.bubblewrap import Bubblewrap
 
 MARK = """
 import os, socket

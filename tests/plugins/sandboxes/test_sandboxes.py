@@ -13,7 +13,8 @@ from evosmith import Asset, Attempt, ConfigError, Task
 from evosmith.testing import Scripted, conformance
 from evosmith_kit import first_failure
 from evosmith_plugins.judges.checker import Checker
-from evosmith_plugins.sandboxes import Auto, Bubblewrap
+from evosmith_plugins.sandboxes.auto import Auto
+from evosmith_plugins.sandboxes.bubblewrap import Bubblewrap
 from support import Doubling, config, everything_in, fenced, inside, library_of
 
 

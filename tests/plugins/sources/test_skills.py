@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from evosmith import Library
 from evosmith_plugins.cli.folders import write_files
 from evosmith_plugins.interchange.skills import skill_files
-from evosmith_plugins.sources import Skills
+from evosmith_plugins.sources.skills import Skills
 
 
 def page(folder, front_matter="description: Folds maps."):
