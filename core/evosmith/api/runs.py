@@ -8,7 +8,7 @@ from typing import Any
 
 from attrs import evolve
 
-from evosmith.api import recording
+from evosmith.api import recording, revising
 from evosmith.api.agent import Agent, for_solving
 from evosmith.api.origin import Origin
 from evosmith.api.project import Move, stand_ins
@@ -134,7 +134,7 @@ def revisit(
                 if written.fact("status") != "done":
                     raise ConfigError(f"The run {folder.name} has not finished. Resume it first.")
                 recording.say_changes(setup, written, "Its library is tried with things as they are now.")
-                bundles = await loop.revisit(Engine(setup, dataset, written), number, learner)
+                bundles = await revising.revisit(Engine(setup, dataset, written), number, learner)
             if not bundles:
                 return None
             if setup.config.protocol == "online":
@@ -145,7 +145,7 @@ def revisit(
                 recording.set_pace(setup, written)
                 recording.take_up(setup, written)
                 engine = Engine(setup, dataset, written)
-                await loop.revise(engine, number, bundles)
+                await revising.revise(engine, number, bundles)
                 return await loop.drive(engine)
 
     return block_on(work())

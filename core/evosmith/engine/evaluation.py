@@ -93,7 +93,8 @@ async def _attempt(ctx: AgentContext, task: Task, restarts: int) -> Attempt:
     # an agent that is shown the same things makes the same requests, and the journal answers them.
     trace, place = Trace(), ("attempt", task.key, ctx.sample)
     agent = AgentContext(ctx._engine, ctx.seed, ctx.library, ctx.notes, place, ctx.stage, sample=ctx.sample)
-    agent = evolve(agent, trace=trace, restarts=restarts, may_restart=restarts < MOST_RESTARTS)
+    may_restart = restarts < MOST_RESTARTS and not traits(ctx.config.planner).is_outside  # That cannot be broken off.
+    agent = evolve(agent, trace=trace, restarts=restarts, may_restart=may_restart)
     answer = error = fault = None
     try:
         answer = await settle(ctx.config.planner.solve(agent, task))

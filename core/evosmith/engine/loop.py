@@ -13,9 +13,8 @@ from evosmith.engine.reserve import RECENT, Reserve, Reserved, least_attempt
 from evosmith.spec.concurrency import settle
 from evosmith.spec.errors import ConfigError, EvosmithError, Mistake, Stopped, nearest
 from evosmith.spec.events import RoundClosed, RunStarted, StageStarted
-from evosmith.spec.history import Decision, Outcome, Proposal, Round
+from evosmith.spec.history import Outcome, Round
 from evosmith.spec.library import Asset, Bundle, Library
-from evosmith.spec.protocols import Learner
 from evosmith.spec.redaction import redacted
 from evosmith.spec.serialise import digest
 from evosmith.spec.values import Result, Task
@@ -114,31 +113,6 @@ async def starting_library(ctx: LearnerContext) -> Library:
         raise ConfigError(f"library: {mistake}.") from None
 
 
-async def revisit(engine: Engine, seed: int, learner: Learner) -> Sequence[Bundle]:
-    ctx = _finished(engine, seed)
-    results = await ctx.evaluate(ctx.library, ctx.validation)
-    return await settle(learner.learn(ctx, ctx.library, results, ()))
-
-
-async def revise(engine: Engine, seed: int, bundles: Sequence[Bundle]) -> None:
-    """One more round, whose library becomes the final one. The scores of the old one are forgotten."""
-    ctx = _finished(engine, seed)
-    head = ctx.library
-    for bundle in bundles:
-        parent, head = head, head.apply(bundle)
-        review.record(ctx, Proposal(bundle, parent.id, (Decision(True, "it was asked for", "user"),), head.id))
-    _close_round(ctx, ctx.library, ())
-    engine.store.sql("DELETE FROM results WHERE seed = ? AND stage = 'after'", [seed])
-    final = {"library": head.id, "notes": ctx.notes, "cut_by": None}
-    engine.store.record(**{f"final/{seed}": final, f"cut/{seed}": None}, revised=True)
-
-
-def _finished(engine: Engine, seed: int) -> LearnerContext:
-    store = engine.store
-    library, notes, history = store.library(seed), store.notes(seed), store.history(seed)
-    return LearnerContext(engine, seed, library, notes, place=("revisit",), stage="revisit", history=history)
-
-
 async def _round(ctx: LearnerContext, batch: Sequence[Task]) -> None:
     engine, history = ctx._engine, ctx.history
     library = await settle(ctx.config.lineage.pick(_at(ctx, "pick")))
@@ -168,12 +142,12 @@ async def _round(ctx: LearnerContext, batch: Sequence[Task]) -> None:
             cut = limit
 
     if not cut or head is not library:
-        _close_round(ctx, library, results, str(cut) if cut else None)
+        close_round(ctx, library, results, str(cut) if cut else None)
     if cut:
         raise cut
 
 
-def _close_round(ctx: LearnerContext, library: Library, results: Sequence[Result], cut_by: str | None = None) -> None:
+def close_round(ctx: LearnerContext, library: Library, results: Sequence[Result], cut_by: str | None = None) -> None:
     history = ctx.history
     # Rejections arrive in any order from concurrent learners. Commits keep theirs.
     proposals = sorted(history.open_proposals, key=lambda p: (p.accepted, "" if p.accepted else digest(p)))

@@ -41,7 +41,10 @@ class Channel:
                 case "cancel", number if number in self._answering:
                     self._answering[number].cancel()
                 case "reply", number, value, error if (asked := self._asked.get(number)) and not asked.done():
-                    asked.set_exception(error) if error else asked.set_result(value)
+                    if error:
+                        asked.set_exception(error)
+                    else:
+                        asked.set_result(value)
 
     def lose(self) -> None:
         """The other end is gone: every call to it, now or later, raises `Outage`."""
@@ -53,7 +56,8 @@ class Channel:
     async def _call(self, name: str, *arguments: object) -> Any:
         if self.is_lost:
             raise _lost()
-        self._send("call", number := next(self._numbers), name, arguments)
+        number = next(self._numbers)
+        self._send("call", number, name, arguments)
         self._asked[number] = asyncio.get_running_loop().create_future()
         try:
             return await self._asked[number]
@@ -84,6 +88,6 @@ def _portable(error: BaseException) -> Exception:
     if isinstance(error, EvosmithError):
         known = next(cls for cls in type(error).__mro__ if cls.__module__.startswith("evosmith."))
         return known(str(error))  # type: ignore[no-any-return]
-    stranger = RuntimeError(f"{type(error).__name__}: {error}")
-    stranger.add_note("".join(traceback.format_exception(error)))
-    return stranger
+    foreign = RuntimeError(f"{type(error).__name__}: {error}")
+    foreign.add_note("".join(traceback.format_exception(error)))
+    return foreign

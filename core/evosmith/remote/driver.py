@@ -47,15 +47,17 @@ class Remote(Channel):
 
     async def _attempt(self, ctx: "AgentContext", task: Task) -> Attempt:
         run = await self._open(ctx._engine)
-        job = self._jobs[number := next(self._job_numbers)] = _Job(ctx._engine)
+        number = next(self._job_numbers)
+        job = self._jobs[number] = _Job(ctx._engine)
         try:
             setting = (ctx.seed, ctx.notes, ctx.stage, ctx.sample)
             tried: Attempt = await self._call("attempt", number, run, self._changes_in(ctx.library), setting, task)
             return tried
         finally:
             del self._jobs[number]
-            for service in job.services if not self.is_lost else ():  # A lost worker's calls are already paid for.
-                service.cancel()
+            if not self.is_lost:  # A lost worker's calls are already paid for.
+                for service in job.services:
+                    service.cancel()
             await asyncio.gather(*job.services, return_exceptions=True)
 
     async def _open(self, engine: Engine) -> int:
@@ -81,10 +83,13 @@ class Remote(Channel):
         return base.id, library.id, library.parents, library._changes_from(base), forgotten
 
     def _serve(self, service: Callable[..., Awaitable[Any]], number: int, *arguments: object) -> Awaitable[Any]:
-        if not (job := self._jobs.get(number)):  # It was cancelled, and the worker has yet to hear.
-            (refused := asyncio.get_running_loop().create_future()).cancel()
+        job = self._jobs.get(number)
+        if not job:  # It was cancelled, and the worker has yet to hear.
+            refused = asyncio.get_running_loop().create_future()
+            refused.cancel()
             return refused
-        job.services.add(serving := asyncio.ensure_future(service(job.engine, *arguments)))
+        serving = asyncio.ensure_future(service(job.engine, *arguments))
+        job.services.add(serving)
         serving.add_done_callback(job.services.discard)
         return serving
 

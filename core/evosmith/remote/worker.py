@@ -46,14 +46,16 @@ class Worker(Channel):
         self._callback_numbers = count()
 
     async def close(self) -> None:
-        for answer in (answers := list(self._answering.values())):
+        answers = list(self._answering.values())
+        for answer in answers:
             answer.cancel()
         await asyncio.gather(*answers, return_exceptions=True)
         await self._stack.aclose()
 
     async def _open(self, run: int, payload: Payload) -> None:
         paths = payload.paths(self._folder)
-        if (files := tuple(paths[path] for path in payload.plugin_files.values())) not in self._registries:
+        files = tuple(paths[path] for path in payload.plugin_files.values())
+        if files not in self._registries:
             self._registries[files] = Registry(files)
         config, new = payload.unpack(self._registries[files], paths, self._components)
         for number, component, identity in new:
@@ -73,7 +75,8 @@ class Worker(Channel):
         self._libraries[id] = library
         for old in forgotten:
             del self._libraries[old]
-        (seed, notes, stage, sample), engine = setting, cast(Engine, _Relay(self, job, *self._runs[run]))
+        seed, notes, stage, sample = setting
+        engine = cast(Engine, _Relay(self, job, *self._runs[run]))
         return evaluation.attempt(AgentContext(engine, seed, library, notes, stage=stage, sample=sample), task)
 
     async def _do(self, callback: int, *arguments: object) -> object:
@@ -90,7 +93,8 @@ class Worker(Channel):
                 errors.append(error)
                 raise
 
-        self._callbacks[number := next(self._callback_numbers)] = callback
+        number = next(self._callback_numbers)
+        self._callbacks[number] = callback
         try:
             return await self._call(name, job, number, *json.loads(to_json(arguments)))
         except Exception as error:

@@ -12,7 +12,8 @@ def too_deep(value: object) -> bool:
     """Whether lists and tables nest further than what reads and stores them can be trusted to recurse."""
     level = [value]
     for _ in range(MOST_LEVELS + 1):
-        if not (nested := {id(item): item for item in level if isinstance(item, dict | list | tuple)}):
+        nested = {id(item): item for item in level if isinstance(item, dict | list | tuple)}
+        if not nested:
             return False
         level = [inner for item in nested.values() for inner in (item.values() if isinstance(item, dict) else item)]
     return True
