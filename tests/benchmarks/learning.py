@@ -18,7 +18,8 @@ from bench import DATA, HERE, PEERS, Given, heading, row
 
 import evosmith
 from evosmith import Limits, Message, Request
-from evosmith_plugins.judges.reference import Exact, Numeric
+from evosmith_plugins.judges.numeric import Numeric
+from evosmith_plugins.judges.reference import Exact
 from evosmith_plugins.models.local import Local
 from evosmith_plugins.sandboxes.bubblewrap import Bubblewrap
 from evosmith_plugins.statistics.paired import Paired

@@ -1,11 +1,13 @@
 """Everything that would stop a run, found at once and without calling a model."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import Any
 
 from attrs import frozen
 
+from evosmith.api.judge_trial import needed_for_trial, try_judges
 from evosmith.config import settings
 from evosmith.config.builder import Builder
 from evosmith.config.schema import Config
@@ -20,12 +22,16 @@ from evosmith.store.reading import DEFAULT_STORE
 
 @frozen
 class Checkup:
-    """Each of `problems` says its fix. `remarks` are what the components say as they start."""
+    """Each of `problems` says its fix. `remarks` are what the components say as they start.
+
+    `doubts` would not stop a run, but may make its scores wrong.
+    """
 
     problems: tuple[str, ...]
     remarks: tuple[str, ...]
     config: Config | None
     dataset: Dataset | None
+    doubts: tuple[str, ...] = ()
 
 
 def check_up(
@@ -49,6 +55,7 @@ def check_up(
 async def _examine(given: Table, overrides: Table, builder: Builder, store: str | Path) -> Checkup:
     problems: list[str] = []
     remarks: list[str] = []
+    doubts: list[str] = []
 
     async def trying(work: Any, *arguments: object) -> Any:
         try:
@@ -57,9 +64,8 @@ async def _examine(given: Table, overrides: Table, builder: Builder, store: str 
             problems.append(str(error))
             return None
 
-    async def start(component: object) -> None:
-        async with started([component]) as said:
-            remarks.extend(said)
+    async def start(component: object, stack: AsyncExitStack) -> None:
+        remarks.extend(await stack.enter_async_context(started([component])))
 
     preset = overrides.get("preset", given.get("preset", "default"))
     table = settings.with_overrides(settings.with_preset(given, preset, builder.registry), overrides)
@@ -74,8 +80,19 @@ async def _examine(given: Table, overrides: Table, builder: Builder, store: str 
     if setup and dataset:
         setup = setup.graded_for(dataset)
         await trying(setup.config.check, dataset)
-    for component in (setup.builder if setup else builder).components:
-        if setup and dataset and hasattr(component, "check"):
-            await trying(component.check, setup.config, dataset)
-        await trying(start, component)
-    return Checkup(tuple(dict.fromkeys(problems)), tuple(dict.fromkeys(remarks)), setup and setup.config, dataset)
+    async with AsyncExitStack() as stack:
+        faulty = []
+        for component in (setup.builder if setup else builder).components:
+            known = len(problems)
+            if setup and dataset and hasattr(component, "check"):
+                await trying(component.check, setup.config, dataset)
+            await trying(start, component, stack)
+            if len(problems) > known:
+                faulty.append(id(component))
+        if setup and dataset and not any(id(part) in faulty for part in needed_for_trial(setup.config)):
+            found = await try_judges([setup], dataset)
+            problems += found.errors
+            doubts += found.warnings
+            remarks += found.notes
+    config = setup.config if setup else None
+    return Checkup(tuple(dict.fromkeys(problems)), tuple(dict.fromkeys(remarks)), config, dataset, tuple(doubts))

@@ -10,6 +10,7 @@ from attrs import evolve
 
 from evosmith.api import recording, revising
 from evosmith.api.agent import Agent, for_solving
+from evosmith.api.judge_trial import require_sound_judges
 from evosmith.api.origin import Origin
 from evosmith.api.project import Move, stand_ins
 from evosmith.api.questions import Question, TaskForm
@@ -68,6 +69,7 @@ def run(
         warn_if_tight(setup.config, dataset)
         origin = Origin.of(config, setup.settings["tasks"])
         async with started(setup.builder.components) as remarks:
+            await require_sound_judges([setup], dataset)
             folder = new_folder(Path(store), setup.config.preset)
             with recording.new_store(setup, folder, dataset, remarks, origin=origin) as written:
                 return await loop.drive(Engine(setup, dataset, written))

@@ -14,6 +14,8 @@ class Traits:
         is_outside: A planner is the user's own agent, whose model calls Evosmith does not see.
         needs_code: A learner learns only from the code that the agent ran.
         needs_answer: A judge looks only at attempts with an answer. The others score 0.
+        references_are_answers: For a judge, a reference is a right answer, and not tests or a pattern.
+        can_be_tried: A judge may be tried on made-up answers before a run, to see that it tells right from wrong.
         sees_images: A model takes images.
         confines: A sandbox protects the machine from the code that it runs.
     """
@@ -26,6 +28,8 @@ class Traits:
     needs_answer: bool = True
     sees_images: bool = False
     confines: bool = True
+    references_are_answers: bool = True
+    can_be_tried: bool = True
 
 
 def traits(component: object) -> Traits:

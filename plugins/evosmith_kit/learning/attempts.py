@@ -13,10 +13,14 @@ MOST_PROGRAMS = 8
 
 def describe_result(result: Result, chars: int, expected: str | None = None) -> str:
     """The task, the work and the verdict, in about `chars` characters. A failure also shows the `expected` answer."""
-    outcome = "It succeeded." if result.verdict.passed else "It failed."
+    outcome, critique_chars = "It failed.", chars // 8
+    if result.verdict.passed:
+        outcome = "It succeeded."
+    elif result.verdict.score:  # The critique is all that tells which part was wrong.
+        outcome, critique_chars = f"It was partly right, and scored {result.verdict.score:.0%}.", chars // 4
     lines = [
         describe_attempt(result.task, result.attempt, chars * 3 // 4),
-        f"{outcome} {clip(result.verdict.critique, chars // 8)}",
+        f"{outcome} {clip(result.verdict.critique, critique_chars)}",
     ]
     if expected and not result.verdict.passed:
         lines.append(f"The right answer: {clip(expected, chars // 8)}")

@@ -5,15 +5,25 @@ from argparse import Namespace
 from pathlib import Path
 from textwrap import indent
 
-from evosmith import Scores, Stopped, Summary
+from attrs import evolve
+
+from evosmith import Scores, Stopped, Summary, open_run
 from evosmith_plugins.cli.output import cost, count, duration, percent, say, say_json, table
 from evosmith_plugins.cli.tables import points
 
 MOST_LISTED = 12
 
+# A sample is enough to see a pattern, and a long answer is no near miss.
+_TEST_ANSWERS = """
+SELECT id AS task, left(coalesce(answer, ''), 2000) AS answer, reference, score FROM scores
+WHERE stage = 'after' AND seed = ? AND score IS NOT NULL AND reference IS NOT NULL ORDER BY scores.task LIMIT 1000
+"""
+
 
 def report(summary: Summary, args: Namespace) -> int:
     """Prints the summary, and returns the exit code that goes with it."""
+    if note := _near_misses(summary, args.store):
+        summary = evolve(summary, remarks=(*summary.remarks, note))
     if args.json:
         say_json(summary.as_json())
     else:
@@ -22,9 +32,9 @@ def report(summary: Summary, args: Namespace) -> int:
 
 
 def describe(summary: Summary, store: Path) -> str:
-    test = summary.test
-    parts = [f"Run {summary.run} is {summary.status}." if summary.status != "failed" else f"Run {summary.run} failed."]
-    if test.after is not None:
+    state = "failed" if summary.status == "failed" else f"is {summary.status}"
+    parts = [f"Run {summary.run} {state}."]
+    if summary.test.after is not None:
         parts.append(_scores(summary))
     if summary.rounds:
         parts.append(_learned(summary))
@@ -32,6 +42,19 @@ def describe(summary: Summary, store: Path) -> str:
     parts += summary.remarks
     parts.append(_next_steps(summary, store))
     return "\n\n".join(parts)
+
+
+def _near_misses(summary: Summary, store: Path) -> str | None:
+    from evosmith_plugins.judges.near_misses import GRADERS, Scored, near_misses
+
+    if summary.test.after in (None, 1):
+        return None
+    with open_run(summary.run, store) as run:
+        if run.fact("config")["grader"].get("use") not in GRADERS:
+            return None
+        scored = [Scored(**row) for row in run.sql(_TEST_ANSWERS, [run.seed()])]
+        references = [row["reference"] for row in run.sql("SELECT DISTINCT reference FROM tasks")]
+    return near_misses(scored, [reference for reference in references if reference is not None])
 
 
 def _learned(summary: Summary) -> str:

@@ -6,10 +6,14 @@ from evosmith import Offer, hookimpl
 @hookimpl
 def evosmith_judges() -> Offer:
     from evosmith_plugins.judges.checker import Checker
+    from evosmith_plugins.judges.choices import Choice
+    from evosmith_plugins.judges.fields import Fields
     from evosmith_plugins.judges.mathematics import Math
+    from evosmith_plugins.judges.numeric import Numeric
     from evosmith_plugins.judges.overlap import F1, Gaia
-    from evosmith_plugins.judges.reference import Contains, Exact, Match, Numeric, Regex
+    from evosmith_plugins.judges.reference import Contains, Exact, Match, Regex
     from evosmith_plugins.judges.rubric import Rubric
+    from evosmith_plugins.judges.sql import Sql
     from evosmith_plugins.judges.unit_tests import UnitTests
 
     return {
@@ -21,6 +25,9 @@ def evosmith_judges() -> Offer:
         "f1": F1,
         "gaia": Gaia,
         "math": Math,
+        "choice": Choice,
+        "json": Fields,
+        "sql": Sql,
         "tests": UnitTests,
         "rubric": Rubric,
         "python": Checker,

@@ -26,24 +26,47 @@ class Checker:
 
     The function takes any of `answer`, `reference`, `task` (its text) and `metadata`. It returns a
     bool, a score in [0, 1], or a score and a critique. A failed `assert` scores 0. Any other error
-    is the checker's fault, and leaves the attempt unscored.
+    is the checker's fault, and leaves the attempt unscored. The file is read once, when the run starts.
+
+    Set `references_are_answers` to false if a reference is something else, such as a list of rules.
     """
 
-    file: Path = field()
+    file: Path
     function: str = "check"
+    references_are_answers: bool = True
+    _source: str = field(init=False, repr=False)
+    _parameters: list[str] = field(init=False, repr=False, eq=False)
 
-    def __attrs_post_init__(self) -> None:
-        for name in set(self._parameters()) - set(ARGUMENTS):
-            raise ValueError(f"{self.function}() in {self.file.name} takes {name!r}. {nearest(name, ARGUMENTS)}")
+    @_source.default
+    def _read(self) -> str:
+        try:
+            return self.file.read_text(encoding="utf-8-sig")
+        except (OSError, UnicodeDecodeError) as error:
+            raise ValueError(f"{self.file} is not Python: {error}") from None
+
+    @_parameters.default
+    def _find_parameters(self) -> list[str]:
+        try:
+            tree = ast.parse(self._source)
+        except SyntaxError as error:
+            raise ValueError(f"{self.file} is not Python: {error}") from None
+        functions = {node.name: node.args for node in tree.body if isinstance(node, ast.FunctionDef)}
+        if self.function not in functions:
+            raise ValueError(f"{self.file.name} defines no {self.function}(). {nearest(self.function, functions)}")
+        signature = functions[self.function]
+        names = [parameter.arg for parameter in signature.args + signature.kwonlyargs]
+        for name in names:
+            if name not in ARGUMENTS:
+                raise ValueError(f"{self.function}() in {self.file.name} takes {name!r}. {nearest(name, ARGUMENTS)}")
+        return names
 
     async def judge(self, ctx: Context, task: Task, attempt: Attempt, reference: str | None) -> Verdict:
         known = {"answer": attempt.answer, "reference": reference, "task": task.prompt, "metadata": task.metadata}
-        arguments = json.dumps({name: known[name] for name in self._parameters()})
-        mark = digest(
-            arguments, attempt.id
-        )  # A checker may run the answer, which must not be able to give the verdict.
+        arguments = json.dumps({name: known[name] for name in self._parameters})
+        # A checker may run the answer, which must not be able to give the verdict.
+        mark = digest(arguments, attempt.id)
         async with ctx.workspace(evolve(task, files=task.files | attempt.files)) as workspace:
-            seen = await workspace.run(self._source())
+            seen = await workspace.run(self._source)
             if not seen.error:
                 seen = await workspace.run(_CALL.format(function=self.function, arguments=arguments, mark=mark))
         if seen.answer is None:
@@ -57,18 +80,3 @@ class Checker:
             return Verdict(score + 0, str(critique))
         except (TypeError, ValueError):
             return Verdict.unscored(f"{self.file.name} returned {said:.80}, not a score from 0 to 1")
-
-    def _source(self) -> str:
-        return self.file.read_text(encoding="utf-8-sig")
-
-    def _parameters(self) -> list[str]:
-        try:
-            functions = {
-                node.name: node for node in ast.parse(self._source()).body if isinstance(node, ast.FunctionDef)
-            }
-        except (SyntaxError, OSError, UnicodeDecodeError) as error:
-            raise ValueError(f"{self.file} is not Python: {error}") from None
-        if self.function not in functions:
-            raise ValueError(f"{self.file.name} defines no {self.function}(). {nearest(self.function, functions)}")
-        signature = functions[self.function].args
-        return [parameter.arg for parameter in signature.args + signature.kwonlyargs]

@@ -1,13 +1,17 @@
 """The rules by which question-answering benchmarks compare short answers."""
 
+import math
 import re
 import string
+import unicodedata
 from collections import Counter
+from difflib import SequenceMatcher
 
 from attrs import frozen
 
-from evosmith import Attempt, Context, Task, Verdict
-from evosmith_plugins.judges.reference import NO_REFERENCE, AgainstReference
+from evosmith import Task, Verdict
+from evosmith_plugins.judges.base import WRONG, AgainstReference
+from evosmith_plugins.judges.text import UNSPACED, comparable, fold, is_unspaced
 
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _CLOSED = (["yes"], ["no"], ["noanswer"])
@@ -17,21 +21,27 @@ _CLOSED = (["yes"], ["no"], ["noanswer"])
 class F1(AgainstReference):
     """Token F1, ignoring case, punctuation and articles, as in SQuAD and HotpotQA. With `exact`, their exact match.
 
-    As in HotpotQA, a yes or a no earns nothing from partial overlap.
+    As in HotpotQA, a yes or a no earns nothing from partial overlap. In a script without spaces, such as Chinese,
+    each character is a token, and they count only in order.
     """
 
     exact: bool = False
 
-    def judge(self, ctx: Context, task: Task, attempt: Attempt, reference: str | None) -> Verdict:
-        if reference is None:
-            return NO_REFERENCE
-        given, expected = _words(attempt.answer or ""), _words(reference)
-        if given == expected and (expected or (attempt.answer or "").strip() == reference):
+    def verdict(self, task: Task, answer: str, reference: str) -> Verdict:
+        given, expected = _tokens(answer), _tokens(reference)
+        if not expected:  # Nothing is left of a reference such as "A" or "?".
+            return Verdict(1) if comparable(answer) == comparable(reference) else WRONG
+        if given == expected:
             return Verdict(1)
-        shared = (Counter(given) & Counter(expected)).total()
+        shared = _shared(given, expected)
         if self.exact or not shared or given in _CLOSED or expected in _CLOSED:
-            return Verdict(0, "The answer is not the expected one.")
-        return Verdict(2 * shared / (len(given) + len(expected)), "The answer has only some of the expected words.")
+            return WRONG
+        score = 2 * shared / (len(given) + len(expected))
+        if shared < len(expected):
+            return Verdict(score, "The answer has only some of the expected words.")
+        if shared < len(given):
+            return Verdict(score, "The answer has the expected words, and others that it should leave out.")
+        return Verdict(score)
 
 
 @frozen
@@ -40,13 +50,23 @@ class Gaia(AgainstReference):
 
     def agrees(self, answer: str, reference: str) -> bool:
         if _number(reference) is not None or not re.search("[,;]", reference):
-            return _same(answer, reference, _NO_PUNCTUATION)
+            # Those rules would empty a reference such as "] )", and then pass an empty answer.
+            has_words = reference.translate(_NO_PUNCTUATION).strip()
+            return _same(answer, reference, _NO_PUNCTUATION if has_words else {})
         given, expected = re.split("[,;]", answer), re.split("[,;]", reference)
         return len(given) == len(expected) and all(_same(a, b, {}) for a, b in zip(given, expected, strict=True))
 
 
-def _words(text: str) -> list[str]:
-    return re.sub(r"\b(a|an|the)\b", " ", text.lower().translate(_NO_PUNCTUATION)).split()
+def _tokens(text: str) -> list[str]:
+    kept = [each for each in fold(text).translate(_NO_PUNCTUATION) if unicodedata.category(each)[0] != "P"]
+    spaced = re.sub(f"[{UNSPACED}]", r" \g<0> ", "".join(kept))
+    return re.sub(r"\b(a|an|the)\b", " ", spaced).split()
+
+
+def _shared(given: list[str], expected: list[str]) -> int:
+    if any(map(is_unspaced, expected)):  # The same characters in another order are another word.
+        return sum(block.size for block in SequenceMatcher(None, given, expected, autojunk=False).get_matching_blocks())
+    return (Counter(given) & Counter(expected)).total()
 
 
 def _same(answer: str, reference: str, dropped: dict[int, int | None]) -> bool:
@@ -58,6 +78,7 @@ def _same(answer: str, reference: str, dropped: dict[int, int | None]) -> bool:
 
 def _number(text: str) -> float | None:
     try:
-        return float(text)
+        number = float(text)
     except ValueError:
         return None
+    return None if math.isnan(number) else number  # Nan is a name, and would not equal itself.

@@ -1,56 +1,57 @@
-"""Judges that compare the answer with the task's reference."""
+"""Judges that compare the answer's text with the reference."""
 
 import re
-import unicodedata
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
+from fractions import Fraction
 
-from attrs import field, frozen, validators
+from attrs import field, frozen
 
-from evosmith import Attempt, Config, ConfigError, Context, Dataset, MaybeAsync, Task, Verdict
+from evosmith import Config, ConfigError, Dataset, Task, Verdict
+from evosmith_plugins.judges.base import AgainstReference
+from evosmith_plugins.judges.choices import Choice, is_label
+from evosmith_plugins.judges.data import close, equal, read_data, reference_data
+from evosmith_plugins.judges.suggesting import code_kind
+from evosmith_plugins.judges.text import comparable, continues_word, fold, without_full_stop
 
-_NUMBER = re.compile(
-    r"(?:(?<![\w)])[-+])?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.\d+)?(?:[eE][-+]?\d{1,3}(?!\d))?"
-)
-_FLOAT_NOISE = Decimal("1e-12")
-NO_REFERENCE = Verdict.unscored("the task has no reference answer")
-
-
-class AgainstReference:
-    """Each of these needs a reference for every task that it will see."""
-
-    def agrees(self, answer: str, reference: str) -> bool:
-        raise NotImplementedError
-
-    def judge(self, ctx: Context, task: Task, attempt: Attempt, reference: str | None) -> MaybeAsync[Verdict]:
-        if reference is None:
-            return NO_REFERENCE
-        if self.agrees(attempt.answer or "", reference):
-            return Verdict(1)
-        return Verdict(0, "The answer is not the expected one.")
-
-    def check(self, config: Config, dataset: Dataset) -> None:
-        tasks = self.tasks(config, dataset)
-        if missing := [task.id for task in tasks if task.key not in dataset.references]:
-            raise ConfigError(
-                f"tasks: {len(missing)} of {len(tasks)} tasks have no reference answer (the first is {missing[0]}). "
-                'Fill them in, name their column with tasks.columns.reference = "NAME", '
-                'or score without them: grader = { use = "python", file = "check.py" }, or "mem2evolve.judge".'
-            )
-
-    def tasks(self, config: Config, dataset: Dataset) -> tuple[Task, ...]:
-        learning = dataset.train + dataset.validation if self is config.judge and config.scheduler else ()
-        return learning + (config.graded(dataset) if self is config.grader else ())
+_NUMBER = r"[-+]?(?:[1-9]\d{0,2}(?:,\d{3})+|\d+|(?=\.\d))(?:\.\d+)?(?:e[-+]?\d{1,3})?"
 
 
 @frozen
 class Match(AgainstReference):
-    """Equal but for letter case and surrounding space. Numbers are compared as numbers."""
+    """Equal but for letter case, spacing, the style of quotes and dashes, and a closing full stop.
+
+    Numbers are compared as numbers, unless the reference has a leading zero. Lists and objects are compared as data.
+    A multiple-choice task is judged as by `choice`.
+    """
+
+    def verdict(self, task: Task, answer: str, reference: str) -> Verdict:
+        if is_label(reference, task):
+            return Choice().verdict(task, answer, reference)
+        return super().verdict(task, answer, reference)
+
+    def doubts(self, tasks: Sequence[Task], dataset: Dataset) -> Iterator[str]:
+        """Any reference matches itself, so trying one would not show that it is not meant to be matched."""
+        kind = code_kind(tasks, dataset)
+        if kind is not None:
+            yield (
+                f"the references look like {'tests' if kind == 'tests' else 'SQL'} (that of {tasks[0].id} is "
+                f"{dataset.references[tasks[0].key]!r:.60}), and match would pass only an answer with the same text. "
+                f'To run them, set grader = "{kind}".'
+            )
 
     def agrees(self, answer: str, reference: str) -> bool:
-        given, expected = _fold(answer), _fold(reference)
-        if _NUMBER.fullmatch(given) and _NUMBER.fullmatch(expected):
-            return _close(_numbers(given)[0], _numbers(expected)[0], 0.0)
-        return given == expected
+        if fold(answer) == fold(reference):
+            return True
+        data = reference_data(reference)
+        if data is not None:
+            return equal(read_data(answer), data)
+        given, expected = comparable(answer), comparable(reference)
+        if given == expected:
+            return True
+        if re.match(r"\+?0\d", expected):  # It is a code, such as the postcode 08001.
+            return False
+        return _same_number(without_full_stop(fold(answer)), without_full_stop(fold(reference)))
 
 
 @frozen
@@ -62,33 +63,19 @@ class Exact(AgainstReference):
 
 
 @frozen
-class Numeric(AgainstReference):
-    """The last number in the answer is within `tolerance` of the last number in the reference."""
-
-    tolerance: float = field(default=0.0, validator=validators.ge(0))
-
-    def agrees(self, answer: str, reference: str) -> bool:
-        given, expected = _numbers(_fold(answer)), _numbers(_fold(reference))
-        return bool(given and expected) and _close(given[-1], expected[-1], self.tolerance)
-
-    def check(self, config: Config, dataset: Dataset) -> None:
-        super().check(config, dataset)
-        for task in self.tasks(config, dataset):
-            if not _numbers(reference := dataset.references[task.key]):
-                raise ConfigError(
-                    f'numeric: the reference of {task.id}, {reference!r:.60}, holds no number. Use "match".'
-                )
-
-
-@frozen
 class Contains(AgainstReference):
     """The reference is in the answer, whatever its case, and is not just part of a word or number."""
 
     def agrees(self, answer: str, reference: str) -> bool:
-        expected = _fold(reference)
-        before = r"(?<![a-z0-9])(?<!\d[.,])" if expected[:1].isalnum() else ""
-        after = r"(?![a-z0-9]|[.,]\d)" if expected[-1:].isalnum() else ""
-        return re.search(before + re.escape(expected) + after, _fold(answer)) is not None
+        text, wanted = (fold(each).replace("\n", " ") for each in (answer, reference))
+        wanted = without_full_stop(wanted)
+        start = text.find(wanted)
+        while start >= 0:
+            end = start + len(wanted)
+            if _starts_apart(text[max(start - 2, 0) : start], wanted) and _ends_apart(wanted, text[end : end + 2]):
+                return True
+            start = text.find(wanted, start + 1)
+        return False
 
 
 @frozen
@@ -99,6 +86,9 @@ class Regex(AgainstReference):
     it matches there too, from the reference, and they are compared as `match` does. Without one,
     each reference is itself a pattern that the answer must contain.
     """
+
+    references_are_answers = False
+    is_strict = False  # A pattern may be meant to pass all but a few answers.
 
     pattern: str | None = field(default=None)
 
@@ -115,28 +105,44 @@ class Regex(AgainstReference):
 
     def check(self, config: Config, dataset: Dataset) -> None:
         super().check(config, dataset)
-        for task in self.tasks(config, dataset) if self.pattern is None else ():
+        if self.pattern is not None:
+            return
+        for task in self.tasks(config, dataset):
             if problem := _regex_problem(dataset.references[task.key]):
                 raise ConfigError(f"regex: the reference of {task.id} is not a regular expression: {problem}.")
 
 
-def _fold(text: str) -> str:
-    return unicodedata.normalize("NFC", text).strip().casefold().replace("\N{MINUS SIGN}", "-")
+def _same_number(given: str, expected: str) -> bool:
+    """Two numbers, or two percentages."""
+    if given.endswith("%") and expected.endswith("%"):
+        given, expected = given[:-1].rstrip(), expected[:-1].rstrip()
+    if not (re.fullmatch(_NUMBER, given) and re.fullmatch(_NUMBER, expected)):
+        return False
+    return close(Fraction(Decimal(given.replace(",", ""))), Fraction(Decimal(expected.replace(",", ""))))
 
 
-def _numbers(text: str) -> list[Decimal]:
-    return [Decimal(number.replace(",", "")) for number in _NUMBER.findall(text.replace("-$", "-"))]
+def _starts_apart(before: str, wanted: str) -> bool:
+    """Whether `wanted` starts a word or a number, after the two characters `before`."""
+    if wanted[:1].isdigit():
+        is_negated = before.endswith("-") and not continues_word(before[:-1])
+        is_later_part = re.fullmatch(r"\d[.,:/]| ?\.", before) is not None
+        if is_negated or is_later_part:
+            return False
+    is_negative = re.match(r"-\d", wanted) is not None
+    return not ((continues_word(wanted[:1]) or is_negative) and continues_word(before[-1:]))
 
 
-def _close(given: Decimal, expected: Decimal, tolerance: float) -> bool:
-    """Whole numbers must be equal, however long. Others may differ by a float's rounding."""
-    whole = given == given.to_integral_value() and expected == expected.to_integral_value()
-    return abs(given - expected) <= Decimal(str(tolerance)) + (0 if whole else abs(expected) * _FLOAT_NOISE)
+def _ends_apart(wanted: str, after: str) -> bool:
+    if wanted[-1:].isdigit() and re.fullmatch(r"[.,:/]\d", after):
+        return False
+    return not (continues_word(wanted[-1:]) and continues_word(after[:1]))
 
 
 def _last(pattern: str, text: str) -> str | None:
     matches = list(re.finditer(pattern, text))
-    return matches[-1][1 if matches[-1].re.groups else 0] if matches else None
+    if not matches:
+        return None
+    return matches[-1][1] if matches[-1].re.groups else matches[-1][0]
 
 
 def _regex_problem(pattern: str) -> str | None:

@@ -30,10 +30,8 @@ class Rubric:
 
     async def judge(self, ctx: Context, task: Task, attempt: Attempt, reference: str | None) -> Verdict:
         shown = {"task": task.transcript, "answer": attempt.answer or "", "reference": reference or ""}
-        shown, criteria = (
-            {key: clip(text, prompt_limit(ctx) * 2 // 3) for key, text in shown.items()},
-            self._criteria(task),
-        )
+        shown = {key: clip(text, prompt_limit(ctx) * 2 // 3) for key, text in shown.items()}
+        criteria = self._criteria(task)
         marks = await together(ask_for(ctx, Mark, render(self.prompt, **shown, criterion=each)) for each in criteria)
         missed = [criterion for criterion, mark in zip(criteria, marks, strict=True) if not mark.met]
         return Verdict(1 - len(missed) / len(criteria), " ".join(f"Not met: {criterion}" for criterion in missed))

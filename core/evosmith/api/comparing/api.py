@@ -15,6 +15,7 @@ from evosmith.api.comparing.comparison import Comparison, open_comparison, read_
 from evosmith.api.comparing.costs import costs
 from evosmith.api.comparing.manifest import Manifest
 from evosmith.api.comparing.runs import Runs
+from evosmith.api.judge_trial import require_sound_judges
 from evosmith.api.origin import Origin
 from evosmith.api.project import stand_ins
 from evosmith.config import settings
@@ -186,6 +187,7 @@ class _Study:
         assert self.dataset
         first = next(iter(setups.values())).config
         async with started(*(setup.builder.components for setup in setups.values())) as remarks:
+            await require_sound_judges(list(setups.values()), self.dataset)
             with ExitStack() as stack:
                 runs = Runs(
                     self.store, self.dataset, remarks, stack, asyncio.Semaphore(first.concurrency), self.resumed

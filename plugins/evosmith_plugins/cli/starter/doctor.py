@@ -24,7 +24,7 @@ EXTRAS = {"local": "torch", "mcp": "mcp", "math": "math_verify", "huggingface": 
 
 @frozen
 class Doctor:
-    """Check the model, the sandbox and the tasks, and estimate a run's cost. It calls no model."""
+    """Check the model, the sandbox, the tasks and the grader, and estimate a run's cost. It calls no model."""
 
     def configure(self, parser: ArgumentParser) -> None:
         parser.add_argument("config", nargs="?", type=Path, metavar="CONFIG", help="a TOML file")
@@ -36,14 +36,18 @@ class Doctor:
     def execute(self, args: Namespace) -> int:
         named = {"tasks": args.tasks, "preset": args.preset, "model": args.model, "set": overrides(args)}
         found = evosmith.check_up(args.config, **named, store=args.store)
-        problems = [*found.problems, *(_silent_servers(found.config) if found.config else ())]
-        usage = estimate(found.config, found.dataset) if found.config and found.dataset and not found.problems else None
+        problems, usage = [*found.problems, *found.doubts], None
+        if found.config:
+            problems += _silent_servers(found.config)
+        if found.config and found.dataset and not found.problems:
+            usage = estimate(found.config, found.dataset)
         notes = list(_notes(found, usage))
         if args.json:
             say_json({"problems": problems, "notes": notes, "estimate": usage and to_data(usage)})
         else:
             say(*notes, *(f"\nProblem:\n{indent(problem, '  ')}" for problem in problems))
-            say("\nNo problem was found." * (not problems))
+            if not problems:
+                say("\nNo problem was found.")
         return ConfigError.exit_code if problems else 0
 
 
@@ -65,7 +69,8 @@ def _notes(found: Checkup, usage: Usage | None) -> Iterator[str]:
 
 def _silent_servers(config: Config) -> Iterator[str]:
     """A connection costs nothing. Behind a proxy it would prove nothing."""
-    for url in {url for model in (config.model, *config.models.values()) if (url := getattr(model, "api_base", None))}:
+    urls = {getattr(model, "api_base", None) for model in (config.model, *config.models.values())}
+    for url in filter(None, urls):
         try:
             parts = urlsplit(url)
             if parts.scheme not in getproxies() or parts.hostname in ("127.0.0.1", "localhost"):

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, ClassVar
 
 from attrs import frozen
 
@@ -34,6 +34,8 @@ class Few:
 @frozen
 class Unmet:
     """Stands in for a judge. One that asks a model is asked, so that its calls count. No attempt passes."""
+
+    can_be_tried: ClassVar = False
 
     real: Any
 

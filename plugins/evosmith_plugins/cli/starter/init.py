@@ -10,7 +10,7 @@ from pathlib import Path
 from attrs import frozen
 
 import evosmith
-from evosmith import ConfigError, Registry, nearest
+from evosmith import ConfigError, Dataset, Registry, nearest
 from evosmith_kit import render
 from evosmith_plugins.cli.arguments import add_model, add_set, overrides
 from evosmith_plugins.cli.catalogue import config_schema
@@ -65,21 +65,43 @@ def _config(args: Namespace, path: Path) -> dict[str, str]:
         HERE / "templates" / "config.toml.jinja",
         schema=SCHEMA,
         model=_toml(args.model or "local"),
-        files=_toml([Path(os.path.relpath(file, path.parent)).as_posix() for file in args.files]),
+        files=_toml([_relative(file, path.parent) for file in args.files]),
         keys=[f"{key.removeprefix('tasks.')} = {_toml(value)}" for key, value in given.items()],
         sizes=", ".join(f"{name} = {len(tasks)}" for name, tasks in dataset.splits.items()),
         answered=bool(dataset.references),
+        **(_grader(dataset, args.files, path.parent) if dataset.references else {}),
     )
-    schema = (
-        {} if (path.parent / SCHEMA).exists() and not args.force else {SCHEMA: json.dumps(config_schema(Registry()))}
-    )
-    return {path.name: text + "\n", **schema}
+    files = {path.name: text + "\n"}
+    if args.force or not (path.parent / SCHEMA).exists():
+        files[SCHEMA] = json.dumps(config_schema(Registry()))
+    return files
+
+
+def _grader(dataset: Dataset, task_files: list[Path], folder: Path) -> dict[str, str]:
+    """The grader that suits the references, as TOML, and why."""
+    from evosmith_plugins.judges.suggesting import find_database, suggest_grader
+
+    suggestion = suggest_grader(dataset)
+    grader = suggestion.grader
+    if grader == "sql" and (database := find_database(dataset, task_files[0].parent)):
+        grader = {"use": "sql", "database": _relative(database, folder)}
+    return {"grader": _toml(grader), "why": suggestion.why}
+
+
+def _relative(path: Path, folder: Path) -> str:
+    return Path(os.path.relpath(path, folder)).as_posix()
 
 
 def _toml(value: object) -> str:
     if isinstance(value, dict):
-        return "{ " + ", ".join(f"{_toml(key)} = {_toml(item)}" for key, item in value.items()) + " }"
-    return f"[{', '.join(map(_toml, value))}]" if isinstance(value, list) else json.dumps(value, ensure_ascii=False)
+        return "{ " + ", ".join(f"{_key(key)} = {_toml(item)}" for key, item in value.items()) + " }"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_toml, value))}]"
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _key(name: str) -> str:
+    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _toml(name)
 
 
 def _package(kind: str, folder: Path) -> dict[str, str]:

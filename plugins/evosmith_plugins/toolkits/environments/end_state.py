@@ -18,6 +18,7 @@ class EndState:
     """
 
     needs_answer: ClassVar = False
+    references_are_answers: ClassVar = False
 
     def check(self, config: Config, dataset: Dataset) -> None:
         if sum(isinstance(toolkit, Environment) for toolkit in config.toolkits) != 1:
