@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: install demo test lint pytest bench kills soak fuzz docs
+.PHONY: install demo test lint pytest bench kills soak fuzz docs record-release
 
 install: .venv/has-all
 
@@ -43,6 +43,10 @@ docs: .venv/has-all
 	$(BIN)/python tests/reference.py > docs/components.md
 	$(BIN)/python tests/api_reference.py > docs/api.md
 	$(BIN)/python tests/schemas.py schemas
+
+# At a release: records what it offers and stores, which the tests then hold every later version to.
+record-release: .venv/has-all
+	$(BIN)/python tests/release/record.py $(or $(NAME),$(error Name the release, as in NAME=0.2.0))
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -1,6 +1,6 @@
-"""Records the installed Evosmith as a release that later versions must keep faith with.
+"""Records the installed Evosmith as a release whose users later versions must not break.
 
-    PYTHON-OF-THE-RELEASE tests/release/record.py NAME
+    make record-release NAME=0.2.0
 
 It writes `releases/NAME/surface.json`, and `releases/NAME/project.tar.xz`: the folder `project`, with the stores
 that the release wrote in it. The tests take every folder under `releases`.
@@ -23,17 +23,17 @@ HERE = Path(__file__).absolute().parent
 
 
 class StopAfterRound:
-    """A plugin that stops a run as Ctrl-C does, once it has closed so many rounds."""
+    """A plugin that stops a run as Ctrl-C does, once it has closed the round `number`."""
 
-    def __init__(self, rounds):
-        self.left = rounds
+    def __init__(self, number):
+        self.number, self.closed = number, 0
 
     @evosmith.hookimpl
     def evosmith_event(self, event):
-        self.left -= isinstance(event, evosmith.RoundClosed)
-        if self.left == 0:
-            self.left = -1
-            signal.raise_signal(signal.SIGINT)
+        if isinstance(event, evosmith.RoundClosed):
+            self.closed += 1
+            if self.closed == self.number:
+                signal.raise_signal(signal.SIGINT)
 
 
 def contents(store):

@@ -36,7 +36,7 @@ def test_it_conforms(sandbox):
 
 
 def test_the_suite_finds_a_sandbox_that_does_not_confine(monkeypatch):
-    monkeypatch.setattr("evosmith_plugins.sandboxes.Unconfined.confines", True)
+    monkeypatch.setattr("evosmith_plugins.sandboxes.unconfined.Unconfined.confines", True)
     (check,) = [check for check in conformance("sandbox") if "hosts_files" in check.__name__]
     with pytest.raises(AssertionError, match="reference answers"):
         check("unconfined")
