@@ -32,10 +32,7 @@ def tools_in_sources(sources: Mapping[str, str]) -> list[Asset]:
     assets: list[Asset] = []
     for path, tree in trees.items():
         try:
-            if functions_stand_alone(tree):
-                assets += _standalone_tools(tree, known)
-            else:
-                assets += _module_and_tools(PurePath(path).stem, tree, known)
+            assets += _standalone_tools(tree, known) or _module_and_tools(PurePath(path).stem, tree, known)
         except Mistake as mistake:
             raise ConfigError(f"library: a function in {path} cannot be a tool: {mistake}.") from None
     return assets
@@ -55,11 +52,20 @@ def _public_functions(tree: ast.Module) -> dict[str, Function]:
     return {node.name: node for node in top_level(tree) if isinstance(node, Function) and not node.name.startswith("_")}
 
 
-def _standalone_tools(tree: ast.Module, known: Library) -> Iterator[Asset]:
+def _standalone_tools(tree: ast.Module, known: Library) -> list[Asset]:
+    """Each function with its own copy of what it needs, which learners can read and edit. Empty if that cannot be."""
+    if not functions_stand_alone(tree):
+        return []
     functions = _public_functions(tree)
+    tools = []
     for name, function in functions.items():
         own = [node for node in definitions(tree).body if node is function or node not in functions.values()]
-        yield _documented(make_tool(ast.unparse(ast.Module(own, [])), known, name), function, tree)
+        tools.append(_documented(make_tool(ast.unparse(ast.Module(own, [])), known, name), function, tree))
+    try:
+        known.with_dependencies(tools)
+    except Mistake:  # They call each other in a cycle, which assets may not.
+        return []
+    return tools
 
 
 def _module_and_tools(stem: str, tree: ast.Module, known: Library) -> Iterator[Asset]:
@@ -80,8 +86,8 @@ def _module_and_tools(stem: str, tree: ast.Module, known: Library) -> Iterator[A
             body = f"return {call}"
         # The agent needs the classes that a function takes, to make its arguments.
         lines = [f"{each} = {loader}({each!r})" for each in classes[name]]
-        lines.append(f"def {name}({parameters}):\n    {body}")
         about = summary_of(ast.get_docstring(function) or name.replace("_", " "))
+        lines.append(f"def {name}({parameters}):\n    {about!r}\n    {body}")
         yield _documented(Asset("tool", name, about, code="\n".join(lines), uses=(loader,)), function, tree)
 
 

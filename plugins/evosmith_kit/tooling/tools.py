@@ -158,23 +158,27 @@ class ToolCode:
 def _signature(function: ast.FunctionDef) -> Signature:
     """Defaults and annotations are source text: nothing is evaluated."""
     args = function.args
-    unset = [None] * (len(args.posonlyargs) + len(args.args) - len(args.defaults))
-    kinds = [Parameter.POSITIONAL_ONLY] * len(args.posonlyargs) + [Parameter.POSITIONAL_OR_KEYWORD] * len(args.args)
-    parts = [
-        *zip(args.posonlyargs + args.args, kinds, unset + args.defaults, strict=True),
-        (args.vararg, Parameter.VAR_POSITIONAL, None),
-        *zip(args.kwonlyargs, [Parameter.KEYWORD_ONLY] * len(args.kwonlyargs), args.kw_defaults, strict=True),
-        (args.kwarg, Parameter.VAR_KEYWORD, None),
+    positional = [*args.posonlyargs, *args.args]
+    defaults: dict[ast.arg, ast.expr | None] = dict(zip(reversed(positional), reversed(args.defaults), strict=False))
+    defaults.update(zip(args.kwonlyargs, args.kw_defaults, strict=True))
+    groups = [
+        (Parameter.POSITIONAL_ONLY, args.posonlyargs),
+        (Parameter.POSITIONAL_OR_KEYWORD, args.args),
+        (Parameter.VAR_POSITIONAL, [args.vararg] if args.vararg else []),
+        (Parameter.KEYWORD_ONLY, args.kwonlyargs),
+        (Parameter.VAR_KEYWORD, [args.kwarg] if args.kwarg else []),
     ]
 
     def source(node: ast.expr | None) -> object:
         return ast.unparse(node) if node else Parameter.empty
 
     try:
-        return Signature(
-            [Parameter(a.arg, kind, default=source(d), annotation=source(a.annotation)) for a, kind, d in parts if a],
-            return_annotation=source(function.returns),
-        )
+        parameters = [
+            Parameter(arg.arg, kind, default=source(defaults.get(arg)), annotation=source(arg.annotation))
+            for kind, group in groups
+            for arg in group
+        ]
+        return Signature(parameters, return_annotation=source(function.returns))
     except ValueError as error:
         raise Mistake(f"unreadable: {error}") from None
 
@@ -186,15 +190,22 @@ def _is_copy(node: ast.FunctionDef, library: Library, own: str | None) -> bool:
 
 
 def _nested(tree: ast.Module, main: ast.FunctionDef) -> ast.Module:
-    heading = {name for part in (main.args, main.returns, *main.decorator_list) if part for name in _read(part)}
-    inside = [
-        node
-        for node in tree.body
-        if node is not main and not isinstance(node, ast.Import | ast.ImportFrom) and not _defined(node) & heading
-    ]
-    start = int(ast.get_docstring(main) is not None)
+    """Moves helpers and constants into `main`. Imports stay outside, and so does what its own first line needs."""
+    in_heading: set[str] = set()
+    for part in (main.args, main.returns, *main.decorator_list):
+        if part:
+            in_heading |= _read(part)
+    inside, outside = [], []
+    for node in tree.body:
+        if node is main:
+            continue
+        if isinstance(node, ast.Import | ast.ImportFrom) or _defined(node) & in_heading:
+            outside.append(node)
+        else:
+            inside.append(node)
+    start = 0 if ast.get_docstring(main) is None else 1
     main.body[start:start] = inside
-    return ast.Module([*(node for node in tree.body if node not in inside and node is not main), main], [])
+    return ast.Module([*outside, main], [])
 
 
 def _read(node: ast.AST) -> set[str]:

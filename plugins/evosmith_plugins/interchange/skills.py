@@ -108,5 +108,7 @@ def _body(asset: Asset, library: Library, has_script: bool) -> str:
 
 
 def _fenced(text: str, language: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    fence = "```"
+    while fence in text:
+        fence += "`"
     return f"{fence}{language}\n{text}\n{fence}"

@@ -137,6 +137,11 @@ def changed(folder: Path, seen: dict[Path, tuple[int, int]], room: int) -> Itera
             yield str(path.relative_to(folder)), base64.b64encode(path.read_bytes()).decode()
 
 
+def set_limit(kind: int, most: int) -> None:
+    """The hard limit too, so that code cannot raise it again."""
+    resource.setrlimit(kind, (most, most))
+
+
 def main() -> None:
     global inbox, outbox
     # The protocol moves to private descriptors, so that nothing a program prints or reads touches it.
@@ -161,12 +166,12 @@ def main() -> None:
         os.dup2(printed.fileno(), 1)
         os.dup2(printed.fileno(), 2)
     sys.stdout.reconfigure(line_buffering=True, errors="replace")  # type: ignore[union-attr]
-    resource.setrlimit(resource.RLIMIT_FSIZE, (limits["disk_mb"] * 2**20,) * 2)
+    set_limit(resource.RLIMIT_FSIZE, limits["disk_mb"] * 2**20)
     if sys.platform == "linux":
-        resource.setrlimit(resource.RLIMIT_AS, (limits["memory_mb"] * 2**20,) * 2)
+        set_limit(resource.RLIMIT_AS, limits["memory_mb"] * 2**20)
     if opening.get("counted"):
-        resource.setrlimit(resource.RLIMIT_NPROC, (limits["processes"],) * 2)
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        set_limit(resource.RLIMIT_NPROC, limits["processes"])
+    set_limit(resource.RLIMIT_CORE, 0)
     site.setquit()
     # The folder comes last, so that a file in it cannot stand in for a module.
     sys.path[:] = [*filter(None, sys.path), *opening.get("path", ()), str(folder)]

@@ -93,7 +93,8 @@ class _Session:
 
         printed, error, ended = _Printed(self.limits.output_chars), None, False
         try:
-            if (value := await self._feed(code, printed)) is not None:
+            value = await self._feed(code, printed)
+            if value is not None:
                 printed.add("stdout", f"{value!r}\n")
         except MontyCrashedError as crash:
             if crash.timed_out:

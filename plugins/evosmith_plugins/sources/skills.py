@@ -104,7 +104,8 @@ def _pages_under(root: Path, warnings: list[str]) -> Iterator[Path]:
                 folders.remove(name)
             seen.add(real)
         folders.sort()
-        for path in (Path(folder, name) for name in files):
+        for name in files:
+            path = Path(folder, name)
             if not path.exists():
                 warnings.append(f"{path} is a link that leads nowhere, and is skipped.")
             elif path.name.lower() == PAGE.lower():

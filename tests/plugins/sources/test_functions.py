@@ -39,6 +39,10 @@ FILES = {
         "scale = 10\ndef _scaled(n):\n    return n * scale\ndef grow(scale):\n    return _scaled(scale)",
         "grow(2) == 20",
     ),
+    "mutual": (
+        "def even(n):\n    return n == 0 or odd(n - 1)\ndef odd(n):\n    return n > 0 and even(n - 1)",
+        "even(4)",
+    ),
     "waits": ("async def stock(item):\n    return len(item)", "stock('abc') == 3"),
     "arguments": (
         "import functools\nSTEP = 5\ndef add(first, /, *more, times=1, **named):\n"

@@ -36,6 +36,8 @@ class AgentSkills:
 
 def engine_names(library: Library, asset: Asset) -> list[str]:
     """What the asset's code takes from the engine, such as `task`, a toolkit's function or an MCP server."""
-    parts = library.with_dependencies([asset]) if asset.code else []
+    if not asset.code:
+        return []
+    parts = library.with_dependencies([asset])
     needed = {name for part in parts for name in free_names(parse_python(part.code) or ast.Pass())}
     return sorted(needed - set(dir(builtins)) - {part.name for part in parts})

@@ -59,8 +59,10 @@ async def _serve(agent: Agent, args: Namespace) -> None:
         if not (isinstance(query, str) and isinstance(k, int) and k > 0):
             raise Mistake("Give a query as text, and k as a whole number above 0.")
         kinds = sorted({asset.kind for asset in agent.library if not asset.code})
+        if not kinds:
+            return []
         with agent.context() as ctx:
-            hits = await ctx.search(query, kinds, k) if kinds else []
+            hits = await ctx.search(query, kinds, k)
         shown = ("kind", "name", "description", "text", "examples")
         return [{key: to_data(hit.asset)[key] for key in shown} for hit in hits]
 

@@ -35,7 +35,8 @@ def _driver(pid: int) -> str | None:
     import psutil
 
     with suppress(psutil.NoSuchProcess):
-        if (process := psutil.Process(pid)).status() != psutil.STATUS_ZOMBIE:
+        process = psutil.Process(pid)
+        if process.status() != psutil.STATUS_ZOMBIE:
             return f"{pid}/{process.create_time() - psutil.boot_time():.1f}"
     return None
 
