@@ -28,6 +28,7 @@ def read(name, content, **options):
         ("t.csv", 'question,answer\n"Zip, of Zoë?",08001\nHalf?,0.50\n'),
         ("t.CSV", "\ufeff Question ;Final Answer;\r\nZip, of Zoë?;08001;\r\n;;\r\n\r\nHalf?;0.50;"),
         ("t.csv", "My tasks, 2024\n\nsep=;\nPROMPT;Target\nZip, of Zoë?;08001\nHalf?;0.50"),
+        ("t.csv", '```csv\nquestion,answer\n"Zip, of Zoë?",08001\nHalf?,0.50\n```\n'),
         ("t.csv", 'solution, input, answer\nx, "Zip, of Zoë?", 08001\ny, Half?, 0.50'),
         ("t.tsv", "input\texpectedOutput\nZip, of Zoë?\t08001\nHalf?\t0.50".encode("utf-16")),
         ("t.json", '[{"q": "Zip, of Zoë?", "a": "08001"}, {"q": "Half?", "a": 0.50}]'),

@@ -40,7 +40,8 @@ def is_message(value: Any) -> bool:
     if not isinstance(value, dict):
         return False
     if "role" in value:
-        return bool(value.keys() & {"content", "parts", "tool_calls", "function_call"})
+        has_content = bool(value.keys() & {"content", "parts", "tool_calls", "function_call"})
+        return has_content or (len(value) == 1 and as_text(value["role"]) == "system")
     speaker = as_text(value.get("from") or value.get("type")).lower()
     return speaker in _ROLES and bool(value.keys() & {"value", "content", "data"})
 

@@ -36,7 +36,7 @@ ANSWERS = (*_ANSWERS, *_LONG_ANSWERS, *_OUTPUTS)
 ANY_OF = ("ideal", "aliases", "accepted_answer", "acceptable_answer", "possible_answer", "golden_answer")
 """Columns whose lists hold several right answers."""
 _KEYS = ("answer_key", "correct_option", "correct_choice", "right_answer", "gold_label", "reference_output")
-_RARE = ("answer_idx", "answer_index", "correct", "completion", "common_answer", "answer_text")
+_RARE = ("answer_idx", "answer_index", "correct", "completion", "common_answer", "answer_text", "expectedoutput")
 
 # For each field, groups of names. A later group counts only if the file has none of the earlier ones.
 USUAL: dict[str, tuple[Names, ...]] = {

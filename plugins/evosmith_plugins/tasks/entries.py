@@ -155,7 +155,7 @@ def settle_answers(entries: list[Entry], lists: Lists | None, naming: Naming | N
     answered = [(entries[i].where, answer, entries[i].choices) for i, answers in given.items() for answer in answers]
     if not answered:
         return entries, note
-    if not naming and 2 * sum(names_a_choice(answer, choices) for _, answer, choices in answered) <= len(answered):
+    if not naming and 2 * sum(names_a_choice(answer, choices) for _, answer, choices in answered) < len(answered):
         log.warning("The answers, such as %.60r, name none of their choices, so they stay as they are.", answered[0][1])
         return entries, note
     labels = iter(right_labels(answered, naming))

@@ -26,7 +26,7 @@ _SHOWN = (
     + columns.TABLES
     + columns.AFTER
 )
-_EXPECTED = re.compile(r"__expected\d*")
+_EXPECTED = re.compile(r"_*expected\d*", re.IGNORECASE)
 # The grader that does the work of each of promptfoo's assertions.
 _GRADERS = {
     "equals": "match",
@@ -47,21 +47,33 @@ _ASSERTION = re.compile(rf"({'|'.join(_GRADERS)}|{_OTHER_ASSERTIONS})(?:\([\d.]+
 
 def plain_rows(rows: Sequence[Row], is_named: Callable[[str], bool], label: str) -> list[Row]:
     """`is_named` says whether the user's settings name a column. Such a column is left as it is."""
-    if any("assert" in row or any(map(_EXPECTED.fullmatch, row)) for _, row in rows):
+    if any(_is_promptfoo(row) for _, row in rows):
         rows = _promptfoo(rows, is_named, label)
-    current = [(where, row) for where, row in rows if not (_is_langfuse(row) and row.get("status") == "ARCHIVED")]
+    current = [(where, row) for where, row in rows if _langfuse_status(row) != "archived"]
     if len(current) < len(rows):
         log.warning("%s: the archived items are left out (%d).", label, len(rows) - len(current))
     return [(where, _unwrapped(row, is_named)) for where, row in current]
 
 
-def _is_langfuse(row: dict[str, Any]) -> bool:
-    return row.get("status") in ("ACTIVE", "ARCHIVED") and "input" in row
+def _is_promptfoo(row: dict[str, Any]) -> bool:
+    if "vars" in row and "assert" in row:
+        return True
+    expected = [name for name in row if _EXPECTED.fullmatch(name)]
+    return any(name.startswith("__") or as_text(row[name]).startswith(("icontains:", "equals:")) for name in expected)
+
+
+def _langfuse_status(row: dict[str, Any]) -> str | None:
+    """The status of a row that is a Langfuse item."""
+    cells = {plain(name).replace("_", ""): value for name, value in row.items()}
+    if not cells.keys() >= {"status", "input", "expectedoutput"}:
+        return None
+    status = plain(as_text(cells["status"]))
+    return status if status in ("active", "archived") else None
 
 
 def _unwrapped(row: dict[str, Any], is_named: Callable[[str], bool]) -> dict[str, Any]:
     """The row, with the columns that an object such as `inputs` holds in that object's place."""
-    exported = _is_langfuse(row)
+    exported = _langfuse_status(row) is not None
     if exported:
         row = {name: _decoded(value) for name, value in row.items()}
     row = _gathered(row, is_named)
@@ -108,7 +120,7 @@ def _is_all_shown(inner: dict[str, Any]) -> bool:
 
 def _with_one_name(inner: dict[str, Any], wrapper: str) -> dict[str, Any]:
     """A file may mix objects such as {"text": ...} with plain text, and both must land in one column."""
-    if len(inner) == 1 and wrapper == "input":
+    if len(inner) == 1 and plain(wrapper) == "input":
         return {wrapper: next(iter(inner.values()))}
     return inner
 
@@ -132,7 +144,9 @@ def _promptfoo(rows: Sequence[Row], is_named: Callable[[str], bool], label: str)
         checks = [_assertion(as_text(row[name])) for name in row if name not in cells and not is_empty(row[name])]
         if "vars" in row and isinstance(row.get("assert"), list):
             checks += [(as_text(c.get("type")), c.get("value")) for c in cells.pop("assert") if isinstance(c, dict)]
-        read.append((where, cells | _expectation(checks, where)))
+        if checks:
+            cells |= _expectation(checks, where, min(row.keys() - cells.keys()))
+        read.append((where, cells))
         graders |= {_GRADERS[kind] for kind, _ in checks}
     # What equals a text also contains it, so `contains` can stand in for both.
     needed = graders - {"match"} if "contains" in graders else graders
@@ -159,10 +173,8 @@ def _assertion(text: str) -> tuple[str, Any]:
     return match[1], value.split(",") if match[1].endswith("-any") else value
 
 
-def _expectation(checks: list[tuple[str, Any]], where: str) -> dict[str, Any]:
-    """The column that says what one test expects."""
-    if not checks:
-        return {}
+def _expectation(checks: list[tuple[str, Any]], where: str, column: str) -> dict[str, Any]:
+    """The cell that says what one test expects. `column` is where its assertions were."""
     kinds = [kind for kind, _ in checks]
     if all(_GRADERS.get(kind) == "rubric" for kind in kinds):
         return {"rubric": [value for _, value in checks]}
@@ -170,7 +182,7 @@ def _expectation(checks: list[tuple[str, Any]], where: str) -> dict[str, Any]:
         raise ConfigError(
             f"{where}: no grader does the work of the promptfoo assertion {' with '.join(map(repr, kinds))}. "
             f"Give the test one assertion, of the kind {', '.join(list(_GRADERS)[:-1])}. Or write a `python` grader, "
-            f"and pass it a column as it stands, as in {setting('columns.reference', '__expected')}"
+            f"and pass it a column as it stands, as in {setting('columns.reference', column)}"
         )
     kind, value = checks[0]
     if kind.endswith("-any") and isinstance(value, list):

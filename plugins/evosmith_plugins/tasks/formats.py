@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -77,7 +78,7 @@ def _bytes(path: Path) -> bytes:
 
 def _text(path: Path, data: bytes, encoding: str | None) -> str:
     try:
-        return data.decode(encoding or json.detect_encoding(data))
+        return _unfenced(data.decode(encoding or json.detect_encoding(data)))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise ConfigError(
@@ -86,6 +87,14 @@ def _text(path: Path, data: bytes, encoding: str | None) -> str:
         ) from None
     except LookupError as error:
         raise ConfigError(f"{path} cannot be read: {error}") from None
+
+
+def _unfenced(text: str) -> str:
+    """A file pasted from a chat may still be in its Markdown fence. The lines keep their numbers."""
+    first, newline, rest = text.partition("\n")
+    if re.fullmatch(r"```\w*", first.strip()) and rest.rstrip().endswith("\n```"):
+        return newline + rest.rstrip().removesuffix("```")
+    return text
 
 
 def _parquet(path: Path, data: bytes) -> Iterator[Row]:

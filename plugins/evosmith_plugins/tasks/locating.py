@@ -154,7 +154,7 @@ class Locator:
             if (offered := read_choices(row, choices)) and not is_empty(answer := unpacked(row.get(column))):
                 first = answer[0] if isinstance(answer, list) else answer
                 fits.append(names_a_choice(as_text(first), offered))
-        return 2 * sum(fits) > len(fits)
+        return any(fits) and 2 * sum(fits) >= len(fits)
 
     def _choices(self) -> list[str]:
         choices, reference = self._choice_columns(), self._fields.get("reference")

@@ -4,7 +4,7 @@ import csv
 import io
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice, zip_longest
+from itertools import islice, takewhile, zip_longest
 from pathlib import Path
 from string import ascii_uppercase
 from typing import Any
@@ -47,7 +47,9 @@ def assumed_header(where: str, rows: Sequence[Sequence[str]], is_column: Callabl
     if not filled or len(filled[0]) < 4 or is_column(filled[0][0]):
         return []
     letters = list(ascii_uppercase[: len(filled[0]) - 2])
-    if filled[0][1:-1] == letters or not all(len(row) == len(letters) + 2 and row[-1] in letters for row in filled):
+    if filled[0][1:-1] == letters or not all(
+        len(row) == len(letters) + 2 and row[-1].upper() in letters for row in filled
+    ):
         return []
     names = ["question", *letters, "answer"]
     log.warning("%s: the header row is missing, so the columns are read as %s.", where, ", ".join(names))
@@ -72,12 +74,15 @@ def _find_header(
     if given:
         return max(tops, key=lambda separator: sum(len(row) == len(given) for row in tops[separator])), given, 0
     for separator, rows in tops.items():
-        if assumed := assumed_header(str(path), rows, is_column):
-            return separator, assumed, 0
-    best, separator, above = (0, 0, 0), ",", 0
+        titles = len(list(takewhile(lambda row: sum(map(bool, row)) < 3, rows)))
+        if any(is_column(cell) for row in rows[:titles] for cell in row):
+            continue
+        if assumed := assumed_header(str(path), rows[titles:], is_column):
+            return separator, assumed, titles
+    best, separator, above = (0, -HEADER_WITHIN, 0), ",", 0
     for tried, rows in tops.items():
         for index, row in enumerate(rows):
-            if (rank := (sum(map(is_column, row)), -index, len(row))) > best:
+            if any(row) and (rank := (sum(map(is_column, row)), -index, len(row))) > best:
                 best, separator, above = rank, tried, index
     header = tops[separator][above] if tops[separator] else []
     warn_of_rows_above(str(path), tops[separator][:above], header)

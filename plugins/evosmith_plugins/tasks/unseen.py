@@ -94,8 +94,8 @@ def _is_telling(column: str, rows: Sequence[Row], answers: Sequence[str]) -> boo
 
 
 def _is_bookkeeping(column: str, rows: Sequence[Row]) -> bool:
-    if column == "status":
-        return all(row.get(column) == "ACTIVE" for _, row in rows)
+    if plain(column) == "status":
+        return all(as_text(row.get(column)).upper() == "ACTIVE" for _, row in rows)
     return column.startswith("__") or bool(_BOOKKEEPING.fullmatch(plain(column)))
 
 
