@@ -216,3 +216,14 @@ def test_gaias_layout():
 def test_aimes_layout():
     rows = [{"problem": f"P{n}", "answer": "025"} for n in range(8)]
     assert score("math", lambda task: "25", [write_tasks(rows)]) == 1
+
+
+def test_dabenchs_layout():
+    Path("da-dev-tables").mkdir()
+    Path("da-dev-tables/fees.csv").write_text("2.5")
+    questions = [{"id": n, "question": f"Mean {n}?", "format": "@mean[x]", "file_name": "fees.csv"} for n in range(2)]
+    write_tasks(questions, "da-dev-questions.jsonl")
+    labels = [{"id": n, "common_answers": [["mean", mean]]} for n, mean in enumerate(["2.50", "7"])]
+    write_tasks(labels, "da-dev-labels.jsonl")
+    keys = {"tasks.split": {"test": 2}, "sandbox": "monty"}
+    assert score("dabench", lambda task: f"@mean[{task.files['fees.csv'].decode()}]", **keys) == 0.5

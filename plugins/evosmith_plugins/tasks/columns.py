@@ -62,10 +62,12 @@ def plain(name: str) -> str:
     return "_".join(re.findall(r"[^\W_]+", spaced.casefold()))
 
 
+@lru_cache(maxsize=4096)
 def is_among(name: str, names: Names) -> bool:
     return plain(name) in names or plain(name).removesuffix("s") in names
 
 
+@lru_cache(maxsize=4096)
 def is_usual(name: str, field: str) -> bool:
     return any(is_among(name, names) for names in USUAL[field])
 

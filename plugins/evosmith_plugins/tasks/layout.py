@@ -1,8 +1,10 @@
 """How a file's columns make a task. The rules go by the columns' names and shapes."""
 
+import builtins
 import json
 import re
 from collections.abc import Sequence
+from keyword import iskeyword
 from typing import Any
 
 from attrs import frozen
@@ -102,7 +104,7 @@ class Layout:
         if choices and not are_listed_in(question, choices):
             parts.append(listing(choices))
         if tests:
-            parts.append(_usage(tests))
+            parts.append(_usage(tests, question))
         return "\n\n".join(part for part in parts if part)
 
     def _tests(self, row: dict[str, Any]) -> list[str]:
@@ -139,13 +141,15 @@ def _words(value: Any) -> str:
     return " ".join(map(as_text, value)) if isinstance(value, list) else as_text(value)
 
 
-def _usage(tests: Sequence[str]) -> str:
-    """Tells the function's name and arguments. The model never sees all that it is graded on."""
+def _usage(tests: Sequence[str], question: str) -> str:
+    """Tells the function's name and arguments, unless the question does. The model never sees all of the tests."""
+    calls = list(dict.fromkeys(re.findall(r"(?<![\w.])[^\W\d]\w*(?=\s*\()", tests[0].removeprefix("assert"))))
+    functions = [name for name in calls if not hasattr(builtins, name) and not iskeyword(name)] or calls
+    if all(re.search(rf"\b{name}\(|`{name}`", question) for name in functions):
+        return ""
     if len(tests) > 1:
         return f"Your answer is Python source code. It must pass tests such as this one:\n{tests[0].strip()}"
-    call = re.split(r"==|!=|[<>]| is | in ", tests[0].strip().removeprefix("assert"))[0]
-    functions = ", ".join(dict.fromkeys(re.findall(r"[\w.]+(?=\()", call) or re.findall(r"[\w.]+(?=\()", tests[0])))
-    return f"Your answer is Python source code. Its test calls: {functions}"
+    return f"Your answer is Python source code. Its test calls: {', '.join(functions)}"
 
 
 def _test_setup(row: dict[str, Any]) -> str:
