@@ -1,6 +1,7 @@
 """Columns are put together into prompts and right answers, and what the model does not see is named."""
 
 import json
+import os
 import re
 import shlex
 import sqlite3
@@ -150,6 +151,23 @@ def test_a_task_that_is_whole_in_one_column_stays_as_it_is(row, options, metadat
 def test_choices_that_the_question_already_lists_are_not_listed_again():
     row = {"question": "Which? (A) Oak (B) Iron", "choices": ["Oak", "Iron"], "answer": "B"}
     assert load(row).listed == [Task("task-1", row["question"], metadata={"choices": ["Oak", "Iron"]})]
+
+
+def test_in_a_file_with_no_answers_what_a_prompt_asks_to_be_written_is_not_shown():
+    assert prompts(load({"prompt": "Write of a fox.", "story": "A fox ran."})) == ["Write of a fox."]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "input_question,output_answer,output_source\nWhere?,Rye,map",
+        'status,input,expectedOutput\nACTIVE,Where?,"{""answer"": ""Rye"", ""source"": ""map""}"',
+    ],
+)
+def test_an_exported_output_with_several_keys_is_whole_until_the_user_picks_one(content):
+    dataset = Files((saved("t.csv", content),)).load()
+    assert right(dataset) == [['{"answer": "Rye", "source": "map"}']]
+    assert right(load_tasks(tasks="t.csv", set=advice(dataset.notes[0])[0])) == [["Rye"]]
 
 
 def test_a_column_that_is_always_empty_is_not_the_reference():
@@ -343,7 +361,7 @@ def test_a_list_of_asserts_is_the_reference_and_tells_the_functions_name(row, te
     assert not re.search("7|return", task.prompt + str(advice("\n".join(dataset.notes))))
 
 
-def test_a_query_beside_a_question_is_the_reference_and_brings_its_database():
+def test_a_query_beside_a_question_is_the_reference_and_brings_its_database(caplog):
     row = {"db_id": "shop", "query": "SELECT count(*) FROM mugs", "question": "How many mugs?", "sql": {"from": []}}
     dataset = Files((saved("t.json", [row]),)).load()
     assert (prompts(dataset), right(dataset)) == (["How many mugs?"], [[row["query"]]])
@@ -352,6 +370,9 @@ def test_a_query_beside_a_question_is_the_reference_and_brings_its_database():
     sqlite3.connect("database/shop/shop.sqlite").execute("CREATE TABLE mugs (id)").connection.close()
     (task,) = Files((Path("t.json"),)).load().listed
     assert (list(task.files), "SQLite query" in task.prompt) == (["shop.sqlite"], True)
+    os.truncate("database/shop/shop.sqlite", 65 * 2**20)
+    assert Files((Path("t.json"),)).load().listed == []
+    assert "shop.sqlite is over 64 MB, so its tasks are left out" in caplog.text
 
 
 @pytest.mark.parametrize(

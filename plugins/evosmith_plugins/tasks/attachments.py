@@ -41,11 +41,11 @@ class Attachments:
                 ) from None
         return files
 
-    def database(self, row: dict[str, Any], folder: Path, where: str) -> dict[str, bytes]:
+    def database(self, row: dict[str, Any], folder: Path) -> Path | None:
         """The SQLite file that a column such as `db_id` names, if it is in `folder` or up to two folders down."""
         name = next((as_text(row[column]) for column in named(row, _DATABASES)), "")
         if not name or "\0" in name or _leaves_its_folder(name):
-            return {}
+            return None
         if (folder, name) not in self._databases:
             patterns = [
                 f"{below}{glob.escape(name)}{suffix}"
@@ -54,13 +54,7 @@ class Attachments:
             ]
             found = (path for pattern in patterns for path in sorted(folder.glob(pattern)) if path.is_file())
             self._databases[folder, name] = next(found, None)
-        path = self._databases[folder, name]
-        if path is None:
-            return {}
-        try:
-            return {path.name: self._bytes(path, where)}
-        except OSError as error:
-            raise ConfigError(f"{where}: the task's database cannot be read ({error}).") from None
+        return self._databases[folder, name]
 
     def _bytes(self, path: Path, where: str) -> bytes:
         if path not in self._read:

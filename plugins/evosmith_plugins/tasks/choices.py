@@ -137,7 +137,7 @@ def right_labels(answered: Sequence[tuple[str, str, Choices]], naming: Naming | 
         if not label:
             raise ConfigError(
                 f"{where}: the answers are read as the choices' {_WAYS[best]}, and {answer!r:.60} is none of this "
-                "row's. Mend it, or list the row's id in tasks.skip."
+                "row's. Mend it, or remove the row."
             )
         labels.append(label)
     return labels

@@ -1,7 +1,8 @@
 """Rows as tasks, each with its right answers."""
 
 import logging
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
@@ -9,10 +10,10 @@ from unicodedata import normalize
 from attrs import astuple, evolve, frozen
 
 from evosmith import ConfigError, Task, nearest, too_deep
-from evosmith_plugins.tasks.answers import Answer, Lists, how_lists_are_meant, read_answer
-from evosmith_plugins.tasks.attachments import Attachments
+from evosmith_plugins.tasks.answers import Answer, Lists, read_answer
+from evosmith_plugins.tasks.attachments import MAX_ATTACHMENT_BYTES, Attachments
 from evosmith_plugins.tasks.cells import Row, as_text
-from evosmith_plugins.tasks.choices import Choices, Naming, names_a_choice, right_labels
+from evosmith_plugins.tasks.choices import Choices
 from evosmith_plugins.tasks.columns import CHATS, Columns, is_among, is_usual, plain, setting
 from evosmith_plugins.tasks.exports import plain_rows
 from evosmith_plugins.tasks.layout import DEFAULT_PROMPT, Layout
@@ -25,6 +26,10 @@ from evosmith_plugins.tasks.unseen import unseen_notes
 log = logging.getLogger("evosmith")
 
 UNANSWERABLE = "unanswerable"
+_NO_DATABASE = (
+    "The answers are SQL, but some tasks have no database. Name each one's SQLite file in a `db_id` column. "
+    f"If those files are in another folder: {setting('attachments', 'FOLDER')}"
+)
 
 
 @frozen
@@ -53,6 +58,17 @@ class Entry:
     split: str | None
     where: str
     right: tuple[str, ...] = ()
+
+
+@frozen
+class _Draft:
+    """A row whose prompt is yet to be written."""
+
+    id: str
+    where: str
+    row: dict[str, Any]
+    answer: Answer
+    files: dict[str, bytes]
 
 
 @frozen
@@ -92,43 +108,30 @@ class Reader:
         if not source.rows:
             return [], []
         layout = self.layout(source)
-        fields = layout.fields
-        kept = {n: r for n, r in enumerate(source.rows, 1) if as_text(r[1].get(fields.get("id", ""))) not in self.skip}
-        rows = list(kept.values())
-        column = fields.get("reference", "")
-        answers = [read_answer(layout.answer(row, where), column, where, self.lists) for where, row in rows]
-        files = [attachments.listed(row.get(fields.get("files", "")), source.folder, where) for where, row in rows]
-        notes, wanted = [], None
-        if self._needs_databases(layout, answers):
-            files = [attachments.database(row, source.folder, where) for where, row in rows]
-            if any(files):
-                wanted = "one SQLite query, as text."
-            if not all(files):
-                notes.append(
-                    "The answers are SQL, but some tasks have no database. Name each one's SQLite file in a `db_id` "
-                    f"column. If those files are in another folder: {setting('attachments', 'FOLDER')}"
-                )
-        elif "prompt" in fields and _some_are_unanswerable(answers):
+        drafts = list(self._drafts(source, layout, attachments))
+        notes = []
+        if self._needs_databases(layout, drafts):
+            drafts = _with_databases(drafts, source.folder, attachments)
+            if any(draft.files for draft in drafts):
+                layout, drafts = _asking_for("one SQLite query, as text.", layout, drafts)
+            if not all(draft.files for draft in drafts):
+                notes.append(_NO_DATABASE)
+        elif "prompt" in layout.fields and _some_are_unanswerable([draft.answer for draft in drafts]):
+            drafts = [evolve(d, answer=Answer(UNANSWERABLE)) if d.answer.items == () else d for d in drafts]
             wanted = f'words from the passage, or "{UNANSWERABLE}" if it does not say.'
-            answers = [answer if answer.right("any") else Answer(UNANSWERABLE) for answer in answers]
-        if wanted and "answer_format" not in layout.header:
-            rows = [(where, row | {"answer_format": wanted}) for where, row in rows]
-            layout = evolve(layout, after=(*layout.after, "answer_format"))
-        entries = []
-        spellings: dict[str, str] = {}  # `Sums` and `sums` are one category, spelt as it was first.
-        for number, (where, row), answer, attached in zip(kept, rows, answers, files, strict=True):
-            cells = {name: as_text(row.get(fields.get(name, ""))) for name in ("id", "category", "split")}
-            category = cells["category"] or source.category
-            task = evolve(
-                layout.task(row, where),
-                id=cells["id"] or f"{source.name}-{number}",
-                files=attached,
-                category=spellings.setdefault(normalize("NFKC", category).casefold(), category),
-            )
-            split = source.split or _split_name(cells["split"], where)
-            entries.append(Entry(task, answer, layout.choices_in(row), split, where))
-        unseen = unseen_notes(layout, rows, [entry.task for entry in entries], [answer.text for answer in answers])
-        return entries, [*unseen, *notes]
+            layout, drafts = _asking_for(wanted, layout, drafts)
+        entries = list(_entries(drafts, layout, source))
+        rows, answers = [(draft.where, draft.row) for draft in drafts], [draft.answer.text for draft in drafts]
+        return entries, [*unseen_notes(layout, rows, [entry.task for entry in entries], answers), *notes]
+
+    def _drafts(self, source: Source, layout: Layout, attachments: Attachments) -> Iterator[_Draft]:
+        for number, (where, row) in enumerate(source.rows, 1):
+            task_id = as_text(layout.cell(row, "id")) or f"{source.name}-{number}"
+            if task_id in self.skip:
+                continue
+            answer = read_answer(layout.answer(row, where), layout.fields.get("reference", ""), where, self.lists)
+            files = attachments.listed(layout.cell(row, "files"), source.folder, where)
+            yield _Draft(task_id, where, row, answer, files)
 
     def _asks(self, row: dict[str, Any]) -> bool:
         """Whether the row has the columns that its prompt is made from."""
@@ -139,42 +142,43 @@ class Reader:
         asking = [name for name in row if is_usual(name, "prompt") or is_among(name, CHATS) or name == "vars"]
         return any(plain(name) != "questions" or not isinstance(row[name], list) for name in asking)
 
-    def _needs_databases(self, layout: Layout, answers: Sequence[Answer]) -> bool:
+    def _needs_databases(self, layout: Layout, drafts: Sequence[_Draft]) -> bool:
         if "files" in layout.fields or self.columns.files == "" or "prompt" not in layout.fields:
             return False
-        return 2 * sum(is_sql(answer.text) for answer in answers) > len(answers)
+        return 2 * sum(is_sql(draft.answer.text) for draft in drafts) > len(drafts)
 
 
-def settle_answers(entries: list[Entry], lists: Lists | None, naming: Naming | None) -> tuple[list[Entry], str | None]:
-    """The entries with their right answers, and a note if one is due. All files are read in one way."""
-    note = None
-    if lists is None:
-        lists, note = how_lists_are_meant([(entry.task.prompt, entry.answer) for entry in entries])
-    entries = [evolve(entry, right=tuple(entry.answer.right(lists))) for entry in entries]
-    given = {index: _named_choices(entry) for index, entry in enumerate(entries) if entry.choices}
-    answered = [(entries[i].where, answer, entries[i].choices) for i, answers in given.items() for answer in answers]
-    if not answered:
-        return entries, note
-    if not naming and 2 * sum(names_a_choice(answer, choices) for _, answer, choices in answered) < len(answered):
-        log.warning("The answers, such as %.60r, name none of their choices, so they stay as they are.", answered[0][1])
-        return entries, note
-    labels = iter(right_labels(answered, naming))
-    for index, answers in given.items():
-        entries[index] = _with_labels(entries[index], [next(labels) for _ in answers], lists)
-    return entries, note
+def _with_databases(drafts: list[_Draft], folder: Path, attachments: Attachments) -> list[_Draft]:
+    kept, too_large = [], Counter[str]()
+    for draft in drafts:
+        path = attachments.database(draft.row, folder)
+        if path is None:
+            kept.append(draft)
+        elif path.stat().st_size > MAX_ATTACHMENT_BYTES:
+            too_large[path.name] += 1
+        else:
+            kept.append(evolve(draft, files=attachments.listed([path.name], path.parent, draft.where)))
+    for name, count in too_large.items():
+        log.warning("%s is over %d MB, so its tasks are left out (%d).", name, MAX_ATTACHMENT_BYTES >> 20, count)
+    return kept
 
 
-def _named_choices(entry: Entry) -> list[str]:
-    """Each answer that names one choice."""
-    if entry.answer.items is None:
-        return list(entry.right)
-    return [text for text in map(as_text, entry.answer.items) if text]
+def _asking_for(wanted: str, layout: Layout, drafts: list[_Draft]) -> tuple[Layout, list[_Draft]]:
+    """Adds a column that tells the model what form its answer takes, unless the file has one."""
+    column = "answer_format"
+    if column in layout.header:
+        return layout, drafts
+    return evolve(layout, after=(*layout.after, column)), [evolve(d, row=d.row | {column: wanted}) for d in drafts]
 
 
-def _with_labels(entry: Entry, labels: list[str], lists: Lists) -> Entry:
-    if entry.answer.items is not None and lists == "whole" and not entry.answer.any_of:
-        return evolve(entry, right=(as_text(labels),))
-    return evolve(entry, right=tuple(dict.fromkeys(labels)))
+def _entries(drafts: list[_Draft], layout: Layout, source: Source) -> Iterator[Entry]:
+    spellings: dict[str, str] = {}  # `Sums` and `sums` are one category, spelt as it was first.
+    for draft in drafts:
+        category = as_text(layout.cell(draft.row, "category")) or source.category
+        category = spellings.setdefault(normalize("NFKC", category).casefold(), category)
+        task = evolve(layout.task(draft.row, draft.where), id=draft.id, files=draft.files, category=category)
+        split = source.split or _split_name(as_text(layout.cell(draft.row, "split")), draft.where)
+        yield Entry(task, draft.answer, layout.choices_in(draft.row), split, draft.where)
 
 
 def _some_are_unanswerable(answers: Sequence[Answer]) -> bool:

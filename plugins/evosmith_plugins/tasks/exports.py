@@ -85,8 +85,8 @@ def _unwrapped(row: dict[str, Any], is_named: Callable[[str], bool]) -> dict[str
             exported = True
     if not exported and wrapper != "inputs":
         return row
-    for name in [name for name in row if is_usual(name, "reference") and not is_named(name)]:
-        row = row | {name: _answer_within(row[name], always_wrapped=name == "outputs")}
+    for name in [name for name in row if is_usual(name, "reference")]:
+        row = row | {name: _answer_within(row[name], name == "outputs", is_named(name))}
     return row
 
 
@@ -125,14 +125,14 @@ def _with_one_name(inner: dict[str, Any], wrapper: str) -> dict[str, Any]:
     return inner
 
 
-def _answer_within(cell: Any, always_wrapped: bool) -> Any:
+def _answer_within(cell: Any, always_wrapped: bool, is_named: bool) -> Any:
     value = unpacked(cell)
     if not isinstance(value, dict) or is_message(value):
         return cell
     answers = [name for name in value if is_usual(name, "reference") or plain(name) in ("text", "content")]
-    if len(value) == 1 and (answers or always_wrapped):
+    if len(value) == 1 and not is_named and (answers or always_wrapped):
         return next(iter(value.values()))
-    return cell
+    return value
 
 
 def _promptfoo(rows: Sequence[Row], is_named: Callable[[str], bool], label: str) -> list[Row]:

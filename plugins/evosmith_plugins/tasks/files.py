@@ -15,11 +15,12 @@ from evosmith_plugins.tasks.attachments import Attachments
 from evosmith_plugins.tasks.cells import Row
 from evosmith_plugins.tasks.choices import Naming
 from evosmith_plugins.tasks.columns import Columns
-from evosmith_plugins.tasks.entries import Entry, Reader, Source, settle_answers
+from evosmith_plugins.tasks.entries import Entry, Reader, Source
 from evosmith_plugins.tasks.formats import read_labels, read_rows
 from evosmith_plugins.tasks.hub import HuggingFace
 from evosmith_plugins.tasks.labels import joined
 from evosmith_plugins.tasks.questions import task_for
+from evosmith_plugins.tasks.references import settle_answers
 from evosmith_plugins.tasks.splits import NAMES, Split, divide, interleave
 from evosmith_plugins.tasks.templates import Template
 

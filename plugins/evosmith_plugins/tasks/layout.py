@@ -66,6 +66,9 @@ class Layout:
             metadata["test_setup"] = setup
         return Task("", prompt, metadata=json.loads(as_text(metadata)), turns=turns)
 
+    def cell(self, row: dict[str, Any], field: str) -> Any:
+        return row.get(self.fields[field]) if field in self.fields else None
+
     def choices_in(self, row: dict[str, Any]) -> Choices:
         return read_choices(row, self.choices)
 
@@ -73,10 +76,10 @@ class Layout:
         """The cell that holds the row's right answer, or the last reply of its conversation."""
         if self.reference_template:
             return self.fill(self.reference_template, row, where)
-        column = self.fields.get("reference", "")
-        if column == self.fields.get("prompt"):
-            return read_chat(row[column], where).reply if is_chat(row.get(column)) else None
-        return self._tests(row) or row.get(column)
+        cell = self.cell(row, "reference")
+        if self.fields.get("reference") == self.fields.get("prompt"):
+            return read_chat(cell, where).reply if is_chat(cell) else None
+        return self._tests(row) or cell
 
     def fill(self, template: Template, row: dict[str, Any], where: str) -> str:
         """A row that lacks one of the file's columns has it empty."""
@@ -89,7 +92,7 @@ class Layout:
                 turns += read_turns(row[column], where)
             elif not is_empty(unpacked(row.get(column))):
                 turns.append(Message("system", as_text(row[column])))
-        cell = row.get(self.fields.get("prompt", ""))
+        cell = self.cell(row, "prompt")
         if not is_chat(cell):
             return as_text(cell), tuple(turns)
         chat = read_chat(cell, where)
@@ -109,7 +112,7 @@ class Layout:
 
     def _tests(self, row: dict[str, Any]) -> list[str]:
         """The reference, if it is a list of asserts."""
-        value = unpacked(row.get(self.fields.get("reference", "")))
+        value = unpacked(self.cell(row, "reference"))
         if isinstance(value, list) and value and all(re.match(r"assert\b", as_text(item)) for item in value):
             return [str(item) for item in value]
         return []

@@ -178,7 +178,7 @@ class Locator:
         for column in named(self._free(), usual):
             if column in self.secret or (self.reference_template and self.reference_template.uses(column)):
                 continue
-            if self._is_passed_over(column):
+            if self._is_passed_over(column) or self._may_be_what_is_asked_for(column):
                 continue
             cells = [(as_text(row.get(column)), as_text(row.get(reference))) for _, row in self.rows]
             if len(cells) < 3 or not all(cell == answer for cell, answer in cells):
@@ -190,6 +190,13 @@ class Locator:
         if not self.given.prompt or not is_among(column, names.PROMPTS):
             return False
         return not is_among(self._fields["prompt"], ("instruction", "input"))
+
+    def _may_be_what_is_asked_for(self, column: str) -> bool:
+        """In a file with no answers, a `story` beside a `prompt` may be what the prompt asks to be written."""
+        if "reference" in self._fields or self.reference_template or self.given.reference == "":
+            return False
+        is_writing = is_among(column, ("story", "article", "body", "document", "paragraph", "table", "schema"))
+        return is_writing and not is_among(self._fields["prompt"], ("question",))
 
     def _refuse_a_shown_answer(self) -> None:
         reference = self._fields.get("reference")

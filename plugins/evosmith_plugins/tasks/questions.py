@@ -46,7 +46,7 @@ def _from_row(reader: Reader, row: dict[str, Any], fixed: dict[str, Any], exampl
         chosen["choices"] = ""
     reader = evolve(reader, columns=Columns(**chosen), reference_template=None)
     layout = reader.layout(evolve(source, rows=[(_WHERE, row)]))
-    return evolve(layout.task(row, _WHERE), category=as_text(row.get(layout.fields.get("category", ""))))
+    return evolve(layout.task(row, _WHERE), category=as_text(layout.cell(row, "category")))
 
 
 def _from_text(reader: Reader, text: str, fixed: dict[str, Any], examples: Sequence[Task]) -> Task:

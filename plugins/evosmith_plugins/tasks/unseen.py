@@ -1,5 +1,6 @@
 """What to tell the user about the columns that the model does not see."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -35,6 +36,7 @@ def unseen_notes(layout: Layout, rows: Sequence[Row], tasks: Sequence[Task], ans
     others = [column for column in unseen if column not in roles and not _is_repeated(column, rows, tasks)]
     telling = [column for column in others if _is_telling(column, rows, answers)]
     showable = [column for column in others if column not in telling and not _is_bookkeeping(column, rows)]
+    yield from _object_notes(layout, rows)
     if not unseen:
         return
     described = [
@@ -56,6 +58,15 @@ def unseen_notes(layout: Layout, rows: Sequence[Row], tasks: Sequence[Task], ans
         is_plain = all(t.prompt == as_text(row.get(column)) for t, (_, row) in zip(tasks, rows, strict=True))
         is_plain = is_plain and len(shown) == 1
         yield f"To show {_list(showable)}: {setting('template', _template(layout, showable[:MOST_NAMED], is_plain))}"
+
+
+def _object_notes(layout: Layout, rows: Sequence[Row]) -> Iterator[str]:
+    """An object such as {"answer": ..., "sources": ...} may be meant whole, or for its answer alone."""
+    cell = layout.cell(rows[0][1], "reference") if rows else None
+    keys = [key for key in cell if is_usual(key, "reference")] if isinstance(cell, dict) else []
+    if keys:
+        template = f"{{{{ {variable(layout.fields['reference'])}[{json.dumps(keys[0])}] }}}}"
+        yield f"Each reference is a whole object. To use its {keys[0]} alone: {setting('reference_template', template)}"
 
 
 def no_prompt(rows: Sequence[Row], header: Sequence[str], fields: Mapping[str, str], label: str) -> ConfigError:
