@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import sqlite3
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -420,3 +421,26 @@ def test_attachments_in_another_folder_are_found_by_following_the_advice_and_hel
 def test_a_split_column_with_one_value_does_not_stop_the_tasks_being_divided(value, split, sizes):
     dataset = load_tasks(tasks=[{"q": n, "split": value} for n in range(10)], set={"tasks.split": split})
     assert [len(tasks) for tasks in dataset.splits.values()] == sizes
+
+
+NAMES = st.sampled_from(
+    [
+        *("question", "input", "inputs", "outputs", "messages", "history", "system", "context", "choices", "A", "B"),
+        *("answer", "answers", "ideal", "test_list", "__expected", "assert", "vars", "status", "expectedOutput"),
+        *("role", "content", "text", "label", "type", "value", "aliases", "answer_start", "query", "db_id", "data"),
+    ]
+)
+WORDS = st.sampled_from(
+    ["", "A", "user", "assistant", "ACTIVE", "equals", "icontains: x", "assert f()", "[1]", 0, 1, None]
+)
+CELLS = st.recursive(
+    WORDS, lambda cell: st.lists(cell, max_size=3) | st.dictionaries(NAMES, cell, max_size=3), max_leaves=6
+)
+
+
+@given(st.lists(st.dictionaries(NAMES, CELLS, max_size=4), min_size=1, max_size=2), st.booleans())
+def test_any_mix_of_the_usual_names_and_shapes_gives_tasks_with_prompts_or_a_clear_error(rows, asks):
+    with suppress(ConfigError):
+        dataset = Files((saved("t.json", [{"question": "Q"} | row for row in rows] if asks else rows[0]),)).load()
+        assert all(prompts(dataset))
+        assert all(dataset.references.values())
