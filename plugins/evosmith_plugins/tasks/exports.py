@@ -105,10 +105,10 @@ def _gathered(row: dict[str, Any], is_named: Callable[[str], bool]) -> dict[str,
         return row
     if any(is_usual(name, "prompt") for name in row) or any(map(is_named, parts)):
         return row
-    gathered = {name: value for name, value in row.items() if name not in parts} | {"inputs": {}, "outputs": {}}
+    gathered: dict[str, Any] = {"inputs": {}, "outputs": {}}
     for name, match in parts.items():
         gathered[f"{match[1]}s"][match[2]] = row[name]
-    return gathered
+    return {name: value for name, value in row.items() if name not in parts} | gathered
 
 
 def _is_all_shown(inner: dict[str, Any]) -> bool:

@@ -210,9 +210,9 @@ class Locator:
         """A worked solution beside the answer would give the answer away."""
         answers = {column for column in self._header if is_among(column, names.ANSWERS) or column in self.secret}
         if self.reference_template:
-            answers |= set(filter(self.reference_template.uses, self._header))
+            answers |= {column for column in self._header if self.reference_template.uses(column)}
         if "reference" in self._fields:
             answers.add(self._fields["reference"])
         if self.template:
-            answers -= set(filter(self.template.uses, self._header))
+            answers -= {column for column in self._header if self.template.uses(column)}
         return frozenset(answers | {column for name, column in self._fields.items() if name != "reference"})
