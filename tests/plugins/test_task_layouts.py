@@ -283,6 +283,14 @@ def test_a_run_asks_how_unclear_lists_are_meant_and_either_answer_settles_it():
         assert evosmith.check_up(**keys, preset="baseline", set={"sandbox": "monty"} | answer).problems == ()
 
 
+def test_a_grader_of_whole_lists_does_not_go_along_with_a_guess_that_any_item_is_right():
+    rows = [{"question": f"Who, in {n}?", "answer": ["Ida"]} for n in range(3)]
+    found = evosmith.check_up(
+        tasks=rows, model="scripted", preset="baseline", set={"sandbox": "monty", "grader": "json"}
+    )
+    assert {"tasks.lists": "whole"} in advice(found.problems[0])
+
+
 EARLIER = [turn("system", "Be brief."), turn("user", "Hot?"), turn("assistant", "cold")]
 
 

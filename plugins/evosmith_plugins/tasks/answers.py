@@ -83,7 +83,8 @@ def how_lists_are_meant(tasks: Sequence[tuple[str, Answer]]) -> tuple[Lists, str
     if not is_among(column, ANSWERS):  # Such as `intents` or `test_list`
         return "whole", None
     several = [items for items in lists if len(items) > 1]
-    asks_for_lists = 2 * sum(bool(_ASKS_FOR_A_LIST.search(prompt[-300:])) for prompt, _ in listed) > len(listed)
+    asking = sum(bool(_ASKS_FOR_A_LIST.search(prompt[-300:])) for prompt, _ in listed)
+    asks_for_lists = 2 * asking > len(listed) or any(answer.items == () for _, answer in tasks)
     if not several and not asks_for_lists:
         return "any", None
     if not several or not all(isinstance(item, str) for items in several for item in items):

@@ -8,8 +8,8 @@ from typing import Any
 from attrs import evolve, frozen
 
 from evosmith import Config, ConfigError, Dataset, Task, digest
-from evosmith_plugins.judges.overlap import F1
-from evosmith_plugins.judges.reference import Contains, Exact, Match
+from evosmith_plugins.judges.base import AgainstReference
+from evosmith_plugins.judges.fields import Fields
 from evosmith_plugins.tasks.answers import LISTS_QUESTION, Lists
 from evosmith_plugins.tasks.attachments import Attachments
 from evosmith_plugins.tasks.cells import Row
@@ -81,8 +81,14 @@ class Files:
         )
 
     def check(self, config: Config, dataset: Dataset) -> None:
-        """A grader that compares text would score one of a list's two readings wrongly, so the user must choose."""
-        if LISTS_QUESTION in dataset.notes and isinstance(config.grader, Match | Exact | Contains | F1):
+        """Where the grader could score lists in the wrong reading, the user must choose one."""
+        grader = config.grader
+        if isinstance(grader, Fields):  # It compares whole lists.
+            is_unclear = self.lists is None and any(map(_has_whole_list, dataset.alternatives.values()))
+        else:
+            compares_text = isinstance(grader, AgainstReference) and grader.references_are_answers
+            is_unclear = compares_text and LISTS_QUESTION in dataset.notes
+        if is_unclear:
             raise ConfigError(f"tasks.lists: {LISTS_QUESTION}")
 
     def task_for(self, question: str | Mapping[str, Any], examples: Sequence[Task]) -> Task:
@@ -176,6 +182,11 @@ def _row(where: str, row: object) -> Row:
     if isinstance(row, tuple | list) and len(row) == 2:
         return where, {"prompt": row[0], "reference": row[1]}
     raise ConfigError(f"{where}: expected a dict, or a pair of a question and its answer, but got {row!r:.60}.")
+
+
+def _has_whole_list(alternatives: Sequence[str]) -> bool:
+    """Whether a list was guessed to hold several right answers. The list itself is then the last of them."""
+    return alternatives[-1].startswith("[")
 
 
 def _without_repeats(entries: Sequence[Entry]) -> list[Entry]:

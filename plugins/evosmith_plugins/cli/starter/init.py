@@ -1,6 +1,7 @@
 """The `init` command."""
 
 import json
+import logging
 import os
 import re
 from argparse import ArgumentParser, Namespace
@@ -61,6 +62,8 @@ def _config(args: Namespace, path: Path) -> dict[str, str]:
         )
     with watching(live=False):
         dataset = evosmith.load_tasks(tasks=args.files, set=given)
+        for note in dataset.notes:
+            logging.getLogger("evosmith").info("%s", note)
     text = render(
         HERE / "templates" / "config.toml.jinja",
         schema=SCHEMA,
