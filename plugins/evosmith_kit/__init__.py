@@ -4,12 +4,12 @@ The names here are the public surface. The modules behind them are not.
 """
 
 from evosmith_kit.agent.briefing import describe_sandbox, opening_messages
-from evosmith_kit.agent.conversation import example_prompt
 from evosmith_kit.agent.direct import Direct
 from evosmith_kit.agent.react import React
 from evosmith_kit.dialogue.answers import stated_answer
 from evosmith_kit.dialogue.asking import CODE_BLOCK, ask_choice, ask_code, ask_for, ask_text
 from evosmith_kit.dialogue.code import find_code
+from evosmith_kit.dialogue.conversation import example_prompt
 from evosmith_kit.dialogue.fitting import (
     asset_tokens,
     clip,
@@ -19,7 +19,7 @@ from evosmith_kit.dialogue.fitting import (
     fit_turns,
     prompt_limit,
 )
-from evosmith_kit.dialogue.replies import read_reply, reply_text
+from evosmith_kit.dialogue.replies import read_reply
 from evosmith_kit.dialogue.templates import render, template
 from evosmith_kit.environments import Environment
 from evosmith_kit.given_assets import as_given, with_given
@@ -50,7 +50,6 @@ __all__ = [  # noqa: RUF022 (grouped by topic)
     "CODE_BLOCK",
     "find_code",
     "read_reply",
-    "reply_text",
     "stated_answer",
     # Prompts
     "render",

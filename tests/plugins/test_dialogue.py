@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 
 from evosmith import Message, Mistake, Reply
 from evosmith.testing import Scripted
-from evosmith_kit import ask_for, clip, find_code, fit_turns, reply_text
+from evosmith_kit import ask_for, clip, find_code, fit_turns
 from evosmith_kit.dialogue.fitting import count_tokens
+from evosmith_kit.dialogue.replies import reply_text
 from support import inside
 
 

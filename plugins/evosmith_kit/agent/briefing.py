@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from attrs import evolve
 
 from evosmith import AgentContext, Asset, Example, Message, Task
-from evosmith_kit.agent.conversation import dialogue, fit_conversation, system_texts
+from evosmith_kit.dialogue.conversation import dialogue, fit_conversation, system_texts
 from evosmith_kit.dialogue.fitting import IMAGE_TOKENS, MOST_FILES, describe_task, size
 from evosmith_kit.documents import images_of
 from evosmith_kit.given_assets import as_instructions, is_given

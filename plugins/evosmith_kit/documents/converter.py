@@ -55,7 +55,8 @@ def _spreadsheet(data: bytes) -> str:
     """Not by anydoc, which rounds numbers as they are displayed, and leaves out hidden rows."""
     from python_calamine import CalamineWorkbook
 
-    book, lines = CalamineWorkbook.from_filelike(io.BytesIO(data)), []
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    lines = []
     for name in book.sheet_names:
         if rows := [list(map(_cell, row)) for row in book.get_sheet_by_name(name).to_python()]:
             rows.insert(1, ["---"] * len(rows[0]))

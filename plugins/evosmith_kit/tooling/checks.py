@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterable, Sequence
 
 from evosmith import Asset, Bundle, Edit, Example, LearnerContext, Library, Mistake, Task, digest
-from evosmith_kit.agent.conversation import example_prompt
+from evosmith_kit.dialogue.conversation import example_prompt
 from evosmith_kit.dialogue.fitting import clip
 from evosmith_kit.programs import calls_to, free_names, parse_python, statements
 from evosmith_kit.tooling.tools import ToolCode, is_tool

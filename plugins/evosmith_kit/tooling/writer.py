@@ -8,8 +8,8 @@ from pathlib import Path
 from attrs import evolve, field, frozen, validators
 
 from evosmith import Asset, Edit, Example, LearnerContext, Library, Mistake, Task
-from evosmith_kit.agent.conversation import example_prompt
 from evosmith_kit.dialogue.asking import ask_code, ask_text
+from evosmith_kit.dialogue.conversation import example_prompt
 from evosmith_kit.dialogue.fitting import clip, describe_task, prompt_limit
 from evosmith_kit.dialogue.templates import render, template
 from evosmith_kit.learning.outages import score_with_retries

@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from evosmith import Attempt, Config, ConfigError, Context, Dataset, MaybeAsync, Task, Verdict
+from evosmith import Attempt, Config, ConfigError, Dataset, LearnerContext, MaybeAsync, Task, Verdict
 
 NO_REFERENCE = Verdict.unscored("the task has no reference answer")
 WRONG = Verdict(0, "The answer is not the expected one.")
@@ -18,7 +18,7 @@ class AgainstReference:
     def agrees(self, answer: str, reference: str) -> bool:
         raise NotImplementedError
 
-    def judge(self, ctx: Context, task: Task, attempt: Attempt, reference: str | None) -> MaybeAsync[Verdict]:
+    def judge(self, ctx: LearnerContext, task: Task, attempt: Attempt, reference: str | None) -> MaybeAsync[Verdict]:
         if reference is None:
             return NO_REFERENCE
         return self.verdict(task, attempt.answer or "", reference)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from attrs import evolve, field, frozen
 
-from evosmith import Attempt, Context, Task, Verdict, digest, nearest
+from evosmith import Attempt, LearnerContext, Task, Verdict, digest, nearest
 
 ARGUMENTS = ("answer", "reference", "task", "metadata")
 
@@ -60,7 +60,7 @@ class Checker:
                 raise ValueError(f"{self.function}() in {self.file.name} takes {name!r}. {nearest(name, ARGUMENTS)}")
         return names
 
-    async def judge(self, ctx: Context, task: Task, attempt: Attempt, reference: str | None) -> Verdict:
+    async def judge(self, ctx: LearnerContext, task: Task, attempt: Attempt, reference: str | None) -> Verdict:
         known = {"answer": attempt.answer, "reference": reference, "task": task.prompt, "metadata": task.metadata}
         arguments = json.dumps({name: known[name] for name in self._parameters})
         # A checker may run the answer, which must not be able to give the verdict.

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from attrs import define, field, validators
 
-from evosmith import Attempt, Context, Outage, Task, Verdict
+from evosmith import Attempt, LearnerContext, Outage, Task, Verdict
 from evosmith_plugins.extras import require_extra
 from evosmith_plugins.judges.base import NO_REFERENCE, WRONG, AgainstReference
 from evosmith_plugins.judges.statements import last_statement
@@ -43,7 +43,7 @@ class Math(AgainstReference):
     def require() -> None:
         require_extra("math", ("math_verify",), "The math judge")
 
-    async def judge(self, ctx: Context, task: Task, attempt: Attempt, reference: str | None) -> Verdict:
+    async def judge(self, ctx: LearnerContext, task: Task, attempt: Attempt, reference: str | None) -> Verdict:
         if reference is None:
             return NO_REFERENCE
         answer = (attempt.answer or "").strip()

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from attrs import frozen
 
-from evosmith import Attempt, Config, ConfigError, Context, Dataset, Task, Verdict, together
+from evosmith import Attempt, Config, ConfigError, Dataset, LearnerContext, Task, Verdict, together
 from evosmith_kit import ask_for, clip, prompt_limit, render, template
 
 
@@ -28,7 +28,7 @@ class Rubric:
         if bare := [task.id for task in dataset.listed if not self._criteria(task)]:
             raise ConfigError(f'rubric: {bare[0]} has no criteria. Set criteria = ["..."], or add a rubric column.')
 
-    async def judge(self, ctx: Context, task: Task, attempt: Attempt, reference: str | None) -> Verdict:
+    async def judge(self, ctx: LearnerContext, task: Task, attempt: Attempt, reference: str | None) -> Verdict:
         shown = {"task": task.transcript, "answer": attempt.answer or "", "reference": reference or ""}
         shown = {key: clip(text, prompt_limit(ctx) * 2 // 3) for key, text in shown.items()}
         criteria = self._criteria(task)

@@ -6,7 +6,7 @@ from typing import Any
 
 from attrs import define, field
 
-from evosmith import Context, digest, settle
+from evosmith import AgentContext, digest, settle
 from evosmith_kit import Embedder
 from evosmith_plugins.extras import require_extra
 from evosmith_plugins.memory.pretrained import PROBE, load
@@ -76,6 +76,6 @@ class LiteLLMEmbedder:
         return [item["embedding"] for item in sorted(response.data, key=lambda item: item["index"])]
 
 
-async def gives_one_vector_a_text_all_of_one_length(embedder: Embedder, ctx: Context) -> None:
+async def gives_one_vector_a_text_all_of_one_length(embedder: Embedder, ctx: AgentContext) -> None:
     vectors = await settle(embedder.embed(["rain", "", "a longer text " * 999]))
     assert (len(vectors), len({len(vector) for vector in vectors})) == (3, 1), "three texts need three alike vectors"

@@ -5,7 +5,7 @@ import os
 
 from attrs import field, frozen
 
-from evosmith import ConfigError, Context, EvosmithError, Mistake, Stopped, settle
+from evosmith import AgentContext, ConfigError, EvosmithError, Mistake, Stopped, settle
 from evosmith_kit import Searcher
 from evosmith_plugins.models.providers import Failure, Fault, Retrier, Transient, error_for, fault_of, read_failure
 
@@ -75,6 +75,6 @@ class Serper:
         return error_for("Serper", failure)
 
 
-async def gives_titles_urls_and_snippets(searcher: Searcher, ctx: Context) -> None:
+async def gives_titles_urls_and_snippets(searcher: Searcher, ctx: AgentContext) -> None:
     for result in await settle(searcher.search("otters")):
         assert all(isinstance(result.get(key), str) for key in ("title", "url", "snippet")), f"it gave {result}"

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from attrs import frozen
 
 import evosmith
-from evosmith import Attempt, Config, Context, Dataset, Task, Usage, Verdict, settle
+from evosmith import Attempt, Config, Dataset, LearnerContext, Task, Usage, Verdict, settle, traits
 from evosmith.testing import Scripted, improvise
 
 REHEARSED = 6
@@ -39,7 +39,7 @@ class Unmet:
 
     real: Any
 
-    async def judge(self, ctx: Context, task: Task, attempt: Attempt, reference: str | None) -> Verdict:
+    async def judge(self, ctx: LearnerContext, task: Task, attempt: Attempt, reference: str | None) -> Verdict:
         if isinstance(getattr(self.real, "prompt", None), Path):
             await settle(self.real.judge(ctx, task, attempt, reference))
         return Verdict(0, "It is wrong.")
@@ -47,7 +47,7 @@ class Unmet:
 
 def estimate(config: Config, dataset: Dataset) -> Usage | None:
     """None if the agent is the user's own, whose calls cannot be seen."""
-    if getattr(config.planner, "is_outside", False):
+    if traits(config.planner).is_outside:
         return None
     total = Usage()
     for row in _rehearse(config, dataset):

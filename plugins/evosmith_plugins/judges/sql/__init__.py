@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 from attrs import define, field, validators
 
-from evosmith import Attempt, Config, ConfigError, Context, Dataset, Outage, Task, Verdict
+from evosmith import Attempt, Config, ConfigError, Dataset, LearnerContext, Outage, Task, Verdict
 from evosmith_plugins.judges.base import NO_REFERENCE, AgainstReference
 from evosmith_plugins.judges.sql.results import Table, difference, is_ordered
 from evosmith_plugins.judges.text import fenced_blocks
@@ -48,7 +48,7 @@ class Sql(AgainstReference):
         for task in self.tasks(config, dataset):
             self._source(task)
 
-    async def judge(self, ctx: Context, task: Task, attempt: Attempt, reference: str | None) -> Verdict:
+    async def judge(self, ctx: LearnerContext, task: Task, attempt: Attempt, reference: str | None) -> Verdict:
         if reference is None:
             return NO_REFERENCE
         async with self._slots:

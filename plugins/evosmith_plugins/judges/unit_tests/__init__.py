@@ -9,7 +9,7 @@ from pathlib import Path
 
 from attrs import evolve, frozen
 
-from evosmith import Attempt, Config, ConfigError, Context, Dataset, Reply, Task, Verdict, digest, nearest
+from evosmith import Attempt, Config, ConfigError, Dataset, LearnerContext, Reply, Task, Verdict, digest, nearest
 from evosmith_kit import find_code, parse_python
 from evosmith_plugins.judges.base import NO_REFERENCE, AgainstReference
 from evosmith_plugins.judges.unit_tests.suite import NoTests, Suite, read_suite
@@ -55,7 +55,7 @@ class UnitTests(AgainstReference):
                 min(own_modules),
             )
 
-    async def judge(self, ctx: Context, task: Task, attempt: Attempt, reference: str | None) -> Verdict:
+    async def judge(self, ctx: LearnerContext, task: Task, attempt: Attempt, reference: str | None) -> Verdict:
         if reference is None:
             return NO_REFERENCE
         try:
@@ -77,7 +77,7 @@ class UnitTests(AgainstReference):
         return _as_module(f"{start.rstrip()}\n{answer}" if start else answer)
 
 
-async def _run(ctx: Context, task: Task, suite: Suite, program: str) -> Verdict:
+async def _run(ctx: LearnerContext, task: Task, suite: Suite, program: str) -> Verdict:
     written = {f"{module}.py": program.encode(errors="replace") for module in _own_modules(suite, task)}
     # Only tests that run to their end can say this, so code that exits early does not pass.
     end = digest(program, suite.code)

@@ -39,7 +39,8 @@ class ImpactIndex:
         self._searcher = _open(self, "SimpleImpactSearcher", texts, "-impact", "-pretokenized")
 
     def search(self, query: Mapping[str, int], k: int) -> list[tuple[int, float]]:
-        weights, integer = java_class("java.util.HashMap")(), java_class("java.lang.Integer")
+        weights = java_class("java.util.HashMap")()
+        integer = java_class("java.lang.Integer")
         for term, weight in query.items():
             weights.put(term, integer(weight))
         return _ranking(self._searcher.search(weights, k))

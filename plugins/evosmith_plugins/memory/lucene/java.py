@@ -43,7 +43,8 @@ def java_home() -> str:
 
 def start_java() -> None:
     """A process gets one Java, which stays until it ends. One that the user has started is left as it is."""
-    home, launch = java_home(), import_module("jnius_config")
+    home = java_home()
+    launch = import_module("jnius_config")
     if not launch.vm_running:
         os.environ["JAVA_HOME"] = home  # The only way to tell Pyjnius.
         launch.add_options(*_OPTIONS)

@@ -64,7 +64,8 @@ class Investigation:
 
     async def _explore(self, start: list[Message], actions: list[str], max_steps: int) -> list[Message]:
         """It stops when it says so, repeats itself, or cannot be understood."""
-        ctx, attempt, task = self.ctx, self.result.attempt, self.result.task
+        ctx = self.ctx
+        attempt, task = self.result.attempt, self.result.task
         tools = [ctx.library[name] for name in attempt.called if name in ctx.library]
         turns: list[Message] = []
         async with ctx.workspace(evolve(task, files=task.files | attempt.files), tools) as workspace:

@@ -24,7 +24,8 @@ def version_key(asset: Asset) -> str:
 def active(library: Library, attempt: Attempt) -> list[Asset]:
     """What the engine saw take part: a tool that was really called, and anything else that was shown."""
     shown = [library[name] for name in attempt.shown if name in library and not library[name].code]
-    return [asset for asset in (*shown, *(library[n] for n in attempt.called if n in library)) if not asset.pinned]
+    called = [library[name] for name in attempt.called if name in library]
+    return [asset for asset in shown + called if not asset.pinned]
 
 
 @frozen

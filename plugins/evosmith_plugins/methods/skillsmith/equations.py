@@ -17,7 +17,8 @@ def residual(p: float, earlier: Sequence[float]) -> float:
 
 def contrast(traces: Sequence[Trace], i: str) -> float:
     """mean z(i active) - mean z(i inactive). With either side empty there is nothing to compare."""
-    active, inactive = [z for z, on in traces if i in on], [z for z, on in traces if i not in on]
+    active = [z for z, on in traces if i in on]
+    inactive = [z for z, on in traces if i not in on]
     return fmean(active) - fmean(inactive) if active and inactive else 0.0
 
 

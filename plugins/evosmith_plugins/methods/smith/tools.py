@@ -57,7 +57,7 @@ class RunsCleanly:
     """Runs each new tool, test and example in a fresh sandbox, and rejects the bundle at the first error."""
 
     async def review(self, ctx: LearnerContext, bundle: Bundle, candidate: Library) -> Decision:
-        for asset in (edit.asset for edit in bundle.edits if edit.asset):
-            if problem := await first_failure(ctx, candidate, asset):
-                return Decision(False, f"{asset.name} does not run cleanly: {problem}")
+        for edit in bundle.edits:
+            if edit.asset and (problem := await first_failure(ctx, candidate, edit.asset)):
+                return Decision(False, f"{edit.name} does not run cleanly: {problem}")
         return Decision(True, "nothing in it fails to run")

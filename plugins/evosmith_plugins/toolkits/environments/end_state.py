@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 from attrs import evolve, frozen
 
-from evosmith import Attempt, Config, ConfigError, Context, Dataset, HostCall, Task, Verdict, settle
+from evosmith import Attempt, Config, ConfigError, Dataset, HostCall, LearnerContext, Task, Verdict, settle
 from evosmith_kit import Environment
 from evosmith_kit.environments import close
 
@@ -26,7 +26,7 @@ class EndState:
                 'end_state: it needs one environment: toolkits = [{ use = "environment", file = "..." }].'
             )
 
-    async def judge(self, ctx: Context, task: Task, attempt: Attempt, reference: str | None) -> Verdict:
+    async def judge(self, ctx: LearnerContext, task: Task, attempt: Attempt, reference: str | None) -> Verdict:
         (environment,) = (toolkit for toolkit in ctx.config.toolkits if isinstance(toolkit, Environment))
         actions = environment.functions(ctx, task)
         world = environment.open(task)
