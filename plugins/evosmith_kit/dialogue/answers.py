@@ -22,8 +22,9 @@ CORRECTION = re.compile(
 
 _MARKER = re.compile(
     rf"""(?<![a-z])(?P<final>final[ ])?answer (?:[ ]\([^()\n]{{1,40}}\))? [*_]{{0,3}}
-        (?: [ ]?(?P<colon>[:\uff1a]) | [ ](?P<verb>is)\b [*_]{{0,3}} :? | [ \t]{{0,9}}$ )
+        (?: [ ]?(?P<colon>[:\uff1a]|[-=\u2013\u2014](?=[ ])) | [ ](?P<verb>is)\b [*_]{{0,3}} :? | [ \t]{{0,9}}$ )
     | (?P<chinese>(?:最终)?答案(?:[是为][:\uff1a]?|[*]{{0,2}}[:\uff1a]))
+    | (?P<amendment>(?:correction[*]{{0,2}}:|should[ ]be|I[ ]meant?)(?=[*]{{0,2}}(?:[ ]\S{{1,40}}){{1,3}}$))
     | (?P<tag><(?:final_)?answer>)
     | (?P<box>{BOX})""",
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
@@ -90,11 +91,11 @@ def _blank_out(text: str, blocks: list[Block]) -> str:
 
 
 def _statements(prose: str) -> list[_Statement]:
-    statements = []
+    statements: list[_Statement] = []
     for marker in deque(_MARKER.finditer(prose), MOST_STATEMENTS):
         before = prose[max(marker.start() - 200, 0) : marker.start()].rpartition("\n")[2]
         weight = _weigh(marker, before)
-        if weight is not None:
+        if weight is not None and (statements or not marker["amendment"]):  # An amendment needs an answer to amend.
             statements.append(_Statement(marker, before, weight))
     return statements
 
@@ -105,11 +106,15 @@ def _weigh(marker: re.Match[str], before: str) -> _Weight | None:
         return None
     if marker["tag"]:
         return _Weight.FINAL
+    if marker["amendment"]:
+        return _Weight.PLAIN if CORRECTION.search(before + marker[0]) else None
     if marker["box"] or marker["verb"] or marker["chinese"]:
         describes = marker["verb"] and _DESCRIPTION.match(marker.string, marker.end())
         return _Weight.REMARK if describes or _CONDITION.search(before) else _Weight.PLAIN
     if _DECORATION.fullmatch(before) or (marker["final"] and marker["colon"]):
         return _Weight.FINAL if marker["final"] else _Weight.PLAIN
+    if marker["colon"] != ":":
+        return None
     # "Here is my answer: 42" gives one, and "This is how to find the answer:" does not.
     rest_of_line = marker.string[marker.end() : marker.end() + 10].partition("\n")[0]
     return _Weight.PLAIN if rest_of_line.strip() and before.endswith(" ") else None
@@ -119,7 +124,7 @@ def _after_last_correction(prose: str, statements: list[_Statement]) -> list[_St
     """The statements that have not been taken back. A mere remark takes nothing back."""
     firm = [statement for statement in statements if statement.weight > _Weight.REMARK]
     for number in range(len(firm) - 1, 0, -1):
-        if CORRECTION.search(prose, firm[number - 1].marker.end(), firm[number].marker.start()):
+        if CORRECTION.search(prose, firm[number - 1].marker.end(), firm[number].marker.end()):
             return firm[number:]
     return statements
 

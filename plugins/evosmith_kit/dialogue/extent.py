@@ -10,13 +10,15 @@ from evosmith_kit.dialogue.markup import without_markup
 SHORT_WORDS = 3
 
 _FENCE = re.compile(r"(?:[^\n]{0,200}:\s*+)?(?=```|~~~)")  # Perhaps after "Here is the query:".
-_DISPLAY_MATH = re.compile(r"\$\$.+?\$\$|\\\[.+?\\\]", re.DOTALL)
+_DISPLAY_MATH = re.compile(r"(?:\$\$[^$]++\$\$|\\\[.+?\\\])(?=\.?[ ]*+(?:\n|\Z))", re.DOTALL)
 _ITEM = re.compile(r"[-*+•] |\d{1,3}[.)] |\|")
 _LETTER = re.compile(r"(?:Dear|Hi|Hello|Hey)\b|Subject:|#{1,3} ")
 _CODE = re.compile(r"(?:import|from|def|class|package|use|using|const|function) \S|#include|#!|@\w")
 _SENTENCE = re.compile(r"[*_(]{0,3}[A-Z](?:[a-z'’]| )[^\n]*[.!?:][*_)]{0,3}|[^\n]*。")  # noqa: RUF001
 _EXPLANATION = re.compile(
-    r"[#*_( ]{0,6}(?:Explanation|Reasoning|Rationale|Justification|Verification|Confidence|Why)[*_]{0,2}(?::|$)", re.M
+    r"[#*_( ]{0,6}(?:Explanation|Reasoning|Rationale|Justification|Verification|Confidence|Sources?|Why)"
+    r"[*_]{0,2}(?::|$)",
+    re.M,
 )
 _AFTERWORD = re.compile(
     r"[*_(]{0,3}(?:Note\b|Th(?:is|e) answer\b|This is because|Let me know|(?:I h|H)ope (?:this|that)|Would you like)"

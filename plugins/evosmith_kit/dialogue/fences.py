@@ -56,7 +56,10 @@ def tidy_code(code: str) -> str:
 
 
 def _closing_fence(text: str, opening: re.Match[str], tag: str) -> re.Match[str] | None:
-    """A fence may stand inside one of the code's strings, so Python ends at the first fence where it is whole."""
+    """A fence may stand inside one of the code's strings, so the first may not be the end.
+
+    Python ends at the first fence where it is whole, and anything else at the first that ends a line.
+    """
     fence = opening["fence"]
     pattern = re.compile(rf"{fence}{fence[0]}*+")
     fences = list(islice(pattern.finditer(text, opening.end()), MOST_INNER_FENCES))
@@ -64,5 +67,9 @@ def _closing_fence(text: str, opening: re.Match[str], tag: str) -> re.Match[str]
     if not tag or tag in PYTHON_TAGS:
         for found in unquoted:
             if parse_python(tidy_code(text[opening.end() : found.start()])):
+                return found
+    else:
+        for found in fences:
+            if text.startswith(("\n", "\r"), found.end()) or found.end() == len(text):
                 return found
     return next(iter(unquoted or fences), None)

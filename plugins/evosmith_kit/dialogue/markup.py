@@ -11,7 +11,8 @@ IS_BOLD = rf"(?:\b(?:is|are|was|were|equals)|[=:])\s{BOLD}\.?\Z"
 
 _WRAPPERS = [
     r"\*\*((?:(?!\*\*).)+)\*\*",
-    r"\*(\w[^*]*)\*",
+    r"\*{1,3}(\w[^*]*)\*{1,3}",
+    r"~~[^~]+~~ (.+)",
     r"\$\$?([^$]+)\$\$?",
     r"\\\(((?:(?!\\\)).)+)\\\)",
     r"\\\[(.+)\\\]",
@@ -46,7 +47,7 @@ def without_markup(line: str) -> str:
 
 def without_reason(line: str) -> str:
     """`line` up to where it starts to explain itself."""
-    return re.split(_REASON, line, maxsplit=1)[0]
+    return re.split(rf"{_REASON}|(?<=\d)\. (?=[A-Z][a-z]+ [a-z])", line, maxsplit=1)[0]
 
 
 def closing_brace(text: str, start: int) -> int | None:
@@ -70,7 +71,7 @@ def _unwrap(line: str) -> str:
         return line[:-1]
     if line.count("**") == 2 and (bold := re.search(IS_BOLD, line)):
         return bold[1]
-    if re.fullmatch(r"[\d.,]+\\%", line):
+    if re.fullmatch(r"[\d.,]+\\%|\\\$[\d.,]+", line):
         return line.replace("\\", "")
     return re.sub(BOLD, r"\1", line)
 
