@@ -174,6 +174,8 @@ def _definitions(value: Any) -> list[Any]:
         return [found for part in (value.func, *filter(callable, value.args)) for found in _definitions(part)]
     if ismethod(value):
         return [value.__func__, *_definitions(value.__self__)]
+    if hasattr(value, "__wrapped__") and not isinstance(value, type | FunctionType):  # As by `functools.cache`.
+        return _definitions(value.__wrapped__)
     return [value if isinstance(value, type | FunctionType) else type(value)]
 
 

@@ -1,6 +1,8 @@
 """The one loop that runs every method."""
 
 import asyncio
+import logging
+from collections import Counter
 from collections.abc import Sequence
 
 from attrs import evolve
@@ -19,6 +21,8 @@ from evosmith.spec.redaction import redacted
 from evosmith.spec.serialise import digest
 from evosmith.spec.values import Result, Task
 from evosmith.store.summary import Summary, summarise
+
+log = logging.getLogger("evosmith")
 
 
 async def drive(engine: Engine) -> Summary:
@@ -103,6 +107,9 @@ async def starting_library(ctx: LearnerContext) -> Library:
     assets: list[Asset] = []
     for index, source in enumerate(ctx.config.library):
         assets += await settle(source.assets(ctx.fork("start", index)))
+    for name, count in Counter(asset.name for asset in assets).items():
+        if count > 1:
+            log.warning("library: %s sources give something named %s. Only the last is used.", count, name)
     for pattern in ctx.config.locked:
         if not any(evolve(ctx.config, locked=(pattern,)).locks(asset.name) for asset in assets):
             choices = nearest(pattern, (asset.name for asset in assets))

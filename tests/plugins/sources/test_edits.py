@@ -1,5 +1,6 @@
 """An edit between runs makes `compare` run again just what it affects, and an edit during a run changes nothing."""
 
+import functools
 import sys
 from pathlib import Path
 
@@ -67,6 +68,22 @@ def test_variants_that_differ_only_inside_a_file_share_no_result_and_an_edit_run
     write({f"wrong/{file}": text.format(by="$((1+1))" if variant is command else "(1 + 1)")})
     second = compare(variants)
     assert (second["right"], second["wrong"][1]) == (first["right"], 1)
+
+
+@functools.cache
+def _twice(n):
+    return 2 * n
+
+
+@functools.cache
+def _thrice(n):
+    return 3 * n
+
+
+def test_cached_functions_of_one_name_share_no_result():
+    _twice.__name__ = _thrice.__name__ = "scale"
+    variants = {name: {"library": [{"use": "host", "objects": [f]}]} for name, f in (("a", _twice), ("b", _thrice))}
+    assert [score for _, score in compare(variants).values()] == [1, 0]
 
 
 def test_results_are_not_reused_when_auto_takes_another_sandbox(bubblewrap, monkeypatch):

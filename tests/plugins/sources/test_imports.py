@@ -77,6 +77,11 @@ def test_a_function_object_is_a_tool(use):
     assert evosmith.solve("Double the number 2.", model=agent, set=keys, store=None).answer == "6"
 
 
+def test_a_tool_that_a_later_source_replaces_is_named(caplog):
+    evosmith.run(config(library=[source("python"), source("host")], tasks=Doubling(0, 0, 1), scheduler="none"))
+    assert "2 sources give something named times_two" in caplog.text
+
+
 def test_a_locked_asset_cannot_be_changed():
     evosmith.run(config(library=[source("python")], locked=["times_two"], learners=[Teach((Asset("x", "times_two"),))]))
     assert (refusals(), final_library()["times_two"].kind) == ("times_two is locked", "tool")
