@@ -17,7 +17,9 @@ def front_matter(asset: Asset, name: str, description: str, measured: str | None
 
     # A skill in an older store has only some of its keys, as a table.
     given = asset.data.get("front_matter_yaml") or json.dumps(asset.data.get("front_matter", {}), ensure_ascii=False)
-    entries = {key.value: (key, value) for key, value in yaml.compose(given).value}
+    table = yaml.compose(given)
+    assert table
+    entries = {key.value: (key, value) for key, value in table.value}
     metadata = {"kind": (_text_node("kind"), _text_node(asset.kind))}
     if "metadata" in entries and isinstance(entries["metadata"][1], yaml.MappingNode):
         metadata |= {key.value: (key, value) for key, value in entries["metadata"][1].value}

@@ -1,5 +1,6 @@
 """What is particular to Podman: images, the shell, and cleaning up."""
 
+import asyncio
 import json
 import subprocess
 import sys
@@ -43,6 +44,15 @@ def busy(process):
 def test_the_agent_has_a_shell(run):
     (seen,) = run("print(shell('tr a-z A-Z < a.txt | tee b.txt; exit 3'))", files={"a.txt": b"hi\n"})
     assert (seen.output, seen.files) == ("HI\n[exit code 3]\n", {"b.txt": b"HI\n"})
+
+
+def test_results_depend_on_the_images_id_and_not_just_its_tag(started):
+    async def depends_on():
+        async with started() as sandbox:
+            return sandbox.depends_on()
+
+    image_id = subprocess.check_output(["podman", "inspect", "--format", "{{.Id}}", podman_image()], text=True)
+    assert asyncio.run(depends_on()) == image_id.strip()
 
 
 def test_the_hosts_proxy_settings_stay_outside(run, monkeypatch):
