@@ -55,7 +55,10 @@ class Difference:
 
 @frozen
 class Comparison:
-    """`usage` is what was really paid for: work that variants shared counts once."""
+    """`usage` is what was really paid for: work that variants shared counts once.
+
+    `confidence` is the level of the intervals, if the statistics have an option of that name.
+    """
 
     name: str
     status: str
@@ -65,6 +68,7 @@ class Comparison:
     comparisons: tuple[Difference, ...]
     interaction: Difference | None
     usage: Usage
+    confidence: float | None = None
 
     def as_json(self) -> dict[str, Any]:
         data: dict[str, Any] = to_data(self)
@@ -133,7 +137,8 @@ def read_comparison(manifest: Manifest, store: Path, builder: Builder) -> Compar
         interaction = contrast(without_a, without_b, [both, neither], [without_a, without_b])
     status = next((s for s in ("running", "failed", "stopped") if any(v.status == s for v in variants)), "done")
     comparisons = tuple(contrast(name, against, [name], [against]) for name, against in pairs)
-    return Comparison(manifest.name, status, protocol, seeds, variants, comparisons, interaction, paid)
+    confidence = getattr(statistics, "confidence", None)
+    return Comparison(manifest.name, status, protocol, seeds, variants, comparisons, interaction, paid, confidence)
 
 
 def _scores(runs: Sequence[Archive]) -> Scores:
@@ -161,9 +166,6 @@ def _variant(name: str, runs: Sequence[Archive], scores: Scores, statistics: Sta
             if row["key"] in scores:
                 by_category[row["category"]].append(scores[row["key"]])
     table = _table(scores.values())
-    remarks = [remark for run in runs for remark in summarise(run).remarks]
-    if not runs:
-        remarks.append("Its target has not finished.")
     return Variant(
         name,
         next(status for status in ("running", "failed", "stopped", "done") if status in statuses),
@@ -174,7 +176,23 @@ def _variant(name: str, runs: Sequence[Archive], scores: Scores, statistics: Sta
         {category: statistics.score(part) for category, columns in by_category.items() if (part := _table(columns))},
         sum(map(costs, runs), Costs()),
         fmean(len(run.library()) for run in runs) if runs else 0.0,
-        tuple(dict.fromkeys(remarks)),
+        _remarks(runs),
+    )
+
+
+def _remarks(runs: Sequence[Archive]) -> tuple[str, ...]:
+    """A remark may hold a count, so it says which seeds it is about."""
+    if not runs:
+        return ("Its target has not finished.",)
+    seeds = defaultdict[str, list[str]](list)
+    for run in runs:
+        for remark in summarise(run).remarks:
+            seeds[remark].append(str(run.seed()))
+    if len(runs) == 1:
+        return tuple(seeds)
+    return tuple(
+        f"{remark} (Seed {found[0]}.)" if len(found) == 1 else f"{remark} (Each of seeds {', '.join(found)}.)"
+        for remark, found in seeds.items()
     )
 
 

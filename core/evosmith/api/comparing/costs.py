@@ -21,6 +21,7 @@ SELECT
             AND answers.input_tokens = calls.input_tokens
         ) THEN 'solving'
         WHEN seq < (FROM final) THEN 'learning'
+        ELSE 'measuring'
     END AS purpose,
     role, count(*) AS calls, sum(input_tokens + output_tokens) AS tokens,
     CASE WHEN count(usd) = count(*) THEN sum(usd) END AS usd, coalesce(sum(seconds), 0) AS seconds
@@ -46,25 +47,34 @@ class Cost:
 class Costs:
     """`solving` is the attempts that give the reported score, and `learning` all that came before the test.
 
-    Grading the test, and testing the starting library, measure a method and are no part of it.
+    `measuring` is grading the test and testing the starting library. It is no part of a method, or of `total`.
     """
 
     total: Cost = Cost()
     learning: Cost = Cost()
     solving: Cost = Cost()
     roles: dict[str, Cost] = field(factory=dict)
+    measuring: Cost = Cost()
 
     def __add__(self, other: "Costs") -> "Costs":
         roles = {
             role: self.roles.get(role, Cost()) + other.roles.get(role, Cost()) for role in self.roles | other.roles
         }
-        return Costs(self.total + other.total, self.learning + other.learning, self.solving + other.solving, roles)
+        return Costs(
+            self.total + other.total,
+            self.learning + other.learning,
+            self.solving + other.solving,
+            roles,
+            self.measuring + other.measuring,
+        )
 
 
 def costs(run: Archive) -> Costs:
     found = Costs()
     for row in (row for seed in run.seeds for row in run.sql(_QUERY, [seed])):
-        if purpose := row.pop("purpose"):
-            role = row.pop("role")
+        purpose, role = row.pop("purpose"), row.pop("role")
+        if purpose == "measuring":
+            found += Costs(measuring=Cost(**row))
+        else:
             found += Costs(Cost(**row), roles={role: Cost(**row)}, **{purpose: Cost(**row)})
     return found
