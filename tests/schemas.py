@@ -8,7 +8,7 @@ import msgspec
 
 import evosmith
 from evosmith import Asset, Attempt, Bundle, Registry, Task
-from evosmith_plugins.cli.catalogue import config_schema
+from evosmith_plugins.cli.config_schema import config_schema
 
 
 class BuiltIn(Registry):

@@ -39,12 +39,14 @@ _STAGES = {
 
 @define
 class _Tally:
+    """How far one stage has come."""
+
     stage: StageStarted
     started: float = field(factory=time.monotonic)
     done: int = 0
     scored: int = 0
     points: float = 0.0
-    side_attempts: int = 0
+    trial_attempts: int = 0
 
 
 class Progress(logging.Handler):
@@ -79,19 +81,23 @@ class Progress(logging.Handler):
                 if not self._prefix:  # A comparison shows it once, for all its variants.
                     self._preview(event)
             case StageStarted():
-                self._first_seed = event.seed if self._first_seed is None else self._first_seed
-                self._tallies = (self._tallies if event.stage == "before" else {}) | {event.stage: _Tally(event)}
+                if self._first_seed is None:
+                    self._first_seed = event.seed
+                if event.stage != "before":
+                    self._tallies = {}
+                self._tallies[event.stage] = _Tally(event)
             case ModelCalled():
                 self._usage = event.total
             case AttemptJudged(stage, result) if (tally := self._tallies.get(stage)) and tally.stage.tasks:
                 tally.done += 1
-                tally.scored += result.verdict.score is not None
-                tally.points += result.verdict.score or 0
+                if result.verdict.score is not None:
+                    tally.scored += 1
+                    tally.points += result.verdict.score
                 if tally.done == tally.stage.tasks:
                     self._print(self._status(tally))
             case AttemptJudged():
                 for tally in self._tallies.values():
-                    tally.side_attempts += 1
+                    tally.trial_attempts += 1
             case ProposalDecided(proposal):
                 verb, style = ("kept    ", "green") if proposal.accepted else ("rejected", "dim")
                 self._print(f"  {verb} {one_line(proposal.bundle.title, 60)}: {one_line(proposal.reason, 160)}", style)
@@ -109,23 +115,27 @@ class Progress(logging.Handler):
             self._print(preview_task(event.example, event.notes))
 
     def _status(self, tally: _Tally | None = None) -> str:
-        if not (tally := tally or next(reversed(self._tallies.values()), None)):
+        tally = tally or next(reversed(self._tallies.values()), None)
+        if tally is None:
             return cost(self._usage)
         stage = tally.stage
         title = f"Round {stage.round}, {_STAGES[stage.stage]}" if stage.round else _STAGES[stage.stage]
-        title = title if self._learns else "Test"
+        if not self._learns:
+            title = "Test"
+        if stage.seed != self._first_seed:
+            title += f" (seed {stage.seed})"
         parts = [f"{tally.done}/{stage.tasks} tasks"] if stage.tasks else []
         if tally.done:
             parts.append(f"score {percent(tally.points / tally.scored if tally.scored else None)}")
         if unscored := tally.done - tally.scored:
             parts.append(f"{unscored} unscored")
-        if tally.side_attempts:
-            parts.append(f"{tally.side_attempts} trial attempts")
+        if tally.trial_attempts:
+            parts.append(f"{tally.trial_attempts} trial attempts")
         parts.append(cost(self._usage))
         if 0 < tally.done < stage.tasks:
             pace = (time.monotonic() - tally.started) / tally.done
             parts.append(f"about {duration(pace * (stage.tasks - tally.done))} left in this stage")
-        return f"{title}{'' if stage.seed == self._first_seed else f' (seed {stage.seed})'}: {' | '.join(parts)}"
+        return f"{title}: {' | '.join(parts)}"
 
     def _print(self, line: str, style: str = "") -> None:
         self._printed = time.monotonic()
@@ -136,6 +146,7 @@ class Progress(logging.Handler):
 
 @contextmanager
 def watching(*, live: bool = True) -> Iterator[Progress]:
+    """A `Progress` that prints what is logged, and on a terminal keeps a live line, until the block ends."""
     from rich.console import Console
     from rich.live import Live
 

@@ -14,8 +14,8 @@ import evosmith
 from evosmith import ConfigError, Dataset, Registry, nearest
 from evosmith_kit import render
 from evosmith_plugins.cli.arguments import add_model, add_set, overrides
-from evosmith_plugins.cli.catalogue import config_schema
 from evosmith_plugins.cli.closing import next_steps
+from evosmith_plugins.cli.config_schema import config_schema
 from evosmith_plugins.cli.folders import write_files
 from evosmith_plugins.cli.output import say, say_json
 from evosmith_plugins.cli.progress import watching
