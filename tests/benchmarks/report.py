@@ -31,6 +31,11 @@ class Remind:
         return [Bundle((library.put(Asset("lesson", "care", text="Take care.", pinned=True)),), "")]
 
 
+def reply(request):
+    """No two are alike, as the page holds a repeated text only once."""
+    return f"Draw {request.seed}. " + "Let me think. " * 70 + "\nFinal answer: 1"
+
+
 @contextmanager
 def timed(what):
     start = time.perf_counter()
@@ -39,7 +44,7 @@ def timed(what):
 
 
 def main(folder):
-    model = Scripted(default="Let me think. " * 70 + "\nFinal answer: 1")
+    model = Scripted(reply)
     config = {"preset": "baseline", "planner": "direct", "scheduler": "minibatches", "learners": [Remind()]}
     evosmith.run(config | {"tasks": Numbers()}, model=model, store=folder)
     path = folder / "report.html"
@@ -51,7 +56,7 @@ def main(folder):
         with timed("open"):
             page.goto(path.as_uri())
             page.locator("#grid button").first.wait_for()
-        with timed("filter, and open a trajectory"):
+        with timed("filter, and open a task"):
             page.fill("#filter", "number 4999.")
             page.locator("#grid button").first.click()
             page.locator("dialog").wait_for()

@@ -1,5 +1,6 @@
 """Arguments that several commands take."""
 
+import shlex
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
@@ -30,12 +31,18 @@ def add_run(parser: ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, help="default: the run's first")
 
 
+def with_store(run: str, store: Path) -> str:
+    """The arguments that name a run, for a command that the user is advised to type."""
+    return run if store == Path(".evosmith") else f"{run} --store {shlex.quote(str(store))}"
+
+
 def comparison_named(name: str | None, store: Path) -> str | None:
     """The comparison that `RUN` means, if it means one. By default it does when the latest run is part of it."""
     comparisons, runs = evosmith.list_comparisons(store), evosmith.list_runs(store)
     if name is not None:
         named = [found for found in comparisons if found == name or found.startswith(f"{name:0>4}-")]
-        named = named or comparisons * (name == "compare")
+        if not named and name == "compare":
+            named = comparisons
         return named[-1] if named else None
     if not (comparisons and runs):
         return None

@@ -1,6 +1,5 @@
 """Commands that set variants side by side."""
 
-import shlex
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from functools import partial
@@ -10,16 +9,16 @@ from attrs import frozen
 
 import evosmith
 from evosmith import Comparison, Stopped
-from evosmith_plugins.cli import tables
-from evosmith_plugins.cli.arguments import add_model, add_set, add_tasks, overrides
+from evosmith_plugins.cli import table_files, tables, verdicts
+from evosmith_plugins.cli.arguments import add_model, add_set, add_tasks, overrides, with_store
 from evosmith_plugins.cli.closing import MOST_LISTED, next_steps
-from evosmith_plugins.cli.output import cost, count, say, say_json, table
+from evosmith_plugins.cli.output import count, say, say_json, table
 from evosmith_plugins.cli.progress import watching
 
 
 def drive_comparison(args: Namespace, work: Callable[..., Comparison]) -> int:
     output = getattr(args, "output", None)
-    tables.check_suffix(output, tables.SUFFIXES)
+    table_files.check_suffix(output, table_files.SUFFIXES)
     with watching() as progress:
         try:
             comparison = work(set=overrides(args), store=args.store, plugins=[progress])
@@ -32,37 +31,34 @@ def drive_comparison(args: Namespace, work: Callable[..., Comparison]) -> int:
     else:
         say(describe_comparison(comparison, args.store))
     if output:
-        tables.write_table(output, tables.overview(comparison), comparison.rows())
+        table_files.write_table(output, tables.overview(comparison), comparison.rows())
     return {"done": 0, "failed": 1}.get(comparison.status, Stopped.exit_code)
 
 
 def describe_comparison(comparison: Comparison, store: Path) -> str:
-    variants, categories = comparison.variants, tables.by_category(comparison)
-    scope = f"{count(len(variants), 'variant')}, {count(len(comparison.seeds), 'seed')}, {comparison.protocol} protocol"
+    variants = comparison.variants
     state = "has a variant that failed" if comparison.status == "failed" else f"is {comparison.status}"
-    shown = [
-        tables.overview(comparison),
-        *[categories] * (2 < len(categories) <= MOST_LISTED),
-        tables.spending(comparison),
-    ]
-    findings = [
-        *map(tables.sentence, comparison.comparisons),
-        *map(tables.interplay, filter(None, [comparison.interaction])),
-    ]
-    remarks = [f"{variant.name}: {remark}" for variant in variants for remark in variant.remarks]
-    name = comparison.name if store == Path(".evosmith") else f"{comparison.name} --store {shlex.quote(str(store))}"
-    steps = [(f"evosmith resume {name}", "carry on")] * (
-        comparison.status != "done" or any(v.unscored for v in variants)
-    )
     parts = [
-        f"Comparison {comparison.name} {state}: {scope}.",
-        *(table(rows[0], rows[1:]) for rows in shown),
-        "\n".join(findings),
-        f"Its runs cost {cost(comparison.usage)} in all. Work that they shared was paid for once.",
-        "\n".join(remarks),
-        next_steps([*steps, (f"evosmith report {name}", "charts, trajectories and libraries")]),
+        f"Comparison {comparison.name} {state}: {count(len(variants), 'variant')}, {verdicts.scope(comparison)}.",
+        _table(tables.overview(comparison)),
     ]
-    return "\n\n".join(filter(None, parts))
+    categories = tables.by_category(comparison)
+    if 2 < len(categories) <= MOST_LISTED:
+        parts.append(_table(categories))
+    parts += [
+        "\n".join(verdicts.sentences(comparison)),
+        _table(tables.spending(comparison)),
+        "\n".join(f"{variant.name}: {remark}" for variant in variants for remark in variant.remarks),
+    ]
+    name = with_store(comparison.name, store)
+    steps = [(f"evosmith report {name}", "a page with charts, transcripts and what was learned")]
+    if comparison.status != "done" or any(variant.unscored for variant in variants):
+        steps.insert(0, (f"evosmith resume {name}", "carry on"))
+    return "\n\n".join(filter(None, [*parts, next_steps(steps)]))
+
+
+def _table(rows: tables.Rows) -> str:
+    return table(rows[0], rows[1:])
 
 
 def _add_shared(parser: ArgumentParser) -> None:
@@ -86,7 +82,7 @@ class Compare:
 
 @frozen
 class Ablate:
-    """Compare a method with itself, less one part at a time."""
+    """Compare a method with copies of itself that each lack one part."""
 
     def configure(self, parser: ArgumentParser) -> None:
         parser.add_argument("config", nargs="?", type=Path, metavar="CONFIG", help="a TOML file")

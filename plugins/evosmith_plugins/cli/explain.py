@@ -1,4 +1,4 @@
-"""Which assets earned the gain."""
+"""The `explain` command: how much of the score each asset accounts for."""
 
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
@@ -11,6 +11,7 @@ from evosmith_plugins.cli.arguments import add_run, add_set, overrides
 from evosmith_plugins.cli.closing import describe
 from evosmith_plugins.cli.output import say, say_json, table
 from evosmith_plugins.cli.progress import watching
+from evosmith_plugins.cli.tables import signed
 
 
 @frozen
@@ -33,7 +34,7 @@ class Contribution:
 
 @define
 class LeaveOneOut:
-    """A learner that measures each asset, and with `prune` proposes to drop the dead weight."""
+    """A learner that measures each asset, and with `prune` proposes to drop those that do not help."""
 
     prune: bool
     found: list[Contribution] = field(factory=list)
@@ -46,14 +47,16 @@ class LeaveOneOut:
             raise ConfigError("The run has no validation tasks, on which to try its assets. Run it again with some.")
         self.found = await evosmith.together(self._measure(ctx, library, asset, results) for asset in library)
         self.found.sort(key=lambda found: (-found.gain, -found.tasks))
+        if not self.prune:
+            return []
         head = library
         # Two copies of a good asset each look useless, so each is measured again once the one before has gone.
-        for found in reversed(self.found) if self.prune else ():
-            if found.asset in head and await self._is_dead_weight(ctx, head, head[found.asset]):
+        for found in reversed(self.found):
+            if found.asset in head and await self._is_useless(ctx, head, head[found.asset]):
                 head = head.apply(_without(head, head[found.asset]))
         self.pruned = [asset.name for asset in library if asset.name not in head]
-        edits = tuple(library.remove(name, "it earned nothing on the validation tasks") for name in self.pruned)
-        return [Bundle(edits, "Pruned by `evosmith explain`.")] * bool(edits)
+        edits = tuple(library.remove(name, "it did not help on the validation tasks") for name in self.pruned)
+        return [Bundle(edits, "Pruned by `evosmith explain`.")] if edits else []
 
     async def _measure(self, ctx: Context, library: Library, asset: Asset, results: Sequence[Result]) -> Contribution:
         removal = _without(library, asset)
@@ -76,7 +79,7 @@ class LeaveOneOut:
             tuple(sorted(names - {asset.name})),
         )
 
-    async def _is_dead_weight(self, ctx: Context, library: Library, asset: Asset) -> bool:
+    async def _is_useless(self, ctx: Context, library: Library, asset: Asset) -> bool:
         """It does harm, or adds nothing and saves nothing. One that only training tasks use is untried, and stays."""
         if any(ctx.config.locks(edit.name) for edit in _without(library, asset).edits):
             return False
@@ -84,7 +87,10 @@ class LeaveOneOut:
         if found.tasks or found.unscored:
             return not found.unscored and (found.gain < 0 or (found.gain == 0 and found.tokens >= 0))
         selecting = ctx.fork(library=library)
-        return not any([asset in library.with_dependencies(await selecting.select(task.query)) for task in ctx.train])
+        for task in ctx.train:
+            if asset in library.with_dependencies(await selecting.select(task.query)):
+                return False
+        return True
 
 
 def _without(library: Library, asset: Asset) -> Bundle:
@@ -94,12 +100,12 @@ def _without(library: Library, asset: Asset) -> Bundle:
 
 @frozen
 class Explain:
-    """Leave out each asset in turn, to see which earned the gain."""
+    """Leave out each asset in turn, to see how much it adds to the score."""
 
     def configure(self, parser: ArgumentParser) -> None:
         add_run(parser)
         parser.add_argument(
-            "--prune", action="store_true", help="make and test a copy of the run without the dead weight"
+            "--prune", action="store_true", help="make and test a copy of the run without the assets that do not help"
         )
         add_set(parser)
 
@@ -113,9 +119,13 @@ class Explain:
         elif not study.found:
             say("The library is empty, so there is nothing to explain.")
         else:
-            header = ["asset", "kind", "used on", "points", "fixed", "broke", "tokens a task"]
+            header = ["asset", "kind", "tasks that used it", "points added", "fixed", "broke", "extra tokens a task"]
             say(table(header, map(_row, study.found), 40), "")
-            say("Each was left out, with whatever uses it, on the validation tasks where it was used.")
+            say(
+                "The validation tasks that used an asset were tried again without it, and without the assets that",
+                "need it. It fixed the tasks that then scored lower, and broke those that scored higher.",
+                "Its points are percentage points of the score on all the validation tasks.",
+            )
             if args.prune:
                 say(f"Pruned: {', '.join(study.pruned) or 'nothing'}.")
             if revised:
@@ -125,5 +135,5 @@ class Explain:
 
 def _row(found: Contribution) -> list[object]:
     fixed, broke = (f"{len(tasks)}: {', '.join(tasks)}" if tasks else "" for tasks in (found.fixed, found.broke))
-    used = f"{found.tasks}" + f" and {found.unscored} unscored" * bool(found.unscored)
-    return [found.asset, found.kind, used, f"{100 * found.gain:+.0f}", fixed, broke, f"{found.tokens:+,.0f}"]
+    used = f"{found.tasks}, and {found.unscored} unscored" if found.unscored else str(found.tasks)
+    return [found.asset, found.kind, used, signed(found.gain), fixed, broke, f"{found.tokens:+,.0f}"]

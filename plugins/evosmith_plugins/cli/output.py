@@ -21,7 +21,8 @@ def one_line(text: object, width: int = 100) -> str:
 
 def say(*lines: object) -> None:
     text = safe("\n".join(map(str, lines)))
-    print(text.encode(sys.stdout.encoding or "utf-8", "backslashreplace").decode(sys.stdout.encoding or "utf-8"))
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding))
 
 
 def say_json(value: object) -> None:
@@ -44,8 +45,15 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def listed(names: Sequence[str]) -> str:
+    """As in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
 def dollars(usd: float | None) -> str:
-    return "cost unknown" if usd is None else f"${usd:,.{4 if 0 < usd < 0.01 else 2}f}"
+    if usd is None:
+        return "cost unknown"
+    return f"${usd:.4f}" if 0 < usd < 0.01 else f"${usd:,.2f}"
 
 
 def cost(usage: Usage) -> str:
@@ -54,6 +62,6 @@ def cost(usage: Usage) -> str:
 
 def duration(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
-    return (
-        f"{minutes // 60}h {minutes % 60:02}m" if minutes >= 60 else f"{minutes}m {rest:02}s" if minutes else f"{rest}s"
-    )
+    if minutes >= 60:
+        return f"{minutes // 60}h {minutes % 60:02}m"
+    return f"{minutes}m {rest:02}s" if minutes else f"{rest}s"

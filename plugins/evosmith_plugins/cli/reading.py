@@ -1,22 +1,14 @@
 """Commands that read the store."""
 
-import difflib
 from argparse import ArgumentParser, Namespace
 
 from attrs import frozen
 
 import evosmith
-from evosmith import Asset, ConfigError, History, Library
+from evosmith import ConfigError, History, Library
 from evosmith_plugins.cli.arguments import add_run, comparison_named
+from evosmith_plugins.cli.assets import diff
 from evosmith_plugins.cli.output import cost, percent, say, say_json, table
-
-
-def as_text(asset: Asset | None) -> list[str]:
-    if asset is None:
-        return []
-    parts = [f"# {asset.kind}: {asset.description}", asset.code or asset.text]
-    parts += [f"# Example: {example.prompt}\n{example.code or example.answer}" for example in asset.examples]
-    return "\n\n".join(filter(None, parts)).splitlines()
 
 
 @frozen
@@ -43,7 +35,8 @@ class Runs:
         if args.json:
             say_json(records)
         elif rows:
-            say(table(["run", "started (UTC)", "status", "before", "after", "assets", "spent"], rows))
+            header = ["run", "started (UTC)", "status", "score before", "score after", "assets learned", "spent"]
+            say(table(header, rows))
             if comparisons := evosmith.list_comparisons(args.store):
                 say("", f"Comparisons of these runs: {', '.join(comparisons)}")
         else:
@@ -63,7 +56,10 @@ class Diff:
     def execute(self, args: Namespace) -> int:
         with evosmith.open_run(args.run, args.store) as archive:
             history = archive.history(args.seed)
-            old, new = (history.start, archive.library(args.seed)) if args.round is None else _ends(history, args.round)
+            if args.round is None:
+                old, new = history.start, archive.library(args.seed)
+            else:
+                old, new = _before_and_after(history, args.round)
         if args.against:
             with evosmith.open_run(args.against, args.store) as archive:
                 old = archive.library()
@@ -72,14 +68,13 @@ class Diff:
             say_json(evosmith.to_data([{"name": n, "before": old.get(n), "after": new.get(n)} for n in names]))
             return 0
         for name in names:
-            sides = as_text(old.get(name)), as_text(new.get(name))
-            say(*difflib.unified_diff(*sides, f"before/{name}", f"after/{name}", lineterm=""), "")
+            say(*diff(name, old.get(name), new.get(name)), "")
         if not names:
             say("The library did not change.")
         return 0
 
 
-def _ends(history: History, number: int) -> tuple[Library, Library]:
+def _before_and_after(history: History, number: int) -> tuple[Library, Library]:
     if not 1 <= number <= len(history.rounds):
         raise ConfigError(f"--round {number}: the run has {len(history.rounds)} closed rounds, counted from 1.")
     closed = history.rounds[number - 1]
@@ -97,14 +92,16 @@ class Sql:
 
     def execute(self, args: Namespace) -> int:
         comparison = comparison_named(args.run, args.store)
-        with (
-            evosmith.open_variants(comparison, args.store)
-            if comparison
-            else evosmith.open_run(args.run, args.store) as archive
-        ):
+        if comparison:
+            archive = evosmith.open_variants(comparison, args.store)
+        else:
+            archive = evosmith.open_run(args.run, args.store)
+        with archive:
             rows = archive.sql(args.query)
         if args.json:
             say_json(rows)
+        elif rows:
+            say(table(list(rows[0]), [list(row.values()) for row in rows], 120))
         else:
-            say(table(list(rows[0]), [list(row.values()) for row in rows], 120) if rows else "No rows.")
+            say("No rows.")
         return 0

@@ -1,5 +1,6 @@
-"""Looking into one run."""
+"""The `show` command."""
 
+import json
 from argparse import ArgumentParser, Namespace
 from textwrap import indent
 from typing import Any
@@ -8,14 +9,24 @@ from attrs import frozen
 
 import evosmith
 from evosmith import Archive, Attempt, ConfigError, nearest, to_data
-from evosmith_plugins.cli.arguments import add_run, comparison_named
+from evosmith_plugins.cli import setting
+from evosmith_plugins.cli.arguments import add_run, comparison_named, with_store
+from evosmith_plugins.cli.assets import as_text
 from evosmith_plugins.cli.closing import describe
 from evosmith_plugins.cli.comparing import describe_comparison
-from evosmith_plugins.cli.output import say, say_json, table
-from evosmith_plugins.cli.reading import as_text
+from evosmith_plugins.cli.output import count, listed, say, say_json, table
+from evosmith_plugins.cli.transcripts import Row, Sent, Transcript, read_transcripts, step_problem, step_title
 
 View = tuple[Any, str]
 """The same thing as JSON and as text."""
+
+_STAGES = {
+    "before": "before learning",
+    "after": "after learning",
+    "train": "in training",
+    "learn": "in a learner's trial",
+    "gate": "in the check of a proposal",
+}
 
 
 @frozen
@@ -26,7 +37,9 @@ class Show:
         add_run(parser)
         what = parser.add_mutually_exclusive_group()
         what.add_argument("--tasks", action="store_true", help="each test task's answer, before and after")
-        what.add_argument("--task", metavar="ID", help="the transcript of each attempt at a task")
+        what.add_argument(
+            "--task", metavar="ID", help="each attempt at a task: what the model was sent, and what it did"
+        )
         what.add_argument("--asset", metavar="NAME", help="an asset, and the tasks and decisions behind it")
         what.add_argument("--proposals", action="store_true", help="what was kept or rejected, and why")
         what.add_argument("--config", action="store_true", help="the resolved config and the plugins' versions")
@@ -48,7 +61,7 @@ class Show:
     def _view(self, archive: Archive, args: Namespace) -> View:
         seed = archive.seed(args.seed)
         if args.tasks:
-            return _answers(archive, seed)
+            return _answers(archive, seed, with_store(f"{archive.name} --seed {seed}", args.store))
         if args.task:
             return _transcripts(archive, seed, args.task)
         if args.asset:
@@ -61,7 +74,7 @@ class Show:
         return summary.as_json(), describe(summary, args.store)
 
 
-def _answers(archive: Archive, seed: int) -> View:
+def _answers(archive: Archive, seed: int, named: str) -> View:
     rows = archive.sql(
         "SELECT a.id, a.reference, b.answer AS answer_before, b.score AS before, a.answer AS answer_after, "
         "a.score AS after FROM scores a "
@@ -69,34 +82,95 @@ def _answers(archive: Archive, seed: int) -> View:
         "WHERE a.stage = 'after' AND a.seed = ? ORDER BY a.category, length(a.id), a.id",
         [seed],
     )
-    header = ["task", "reference", "before", "score", "after", "score"]
-    text = table(header, [list(row.values()) for row in rows], 28) + "\n\nFor a transcript: evosmith show --task ID"
-    return rows, text if rows else "The run has not reached its test yet."
+    if not rows:
+        return rows, "The run has not reached its test yet."
+    header = ["task", "reference", "answer before", "score", "answer after", "score"]
+    cells = [
+        [
+            row["id"],
+            row["reference"],
+            row["answer_before"],
+            _score(row["before"]),
+            row["answer_after"],
+            _score(row["after"]),
+        ]
+        for row in rows
+    ]
+    return rows, f"{table(header, cells, 28)}\n\nFor a transcript: evosmith show {named} --task ID"
+
+
+def _score(score: float | None) -> str:
+    return "unscored" if score is None else f"{score:.3g}"
 
 
 def _transcripts(archive: Archive, seed: int, task: str) -> View:
     rows = archive.sql(
-        "SELECT attempt, string_agg(DISTINCT stage, ', ' ORDER BY stage) AS stages, prompt, reference, "
-        "max(score) AS score, max(critique) AS critique FROM scores WHERE id = ? AND seed = ? "
-        "GROUP BY ALL ORDER BY min(seq)",
+        "SELECT task, attempt, library, list(DISTINCT stage ORDER BY stage DESC) AS stages, prompt, reference, "
+        "score, critique FROM scores WHERE id = ? AND seed = ? "
+        "GROUP BY ALL ORDER BY bool_or(stage = 'after'), min(seq)",
         [task, seed],
     )
     if not rows:
         tried = [row["id"] for row in archive.sql("SELECT DISTINCT id FROM scores")]
         raise ConfigError(f"--task: no task with the id {task!r} was attempted. {nearest(task, tried)}")
-    attempts = [archive.attempt(row["attempt"]) for row in rows]
-    pairs = list(zip(rows, attempts, strict=True))
-    text = [f"{rows[0]['prompt']}\nReference: {rows[0]['reference']}", *(_transcript(*pair) for pair in pairs)]
-    return [row | to_data(attempt) for row, attempt in pairs], "\n\n".join(text)
+    records, parts, described = [], [], set()
+    own_judge = setting.own_judge(archive)
+    for row, transcript in zip(rows, read_transcripts(archive, seed, archive.history(seed), rows), strict=True):
+        attempt = archive.attempt(row["attempt"])
+        if row["task"] not in described:  # A file may give several tasks one id.
+            described.add(row["task"])
+            parts.append(_task_text(archive, row))
+        parts.append(_attempt_text(row, attempt, transcript, own_judge))
+        steps = {"steps": transcript.steps, "sent": to_data(transcript.sent)}
+        records.append(row | to_data(attempt) | steps | {"stages": ", ".join(sorted(row["stages"]))})
+    return records, "\n\n".join(parts)
 
 
-def _transcript(row: dict[str, Any], attempt: Attempt) -> str:
-    lines = [f"== Attempt {attempt.id[:8]} ({row['stages']}). Shown: {', '.join(attempt.shown) or 'nothing'}"]
-    for step in attempt.steps:
-        body = "\n".join(filter(None, [step.output.rstrip(), step.error and f"[{step.error}]"]))
-        lines += [f"{step.role or 'sandbox'}:", indent(body or "(no output)", "    ")]
-    score = "unscored" if row["score"] is None else f"{row['score']:g}"
-    return "\n".join([*lines, f"Answer: {attempt.answer}", f"Score: {score}. {row['critique']}".rstrip()])
+def _task_text(archive: Archive, row: Row) -> str:
+    (task,) = archive.sql("SELECT value -> 'turns' AS turns FROM tasks WHERE key = ?", [row["task"]])
+    earlier = [_labelled(f"Earlier, {turn['role']}", turn["content"]) for turn in json.loads(task["turns"] or "[]")]
+    lines = [*earlier, _labelled("Task", row["prompt"]), f"Reference: {row['reference'] or 'none'}"]
+    alternatives = (archive.fact("alternatives") or {}).get(row["task"], ())
+    return "\n".join([*lines, *(f"Also right: {answer}" for answer in alternatives)])
+
+
+def _attempt_text(row: Row, attempt: Attempt, transcript: Transcript, own_judge: str | None) -> str:
+    when = listed([_STAGES.get(stage, stage) for stage in row["stages"]])
+    lines = [f"== Attempt {row['attempt'][:8]}, {when}", f"Assets shown: {', '.join(transcript.shown) or 'none'}"]
+    for number, (step, sent) in enumerate(zip(transcript.steps, transcript.sent, strict=True), 1):
+        lines += ["", f"-- {number}. {step_title(step)}", *_step_lines(step, sent)]
+    lines += ["", f"Answer: {'none' if attempt.answer is None else attempt.answer}"]
+    if attempt.error:
+        lines.append(f"The attempt broke off: {attempt.error}")
+    score = _score(row["score"])
+    if own_judge and not {"before", "after"} & set(row["stages"]):
+        score += f", by the method's own judge, {own_judge}"
+    return "\n".join([*lines, f"Score: {score}. {row['critique']}".rstrip()])
+
+
+def _step_lines(step: Row, sent: Sent | None) -> list[str]:
+    is_code = step["kind"] == "code"
+    lines = []
+    if sent is None:
+        lines.append(_labelled("Code" if is_code else "Input", step["input"]))
+    else:
+        if not sent.certain:
+            lines.append("Several stored requests got this same reply. This is one of them.")
+        if sent.continues:
+            lines.append(f"Sent: the messages and the reply of step {sent.continues}, and then")
+        for turn in sent.turns:
+            images = f", with {count(turn.images, 'image')}" if turn.images else ""
+            lines.append(_labelled(f"Sent, as {turn.role}{images}", turn.content))
+        if sent.thinking:
+            lines.append(_labelled("Thinking", sent.thinking))
+    lines.append(_labelled("Output" if is_code else "Reply", step["output"].rstrip() or "(nothing)"))
+    if problem := step_problem(step):
+        lines.append(_labelled("Error", problem))
+    return lines
+
+
+def _labelled(label: str, text: str) -> str:
+    return f"{label}:\n{indent(text.rstrip(), '    ')}"
 
 
 def _asset(archive: Archive, seed: int, name: str) -> View:
@@ -119,4 +193,4 @@ def _proposals(archive: Archive, seed: int) -> View:
     found = [(closed.number, proposal) for closed in archive.history(seed).rounds for proposal in closed.proposals]
     rows = [[number, "kept" if p.accepted else "rejected", p.bundle.title, p.reason] for number, p in found]
     data = [{"round": number, "accepted": p.accepted, **to_data(p)} for number, p in found]
-    return data, table(["round", "fate", "proposal", "reason"], rows, 110)
+    return data, table(["round", "result", "proposal", "reason"], rows, 110) if rows else "Nothing was proposed."

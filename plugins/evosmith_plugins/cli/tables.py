@@ -1,70 +1,49 @@
-"""A result's table as Markdown, LaTeX, CSV or Parquet."""
+"""A comparison's tables, as the terminal, the report and saved files all show them."""
 
-import csv
-import io
-import json
-import re
-from collections.abc import Sequence
-from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
+from collections.abc import Iterable
 
-from evosmith import Comparison, ConfigError, Difference, Estimate
-from evosmith_plugins.cli.output import dollars, duration, one_line
+from evosmith import Comparison, Estimate
+from evosmith_plugins.cli.output import duration
 
 Rows = list[list[str]]
 """A header, then the rows."""
 
-SUFFIXES = (".md", ".tex", ".csv", ".parquet")
-
-_LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-}
-
 
 def scored(score: Estimate | None) -> str:
-    return f"{score.mean:.0%} ({100 * score.interval[0]:.0f} to {100 * score.interval[1]:.0f})" if score else "-"
+    if score is None:
+        return "-"
+    low, high = score.interval
+    return f"{score.mean:.0%} ({100 * low:.0f} to {100 * high:.0f})"
 
 
 def points(difference: float | None, interval: tuple[float, float] | None) -> str:
     if difference is None or interval is None:
         return "-"
-    return f"{round(100 * difference):+} ({round(100 * interval[0]):+} to {round(100 * interval[1]):+})"
+    return f"{signed(difference)} ({signed(interval[0])} to {signed(interval[1])})"
+
+
+def signed(difference: float) -> str:
+    """In percentage points. One that would round to 0 gets a decimal, as a verdict can turn on its sign."""
+    amount = round(100 * difference, 1)
+    if amount == 0:
+        return "0"
+    return f"{amount:+.1f}" if abs(amount) < 1 else f"{100 * difference:+.0f}"
+
+
+def interval_name(comparison: Comparison) -> str:
+    return f"{100 * comparison.confidence:g}% interval" if comparison.confidence else "interval"
 
 
 def overview(comparison: Comparison) -> Rows:
-    first = comparison.variants[0].name
+    first, interval = comparison.variants[0].name, interval_name(comparison)
     gaps = {gap.variant: gap for gap in comparison.comparisons if gap.against == first}
-    rows = [["variant", "score", f"points over {first}", "verdict", "assets", "unscored"]]
+    rows = [["variant", f"score ({interval})", f"points over {first}", "verdict", "assets", "unscored"]]
     for variant in comparison.variants:
         gap = gaps.get(variant.name)
         versus = [points(gap.difference, gap.interval), gap.verdict] if gap else ["", ""]
         score = scored(variant.score) if variant.status == "done" else variant.status
-        rows.append([variant.name, score, *versus, f"{variant.library_size:.3g}", str(variant.unscored)])
+        rows.append([variant.name, score, *versus, f"{round(variant.library_size, 1):g}", str(variant.unscored)])
     return rows
-
-
-def spending(comparison: Comparison) -> Rows:
-    rows = [["variant", "calls", "tokens learning", "tokens solving", "dollars", "model time"]]
-    for variant in comparison.variants:
-        costs = variant.costs
-        counts = (f"{number:,}" for number in (costs.total.calls, costs.learning.tokens, costs.solving.tokens))
-        rows.append([variant.name, *counts, dollars(costs.total.usd), duration(costs.total.seconds)])
-    return rows
-
-
-def by_role(comparison: Comparison) -> Rows:
-    return [["variant", "role", "calls", "tokens", "dollars", "model time"]] + [
-        [variant.name, role, f"{cost.calls:,}", f"{cost.tokens:,}", dollars(cost.usd), duration(cost.seconds)]
-        for variant in comparison.variants
-        for role, cost in variant.costs.roles.items()
-    ]
 
 
 def by_category(comparison: Comparison) -> Rows:
@@ -74,74 +53,56 @@ def by_category(comparison: Comparison) -> Rows:
     return [["category", *(variant.name for variant in variants)], *rows]
 
 
-def sentence(gap: Difference) -> str:
-    figures = f", by {points(gap.difference, gap.interval)} points" if gap.interval else ""
-    if gap.verdict == "inconclusive":
-        figures = f", at {points(gap.difference, gap.interval)} points" if gap.interval else ""
-        return f"{gap.variant} against {gap.against} is inconclusive{figures}. {gap.note}"
-    return f"{gap.variant} is {gap.verdict} than {gap.against}{figures}. {gap.note}".strip()
+def spending(comparison: Comparison) -> Rows:
+    """What each variant would have cost alone, then the rows that bring those to what was paid, then that total."""
+    paid, variants = comparison.usage, comparison.variants
+    rows = [["variant", "calls", "tokens", "dollars", "tokens to learn", "tokens to solve", "model time"]]
+
+    def amounts(calls: int, tokens: int, usd: float | None) -> list[str]:
+        return [f"{calls:,}", f"{tokens:,}", price(usd, paid.usd)]
+
+    for variant in variants:
+        costs, total = variant.costs, variant.costs.total
+        parts = [f"{costs.learning.tokens:,}", f"{costs.solving.tokens:,}", duration(total.seconds)]
+        rows.append([variant.name, *amounts(total.calls, total.tokens, total.usd), *parts])
+
+    measuring = [variant.costs.measuring for variant in variants]
+    charged = [*measuring, *(variant.costs.total for variant in variants)]
+    charged_usd = _sum(cost.usd for cost in charged)
+    adjustments = {
+        "testing before learning, and grading": (
+            sum(cost.calls for cost in measuring),
+            sum(cost.tokens for cost in measuring),
+            _sum(cost.usd for cost in measuring),
+        ),
+        "repeated calls, paid for once": (
+            paid.calls - sum(cost.calls for cost in charged),
+            paid.tokens - sum(cost.tokens for cost in charged),
+            None if paid.usd is None or charged_usd is None else paid.usd - charged_usd,
+        ),
+    }
+    rows += [[name, *amounts(*spent), "", "", ""] for name, spent in adjustments.items() if spent[0]]
+    return [*rows, ["paid in all", *amounts(paid.calls, paid.tokens, paid.usd), "", "", ""]]
 
 
-def interplay(gap: Difference) -> str:
-    worth = {
-        "better": "The two parts are worth more together than apart",
-        "worse": "The two parts are worth less together than apart",
-        "inconclusive": "Whether the two parts are worth more together than apart is inconclusive",
-    }[gap.verdict]
-    figures = points(gap.difference, gap.interval)
-    return f"Interaction of {gap.variant} and {gap.against}: {figures} points. {worth}. {gap.note}".strip()
+def by_role(comparison: Comparison) -> Rows:
+    rows = [["variant", "role", "calls", "tokens", "dollars", "model time"]]
+    for variant in comparison.variants:
+        for role, cost in variant.costs.roles.items():
+            usd = price(cost.usd, comparison.usage.usd)
+            rows.append([variant.name, role, f"{cost.calls:,}", f"{cost.tokens:,}", usd, duration(cost.seconds)])
+    return rows
 
 
-def write_table(path: Path, shown: Rows, records: Sequence[dict[str, Any]]) -> None:
-    """Markdown and LaTeX get the table as it is `shown`. CSV and Parquet get the numbers in full."""
-    writers = {".md": lambda: markdown(shown), ".tex": lambda: latex(shown), ".csv": lambda: as_csv(records)}
-    suffix = path.suffix.lower()
-    save(path, _parquet(records) if suffix == ".parquet" else writers[suffix]().encode(errors="replace"))
+def price(usd: float | None, total: float | None) -> str:
+    """One of a column of prices. The parts of a small `total` get more decimals, or they would not add up to it."""
+    if usd is None:
+        return "unknown"
+    decimals = 4 if 0 < (total or abs(usd)) < 1 else 2
+    sign = "-" if round(usd, decimals) < 0 else ""
+    return f"{sign}${abs(usd):,.{decimals}f}"
 
 
-def save(path: Path, data: bytes) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(data)
-    except OSError as error:
-        raise ConfigError(f"-o {path}: it cannot be written: {error.strerror}. Choose another path.") from None
-
-
-def check_suffix(path: Path | None, allowed: Sequence[str]) -> None:
-    if path and path.suffix.lower() not in allowed:
-        raise ConfigError(f"-o {path}: the name says the format. End it with one of {', '.join(allowed)}.")
-
-
-def markdown(rows: Rows) -> str:
-    header, *body = ([re.sub(r"([\\|`*_<>\[\]&$])", r"\\\1", one_line(cell, 200)) for cell in row] for row in rows)
-    return "".join(f"| {' | '.join(row)} |\n" for row in (header, ["---"] * len(header), *body))
-
-
-def latex(rows: Rows) -> str:
-    """It needs the booktabs package."""
-    header, *body = (
-        " & ".join("".join(_LATEX.get(char, char) for char in one_line(cell, 200)) for cell in row) + r" \\"
-        for row in rows
-    )
-    opening = rf"\begin{{tabular}}{{l{'r' * (len(rows[0]) - 1)}}}"
-    return "\n".join([opening, r"\toprule", header, r"\midrule", *body, r"\bottomrule", r"\end{tabular}", ""])
-
-
-def as_csv(records: Sequence[dict[str, Any]]) -> str:
-    def inert(cell: object) -> object:
-        """A spreadsheet would run text that starts like a formula."""
-        return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[=+\-@]|[\t\r]", cell) else cell
-
-    text = io.StringIO()
-    csv.writer(text).writerows([records[0], *(map(inert, record.values()) for record in records)])
-    return text.getvalue()
-
-
-def _parquet(records: Sequence[dict[str, Any]]) -> bytes:
-    import duckdb
-
-    with TemporaryDirectory() as folder, duckdb.connect() as db:
-        source, target = Path(folder, "rows.json"), Path(folder, "rows.parquet")
-        source.write_text(json.dumps(records))
-        db.read_json(str(source), date_format="disabled", timestamp_format="disabled").write_parquet(str(target))
-        return target.read_bytes()
+def _sum(prices: Iterable[float | None]) -> float | None:
+    known = list(prices)
+    return None if None in known else sum(filter(None, known))

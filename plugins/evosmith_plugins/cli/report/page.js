@@ -1,88 +1,165 @@
-"use strict";
-// Tasks and models wrote most of this data, so it only ever enters the page as text nodes.
-const { grid, runs } = JSON.parse(document.getElementById("data").textContent);
-const byId = (id) => document.getElementById(id);
-const PAGE = 100;
-let shown = PAGE;
+// The table of tasks, and navigation. All that the reader has chosen is in the address, as in
+// #tasks&task=3&left=0&right=1, and the page is drawn from that alone. So Back and Forward always agree with it.
 
-function element(tag, properties, ...children) {
-  const node = Object.assign(document.createElement(tag), properties);
-  node.append(...children.flat().filter((child) => child));
-  return node;
-}
-const line = (className, text) => element("div", { className }, text);
-const block = (text, className = "") => text && element("pre", { className }, text);
+const ROWS_AT_FIRST = 100;
+const inTable = [...grid.columns.keys()].filter((column) => grid.columns[column].inTable);
+let rowsShown = ROWS_AT_FIRST;
+let drawn = {};
 
-// The body is built when it is first opened.
-function fold(summary, body) {
-  const details = element("details", {}, element("summary", {}, summary));
-  details.addEventListener("toggle", () => details.append(element("div", {}, body())), { once: true });
-  return details;
+function readAddress() {
+  const [section, ...rest] = location.hash.slice(1).split("&");
+  return { ...Object.fromEntries(new URLSearchParams(rest.join("&"))), section };
 }
 
-function openAttempt(task, column, [score, id, critique]) {
-  const attempt = grid.attempts[id];
-  const steps = attempt.steps.flatMap(([role, output, error]) =>
-    output || error ? [line("soft", role), block(output), block(error, "error")] : []);
-  byId("attempt").lastChild.replaceChildren(element("div", {},
-    element("h3", {}, `${task.id}: ${grid.columns[column]}`), block(task.prompt),
-    line("soft", `Shown: ${attempt.shown.join(", ") || "nothing"}`),
-    attempt.cut && line("soft", `${attempt.cut} steps in the middle are left out. See: evosmith show --task ID`), steps,
-    line("", `Answer: ${attempt.answer ?? "none"}`), line("", `Reference: ${task.reference || "none"}`),
-    line("", `Score: ${score ?? "unscored"}. ${critique}`)));
-  byId("attempt").showModal();
+function navigate(changes, { replace = false } = {}) {
+  const { section, ...rest } = { ...readAddress(), ...changes };
+  const given = Object.entries(rest).filter(([, value]) => value !== "");
+  const address = `#${[section, new URLSearchParams(given)].join("&").replace(/&$/, "")}`;
+  if (replace) {
+    history.replaceState(null, "", address);
+  } else if (address !== location.hash) {
+    history.pushState(null, "", address);
+  }
+  draw();
 }
 
-function cell(task, found, column) {
-  if (!found) return element("td", {});
-  const score = found[0];
-  const [className, text] = score === null ? ["", "unscored"] : score === 1 ? ["pass", "✓"]
-    : score === 0 ? ["fail", "✗"] : ["part", score.toFixed(2)];
-  return element("td", {}, element("button", { className, onclick: () => openAttempt(task, column, found) }, text));
+// An address may have been edited, or come from another report.
+const placeIn = (items, text, otherwise) => (/^\d+$/.test(text) && items[+text] ? +text : otherwise);
+
+function draw() {
+  const { library, filter = "", only = "", task, left, right } = readAddress();
+  const wanted = {
+    library: placeIn(libraries, library, featured),
+    rows: `${only}/${filter}`,
+    task: [placeIn(grid.tasks, task, null), placeIn(grid.columns, left, 0), placeIn(grid.columns, right, 0)],
+  };
+  byId("run").selectedIndex = wanted.library;
+  byId("only").value = only in KEEPS ? only : "";
+  if (byId("filter").value !== filter) byId("filter").value = filter;
+
+  if (wanted.library !== drawn.library) drawLibrary(libraries[wanted.library]);
+  if (wanted.rows !== drawn.rows) {
+    rowsShown = ROWS_AT_FIRST;
+    drawGrid();
+  }
+  if (String(wanted.task) !== String(drawn.task)) showTask(...wanted.task);
+  drawn = wanted;
+}
+
+function showTask(task, left, right) {
+  const dialog = byId("task");
+  if (task === null) return dialog.close();
+  const focused = document.activeElement.id;
+  drawTask(grid.tasks[task], left, right);
+  if (dialog.open) {
+    byId(focused)?.focus();
+  } else {
+    dialog.showModal();
+  }
+}
+
+function openTask(task, column) {
+  const other = grid.columns[column].beside ?? column;
+  navigate({ section: "tasks", task, left: Math.min(column, other), right: Math.max(column, other) });
+}
+
+function closeTask() {
+  navigate({ task: "", left: "", right: "" });
+}
+
+const KEEPS = {
+  "": () => true,
+  differing: (scores) => new Set(scores).size > 1,
+  failed: (scores) => scores.some((score) => score !== null && score < 1),
+  unscored: (scores) => scores.includes(null),
+};
+
+function matches(task, words) {
+  const parts = [task.id, task.category, task.excerpt, texts[task.prompt], ...task.turns.map(([, text]) => texts[text])];
+  return parts.some((part) => part.toLowerCase().includes(words));
 }
 
 function drawGrid() {
-  const wanted = byId("filter").value.toLowerCase();
-  const tasks = grid.tasks.filter((task) =>
-    `${task.id} ${task.category} ${task.prompt}`.toLowerCase().includes(wanted)
-    && (!byId("differing").checked || new Set(task.cells.map((found) => found?.[0])).size > 1));
-  const header = [grid.training ? "training task" : "task", ...grid.columns].map((name) => element("th", {}, name));
-  const rows = tasks.slice(0, shown).map((task) => element("tr", {},
-    element("td", { title: task.prompt }, task.id, element("span", { className: "soft" }, ` ${task.prompt.slice(0, 80)}`)),
-    task.cells.map((found, column) => cell(task, found, column))));
-  byId("grid").replaceChildren(element("thead", {}, element("tr", {}, header)), element("tbody", {}, rows));
-  byId("count").textContent = `${rows.length} of ${tasks.length} tasks. Click a score for its trajectory.`;
-  byId("more").hidden = tasks.length <= shown;
+  const words = byId("filter").value.toLowerCase();
+  const keeps = KEEPS[byId("only").value];
+  const found = [...grid.tasks.keys()].filter((place) => {
+    const task = grid.tasks[place];
+    const scores = inTable.filter((column) => task.cells[column]).map((column) => task.cells[column].score);
+    return keeps(scores) && (!words || matches(task, words));
+  });
+  const headings = inTable.map((column) => {
+    const { title, seed, ownJudge } = grid.columns[column];
+    return element("th", { scope: "col" }, title, line("soft", seed), ownJudge && line("soft", "own judgement"));
+  });
+  const header = element("tr", {}, element("th", { scope: "col" }, grid.training ? "training task" : "task"), headings);
+  const rows = found.slice(0, rowsShown).map(gridRow);
+  byId("grid").replaceChildren(element("thead", {}, header), element("tbody", {}, rows));
+  byId("grid").hidden = !rows.length;
+  byId("count").textContent = `Showing ${rows.length.toLocaleString("en")} of ${count(found.length, "task")}`;
+  byId("more").hidden = found.length <= rowsShown;
 }
 
-function proposal({ round, kept, title, rationale, decisions, diff }) {
-  const fate = kept ? "kept" : "rejected";
-  const mark = (text) => line({ "+": "added", "-": "removed" }[text[0]] ?? "", text);
-  return fold([`Round ${round}: `, element("span", { className: fate }, fate), ` ${title.slice(0, 120)}`], () => [
-    element("p", {}, rationale),
-    ...decisions.map(({ accepted, gate, reason }) => line(accepted ? "kept" : "rejected", `${gate}: ${reason}`)),
-    diff.length && element("pre", {}, diff.map(mark))]);
+function gridRow(place) {
+  const task = grid.tasks[place];
+  const cells = inTable.map((column) => {
+    if (!task.cells[column]) return element("td", {});
+    const { className, mark, word } = grade(task.cells[column].score);
+    const title = `${columnName(grid.columns[column])}: ${word}`;
+    return element("td", {}, element("button", { className, title, onclick: () => openTask(place, column) }, mark));
+  });
+  const name = [span("id", task.id), " ", task.category && [span("tag", task.category), " "], span("excerpt", task.excerpt)];
+  return element("tr", {}, element("td", { onclick: () => openTask(place, inTable[0]) }, name), cells);
 }
 
-function drawLibrary() {
-  const { assets, proposals, more, config } = runs[byId("run").selectedIndex];
-  const asset = ({ kind, name, text, tests }) => fold(`${kind} ${name}`, () =>
-    [block(text), tests.length && line("soft", "Tests"), block(tests.join("\n\n"))]);
-  byId("library").replaceChildren(element("div", {},
-    element("h3", {}, "Assets"), assets.length ? assets.map(asset) : line("soft", "The library is empty."),
-    element("h3", {}, "History"), proposals.length ? proposals.map(proposal) : line("soft", "Nothing was proposed."),
-    more && line("soft", `${more} more are in: evosmith show --proposals`),
-    element("h3", {}, "Config"), fold("The resolved config, and the plugins' versions", () => block(config))));
+function aboutTasks() {
+  if (!grid.tasks.length) return "No task has been attempted yet.";
+  const sentences = ["✓ is right and ✗ wrong. Click a score to read what the model was sent, and what it did."];
+  if (grid.training) sentences.unshift("The test has not begun, so these are the latest attempts at the training tasks.");
+  if (grid.leftOut) {
+    sentences.push(`To keep the page quick, the transcripts of ${count(grid.leftOut, "task")} are left out.`,
+      "Tasks whose scores differ are kept first. For more, write the report with a larger --transcripts-mb.");
+  }
+  return sentences.join(" ");
 }
 
-document.querySelectorAll(".save").forEach((button, number) => button.addEventListener("click", () => {
+// Says so above anything that is wider than the window.
+function markWhenCut(box) {
+  const hint = element("div", { className: "hint soft", hidden: true }, "Scroll sideways for more →");
+  box.before(hint);
+  const observer = new ResizeObserver(() => requestAnimationFrame(() => {
+    const isCut = box.scrollWidth > box.clientWidth + 1;
+    box.classList.toggle("cut", isCut);
+    hint.hidden = !isCut;
+  }));
+  observer.observe(box);
+  observer.observe(box.firstElementChild);
+}
+
+function saveFigure(button, number) {
   const svg = new XMLSerializer().serializeToString(button.closest("figure").querySelector("svg"));
   const href = URL.createObjectURL(new Blob([svg], { type: "image/svg+xml" }));
   element("a", { href, download: `figure-${number + 1}.svg` }).click();
+}
+
+document.querySelectorAll("a[href^='#']").forEach((link) => link.addEventListener("click", (event) => {
+  event.preventDefault();
+  const section = link.hash.slice(1);
+  navigate("featured" in link.dataset ? { section, library: "" } : { section });
+  byId(section).scrollIntoView();
 }));
-byId("filter").oninput = byId("differing").onchange = () => { shown = PAGE; drawGrid(); };
-byId("more").onclick = () => { shown += 5 * PAGE; drawGrid(); };
-byId("run").onchange = drawLibrary;
-byId("run").selectedIndex = Math.max(runs.findIndex((run) => run.proposals.length), 0);
-drawGrid();
-drawLibrary();
+document.querySelectorAll(".save").forEach((button, number) => (button.onclick = () => saveFigure(button, number)));
+document.querySelectorAll(".scroll").forEach(markWhenCut);
+byId("run").onchange = () => navigate({ section: "learned", library: byId("run").selectedIndex });
+byId("only").onchange = () => navigate({ section: "tasks", only: byId("only").value });
+byId("filter").oninput = () => navigate({ section: "tasks", filter: byId("filter").value }, { replace: true });
+byId("more").onclick = () => {
+  rowsShown += 5 * ROWS_AT_FIRST;
+  drawGrid();
+};
+byId("task").oncancel = closeTask;
+byId("task").onclick = (event) => event.target === byId("task") && closeTask();
+byId("about-tasks").textContent = aboutTasks();
+addEventListener("popstate", draw);
+addEventListener("pageshow", draw);
+draw();
+byId(readAddress().section)?.scrollIntoView();

@@ -21,4 +21,4 @@ class FirstPass:
             plot_measures(passes, run, seed, {"first_pass_rate": ""}, 100)
             plot_measures(repairs, run, seed, {"repair_rounds": ""})
             passes.set(ylabel="First-pass rate (%)", ylim=(-3, 103))
-            repairs.set_ylabel("Repair rounds per tool")
+            repairs.set(ylabel="Repair rounds per tool", ylim=(-0.05, repairs.get_ylim()[1] + 1))

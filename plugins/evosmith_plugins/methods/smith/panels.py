@@ -25,8 +25,9 @@ class Difficulty:
         tried = [(number, outcome) for number, outcome in tried if outcome.score is not None]
         for solved, label, marker, colour in ((True, "solved", "^", "C2"), (False, "failed", "x", "C5")):
             points = [(number, rating[o.task]) for number, o in tried if (o.score == 1) == solved]
-            axes.scatter([x for x, _ in points], [y for _, y in points], marker=marker, color=colour, label=label)
-        axes.set_ylabel("Difficulty")
+            rounds, levels = [x for x, _ in points], [y for _, y in points]
+            axes.scatter(rounds, levels, marker=marker, color=colour, label=label, zorder=3)
+        axes.set(ylabel="Difficulty", ylim=(0, axes.get_ylim()[1] + 0.5))
         figure.legend(loc="outside right center")
 
 
