@@ -68,7 +68,7 @@ class _CommandParser(argparse.ArgumentParser):
 
 def _parser(registry: Registry) -> argparse.ArgumentParser:
     # These two are accepted before and after the command, so only the outer parser has defaults.
-    shared = argparse.ArgumentParser(add_help=False, argument_default=argparse.SUPPRESS)
+    shared = _CommandParser(add_help=False, argument_default=argparse.SUPPRESS)
     outer = argparse.ArgumentParser(
         prog="evosmith", description="Make an LLM agent better at your tasks, and see whether it really helped."
     )

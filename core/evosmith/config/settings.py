@@ -42,10 +42,11 @@ def read(config: Source) -> tuple[Table, list[Path]]:
 def overrides_from(tasks: Tasks, preset: str | None, model: object, rest: Mapping[str, Any] | None) -> Table:
     """The arguments that are short for a key, and the rest."""
     if isinstance(tasks, str | Path):
-        tasks = [tasks]
+        items: list[object] = [tasks]
     elif hasattr(tasks, "iloc") and hasattr(tasks, "to_dict"):  # A data frame.
-        tasks = tasks.to_dict("records")
-    items = list(tasks)
+        items = list(tasks.to_dict("records"))
+    else:
+        items = list(tasks)
     named: Table = {"preset": preset, "model": model}
     if not all(isinstance(item, str | Path) for item in items):
         named |= {"tasks.rows": items, "tasks.files": []}

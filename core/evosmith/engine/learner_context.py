@@ -3,7 +3,7 @@
 from abc import ABC
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from attrs import define, evolve, field
 
@@ -100,9 +100,13 @@ class LearnerContext(AgentContext):
                 raise EvosmithError(f"ctx.{what} takes only {' and '.join(splits)} tasks, and {task.id} is not one.")
 
 
-class Context(LearnerContext, ABC):
-    """Either view of a run, for annotations that do not say which. Every `ctx` is an instance of it."""
+if TYPE_CHECKING:
+    Context = LearnerContext
+else:
 
-    @classmethod
-    def __subclasshook__(cls, other: type) -> bool:
-        return issubclass(other, AgentContext)
+    class Context(LearnerContext, ABC):
+        """Either view of a run, for annotations that do not say which. Every `ctx` is an instance of it."""
+
+        @classmethod
+        def __subclasshook__(cls, other: type) -> bool:
+            return issubclass(other, AgentContext)

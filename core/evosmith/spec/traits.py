@@ -34,4 +34,5 @@ class Traits:
 
 def traits(component: object) -> Traits:
     """What `component` declares, and the defaults for the rest."""
-    return Traits(**{trait.name: getattr(component, trait.name, trait.default) for trait in fields(Traits)})
+    names = [trait.name for trait in fields(Traits)]
+    return Traits(**{name: getattr(component, name) for name in names if hasattr(component, name)})

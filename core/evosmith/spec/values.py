@@ -133,9 +133,10 @@ class Request:
 
 @frozen
 class Reply:
-    """A model's reply. `estimated` says that its `usage` is an estimate, as the provider did not report it."""
+    """A model's reply. `finish` says why it ended: `overflow` means that the prompt was too long.
 
-    """A model's answer. `finish` says why it ended: `overflow` means that the prompt was too long."""
+    `estimated` says that its `usage` is an estimate, as the provider did not report it.
+    """
 
     text: str
     finish: Literal["stop", "length", "refused", "overflow"] = "stop"

@@ -94,7 +94,8 @@ def resume_comparison(
     newer = pace | dict(set or {})
     older = {key: value for key, value in manifest.overrides.items() if key not in newer}
     members = [run for runs in manifest.runs.values() for run in runs]
-    copies, is_finished = {}, all(manifest.runs.values())
+    copies: dict[str, Path] = {}
+    is_finished = all(manifest.runs.values())
     for member in members:
         with open_run(member, store) as run:
             copies |= stand_ins(run, store, known=copies)
