@@ -230,3 +230,26 @@ def test_each_role_has_its_own_model():
 def test_a_score_outside_the_range_is_refused():
     with pytest.raises(ValueError, match="score"):
         Verdict(1.5)
+
+
+def test_steps_keep_their_order_across_forks_and_concurrent_ones_read_fork_by_fork():
+    class Debate:
+        async def solve(self, ctx, task):
+            critic = ctx.fork(role="critic")
+
+            async def path(name, delay):
+                checker = ctx.fork(name)
+                await asyncio.sleep(delay)
+                await checker.fork("draft").ask(f"{name} 1")
+                await checker.ask(f"{name} 2")
+
+            await ctx.ask("draft")
+            await critic.ask("object")
+            await evosmith.together([path("slow", 0.05), path("quick", 0)])
+            await critic.ask("agree")
+            return "1"
+
+    evosmith.run(config(tasks=Doubling(0, 0, 1), planner=Debate(), scheduler="none", model=Scripted()))
+    with evosmith.open_run() as run:
+        steps = run.attempt(run.sql("FROM attempts")[0]["key"]).steps
+    assert [step.input for step in steps] == ["draft", "object", "slow 1", "slow 2", "quick 1", "quick 2", "agree"]

@@ -149,7 +149,7 @@ class AgentContext:
         enough: str | None = None,
     ) -> Reply:
         """Calls the model of `role`. See `Request` for the options. A prompt that it finds too long is trimmed."""
-        role, model, trace = role or self._speaker or self.role, self.model(role), self._trace.branch()
+        role, model, trace = role or self._speaker or self.role, self.model(role), self._trace.begin_step()
         messages = (Message("user", prompt),) if isinstance(prompt, str) else tuple(prompt)
         if not traits(model).sees_images:
             messages = tuple(evolve(message, images=()) for message in messages)
@@ -212,7 +212,7 @@ class AgentContext:
 
     def record(self, step: Step) -> None:
         """Adds a step that the engine could not observe, such as an outside agent's own account."""
-        self._trace.branch().step = step
+        self._trace.begin_step().step = step
 
     def draft(self, asset: Asset) -> None:
         """Keeps an asset with this attempt, for a learner to propose."""

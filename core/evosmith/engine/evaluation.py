@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from attrs import evolve
 
 from evosmith.engine.agent_context import AgentContext
-from evosmith.engine.trace import Trace
+from evosmith.engine.trace import Trace, own_clock
 from evosmith.engine.workspace import Diverged
 from evosmith.spec.concurrency import settle, without_blocking
 from evosmith.spec.errors import Mistake, Outage, Stopped
@@ -97,7 +97,8 @@ async def _attempt(ctx: AgentContext, task: Task, restarts: int) -> Attempt:
     agent = evolve(agent, trace=trace, restarts=restarts, may_restart=may_restart)
     answer = error = fault = None
     try:
-        answer = await settle(ctx.config.planner.solve(agent, task))
+        with own_clock():
+            answer = await settle(ctx.config.planner.solve(agent, task))
     except Mistake as mistake:
         answer, error = mistake.answer, str(mistake)
     except Outage as outage:

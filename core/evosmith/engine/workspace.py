@@ -93,7 +93,7 @@ class Workspace:
 
     async def run(self, code: str) -> Observation:
         """Runs one step. Variables and files last to the next."""
-        trace = self._ctx._trace.branch()
+        trace = self._ctx._trace.begin_step()
         is_replayed = True
 
         async def run_now() -> Observation:
