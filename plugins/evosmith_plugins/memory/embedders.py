@@ -1,6 +1,7 @@
 """Embedders: text as vectors, in this process or from a provider."""
 
 import asyncio
+import logging
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,15 +12,21 @@ from evosmith_kit import Embedder
 from evosmith_plugins.extras import require_extra
 from evosmith_plugins.memory.pretrained import PROBE, load
 from evosmith_plugins.models.providers import (
+    Fault,
     Retrier,
     connection,
     error_for,
     failure_of,
+    fault_of,
     import_litellm,
     listed,
     retirement_warning,
     without_key,
 )
+
+log = logging.getLogger("evosmith")
+
+SHORTEST_TEXT = 100
 
 
 @define
@@ -72,8 +79,19 @@ class LiteLLMEmbedder:
         except Exception as error:
             failure = failure_of(error)
             failure.message = without_key(self._connection, failure.message)
+            if fault_of(failure) is Fault.TOO_LONG and (len(texts) > 1 or len(texts[0]) > SHORTEST_TEXT):
+                return await self._send_less(texts)
             raise error_for(self.name, failure) from None
         return [item["embedding"] for item in sorted(response.data, key=lambda item: item["index"])]
+
+    async def _send_less(self, texts: list[str]) -> list[list[float]]:
+        """Halves the batch, and only then the text, so that a text's vector never depends on its neighbours."""
+        if len(texts) > 1:
+            middle = len(texts) // 2
+            return await self._send(texts[:middle]) + await self._send(texts[middle:])
+        (text,) = texts
+        log.warning("A text of %d characters is too long for %s, so its first half is embedded.", len(text), self.name)
+        return await self._send([text[: len(text) // 2]])
 
 
 async def gives_one_vector_a_text_all_of_one_length(embedder: Embedder, ctx: AgentContext) -> None:

@@ -9,6 +9,7 @@ from attrs import define
 from evosmith import ConfigError
 from evosmith_plugins.models.providers import Failure, given_key, ollama, openrouter, read_failure, require_url
 from evosmith_plugins.models.providers.completion import BodyReader, Completion
+from evosmith_plugins.models.providers.retirement import retirement_of
 from evosmith_plugins.models.served import Served
 
 OPENAI = "https://api.openai.com/v1"
@@ -42,6 +43,7 @@ class OpenAI(Served):
             "url": url._replace(path=f"{url.path.rstrip('/')}/chat/completions").geturl(),
             "proxy": None if proxy_bypass(url.netloc) else getproxies().get(url.scheme),  # aiohttp asks at every call.
         }
+        self._known = retirement_of(self.name)
         if openrouter.is_at(base):
             self._known, self._reports_cost = openrouter.listing(base, self.name), True
 
@@ -55,7 +57,7 @@ class OpenAI(Served):
         headers = {"Authorization": f"Bearer {key.strip()}"} if key else {}
         body, reader = {"model": self.name, **arguments}, BodyReader(completion)
         try:
-            async with self._session.post(url, json=body, headers=headers, proxy=proxy, timeout=None) as response:
+            async with self._live.http.post(url, json=body, headers=headers, proxy=proxy, timeout=None) as response:
                 chunks = response.content.iter_chunked(2**16)
                 if response.status != 200:
                     text = b"".join([chunk async for chunk in chunks]).decode(errors="replace")

@@ -17,7 +17,7 @@ from evosmith_plugins.models.providers import (
 )
 from evosmith_plugins.models.providers.completion import BROKEN, BodyReader, Completion
 from evosmith_plugins.models.providers.transport import body_listener
-from evosmith_plugins.models.served import UNKNOWN_CONTEXT, Served
+from evosmith_plugins.models.served import UNKNOWN_CONTEXT, Served, Session
 
 # For these, LiteLLM takes our session only inside a client of its own. The others take it directly, or not at all.
 _TAKE_A_CLIENT = ("anthropic", "deepseek", "gemini", "groq", "mistral", "openrouter", "xai")
@@ -59,14 +59,15 @@ class LiteLLM(Served):
             unpriced = {"litellm_provider": "openai", "input_cost_per_token": 0, "output_cost_per_token": 0}
             import_litellm().register_model({self.name: unpriced | {"mode": "chat"}})
 
-    def _open(self) -> None:
-        super()._open()
-        self._transport = {"shared_session": self._session}
+    def _open(self) -> Session:
+        session = super()._open()
+        self._transport = {"shared_session": session.http}
         if self.name.partition("/")[0] in _TAKE_A_CLIENT:
             from litellm.llms.custom_httpx.http_handler import AsyncHTTPHandler
 
             verify = self.params.get("ssl_verify")
-            self._transport["client"] = AsyncHTTPHandler(shared_session=self._session, ssl_verify=verify)
+            self._transport["client"] = AsyncHTTPHandler(shared_session=session.http, ssl_verify=verify)
+        return session
 
     def _server(self) -> str | None:
         """The address that the user has given, if any."""

@@ -37,6 +37,17 @@ PROBE = "What is 1 + 1?"
 
 
 @define
+class Session:
+    """What a model holds from its first call until it is closed: its connections, and what it has learned."""
+
+    http: Any
+    retrier: Retrier
+    parameters: Parameters
+    billing: Billing
+    rejections: int = 0
+
+
+@define
 class Served(ABC):
     name: str
     api_base: str | None = None
@@ -54,11 +65,7 @@ class Served(ABC):
     _known: dict[str, Any] = field(factory=dict, init=False, repr=False)  # In the form of LiteLLM's list of models.
     _reports_cost: bool = field(default=False, init=False, repr=False)
     _ollama: Ollama | None = field(default=None, init=False, repr=False)
-    _rejections: int = field(default=0, init=False, repr=False)
-    _session: Any = field(default=None, init=False, repr=False)
-    _retrier: Retrier = field(init=False, repr=False, eq=False)
-    _parameters: Parameters = field(init=False, repr=False, eq=False)
-    _billing: Billing = field(init=False, repr=False, eq=False)
+    _session: Session | None = field(default=None, init=False, repr=False)
 
     @params.validator
     def _holds_no_key(self, _: object, params: dict[str, Any]) -> None:
@@ -104,15 +111,13 @@ class Served(ABC):
 
     async def close(self) -> None:
         if self._session:
-            await self._session.close()
+            await self._session.http.close()
         self._session = None
 
     async def complete(self, request: Request) -> Reply:
-        if self._session is None:
-            self._open()
         if self._ollama and size(request.messages) > self._ollama.served:
             return Reply("", "overflow")
-        reply = await self._retrier(self._answer, request)
+        reply = await self._live.retrier(self._answer, request)
         if self._ollama and reply.usage.input_tokens >= self._ollama.served:  # It has cut the prompt to fit.
             return Reply("", "overflow", reply.usage)
         return reply
@@ -129,30 +134,37 @@ class Served(ABC):
     async def _post(self, arguments: dict[str, Any], completion: Completion) -> None:
         """Sends one request, and adds to `completion` what arrives. It may raise `Failure`."""
 
-    def _open(self) -> None:
+    @property
+    def _live(self) -> Session:
+        self._session = self._session or self._open()
+        return self._session
+
+    def _open(self) -> Session:
         self._connect()
         longest = self._known.get("max_output_tokens") or SHORT_REPLY
         limit = ReplyLimit(self.max_tokens or min(longest, LONGEST_DEFAULT_REPLY, self.context_tokens // 4))
-        self._parameters = Parameters(self.name, self.params, limit, self.stream)
-        self._billing = Billing(self.price, self.usd, self._reports_cost)
-        self._retrier = Retrier(self.retries, self.backoff)
-        self._session = bounded_session()
+        return Session(
+            bounded_session(),
+            Retrier(self.retries, self.backoff),
+            Parameters(self.name, self.params, limit, self.stream),
+            Billing(self.price, self.usd, self._reports_cost),
+        )
 
     async def _answer(self, request: Request) -> Reply:
         """One try. A request is sent again at once only where the last one has shown how to ask better."""
         while True:
-            parameters, limit = self._parameters.of(request), self._parameters.reply_tokens(request)
+            parameters, limit = self._live.parameters.of(request), self._live.parameters.reply_tokens(request)
             try:
                 reply = await self._send(request, parameters)
             except Failure as failure:
-                self._parameters.adapt(failure, parameters)
+                self._live.parameters.adapt(failure, parameters)
                 is_about_the_request = fault_of(failure) in (Fault.TOO_LONG, Fault.UNKNOWN)
-                if not is_about_the_request or self._parameters.of(request) == parameters:
+                if not is_about_the_request or self._live.parameters.of(request) == parameters:
                     return await self._unanswered(request, failure)
                 continue
-            self._rejections = 0
-            self._parameters.limit.observe(limit if reply.finish == "length" else reply.usage.output_tokens)
-            if reply.finish != "length" or self._parameters.reply_tokens(request) <= limit:
+            self._live.rejections = 0
+            self._live.parameters.limit.observe(limit if reply.finish == "length" else reply.usage.output_tokens)
+            if reply.finish != "length" or self._live.parameters.reply_tokens(request) <= limit:
                 return reply
             await charge_failed_request(
                 evolve(reply, text=f"cut at {limit:,} tokens, to fit a rate limit", thinking="")
@@ -171,13 +183,13 @@ class Served(ABC):
         except Failure as raised:
             failure = raised
         else:
-            usage, is_estimate = self._billing.of_reply(request, completion)
+            usage, is_estimate = self._live.billing.of_reply(request, completion)
             text, thinking = (without_key(self._connection, "".join(p)) for p in (completion.text, completion.thinking))
             return Reply(text.lstrip("\n"), completion.finish, usage, thinking, is_estimate)
         failure.message = without_key(self._connection, failure.message)
         if failure.is_billed:
-            limit = self._parameters.reply_tokens(request)
-            usage, is_estimate = self._billing.of_failure(request, completion, limit, timed_out)
+            limit = self._live.parameters.reply_tokens(request)
+            usage, is_estimate = self._live.billing.of_failure(request, completion, limit, timed_out)
             await charge_failed_request(Reply(failure.message[:300], usage=usage, estimated=is_estimate))
         raise failure
 
@@ -202,7 +214,7 @@ class Served(ABC):
             return Reply("", "overflow")
         if fault is Fault.UNKNOWN:
             await self._require_other_prompts_to_work(request, failure)
-            self._rejections += 1
+            self._live.rejections += 1
         elif fault is not Fault.REFUSED:
             raise error_for(self.name, failure)
         log.warning("%s refused a prompt: %.300s", self.name, failure.message)
@@ -210,17 +222,17 @@ class Served(ABC):
 
     async def _require_other_prompts_to_work(self, request: Request, rejection: Failure) -> None:
         """Sends a short prompt with the same parameters, so that a fault of the account is never scored as 0."""
-        if self._rejections >= MOST_REJECTIONS:
-            raise Stopped(f"{self._rejections} prompts in a row were rejected. {error_for(self.name, rejection)}")
+        if self._live.rejections >= MOST_REJECTIONS:
+            raise Stopped(f"{self._live.rejections} prompts in a row were rejected. {error_for(self.name, rejection)}")
         system = [Message("system", "Be brief.") for message in request.messages[:1] if message.role == "system"]
         probe = evolve(request, messages=(*system, Message("user", PROBE)))
         try:
-            reply = await self._send(probe, self._parameters.of(probe))
+            reply = await self._send(probe, self._live.parameters.of(probe))
         except Failure as failure:
             error, fault = error_for(self.name, failure), fault_of(failure)
-            if self._retrier.has_answered and fault is Fault.UNKNOWN:
+            if self._live.retrier.has_answered and fault is Fault.UNKNOWN:
                 raise Stopped(f"{error}\nIt answered earlier. Resume the run once that is mended.") from None
-            if self._retrier.has_answered and fault is Fault.FOR_NOW:
+            if self._live.retrier.has_answered and fault is Fault.FOR_NOW:
                 return  # Unlike the prompt, this one was not rejected.
             raise error from None
         await charge_failed_request(evolve(reply, text="a check that other prompts are answered", thinking=""))

@@ -180,6 +180,19 @@ def test_an_embedder_sorts_errors_as_a_model_does(server):
         asyncio.run(embedder.embed(["rain"]))
 
 
+def test_an_embedder_shortens_only_the_text_that_is_too_long(server):
+    def embed(request):
+        sizes = [len(text) for text in request.body["input"]]
+        if max(sizes) > 1000:
+            return failure(400, "This model's maximum context length is 256 tokens.")
+        return 200, {}, {"model": "m", "data": [{"index": n, "embedding": [size]} for n, size in enumerate(sizes)]}
+
+    answering(server, embed)
+    embedder = LiteLLMEmbedder("openai/embedder", server.url)
+    embedder.start()
+    assert asyncio.run(embedder.embed(["a" * 900, "b" * 3000, "c"])) == [[900], [750], [1]]
+
+
 KEYS = st.sampled_from(["error", "message", "code", "metadata", "raw", "details", "violations", "retryDelay", "param"])
 LEAVES = st.none() | st.integers() | st.text(max_size=5)
 BODIES = st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS, inner), max_leaves=6)

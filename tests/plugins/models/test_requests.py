@@ -112,6 +112,12 @@ def test_doctor_warns_of_a_model_that_is_retired_or_soon_will_be(server, monkeyp
     assert f"openai/old {warning} {day}" in remarks if warning else "retired" not in remarks
 
 
+def test_the_openai_client_has_the_same_dates_of_retirement(server):
+    models = import_litellm().model_cost
+    day, name = min((models[name]["deprecation_date"], name) for name in models if "deprecation_date" in models[name])
+    assert f"retired on {day}" in client("openai", server, f"openai/{name}").start()
+
+
 def test_an_openrouter_model_gets_its_context_and_price_from_the_listing(server, use):
     entry = {"id": "acme/new", "context_length": 200_000, "pricing": {"prompt": "0.000001", "completion": "0.000002"}}
     answering(server, None, {"/api/v1/models": {"data": [entry]}})

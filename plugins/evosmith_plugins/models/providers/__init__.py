@@ -7,12 +7,12 @@ from evosmith_plugins.models.providers.client import (
     import_litellm,
     listed,
     require_url,
-    retirement_warning,
     server_in_environment,
     without_key,
 )
 from evosmith_plugins.models.providers.failure import Failure, read_failure
 from evosmith_plugins.models.providers.faults import Fault, Transient, error_for, fault_of
+from evosmith_plugins.models.providers.retirement import retirement_warning
 from evosmith_plugins.models.providers.retries import BACKOFF, RETRIES, Retrier
 
 __all__ = [

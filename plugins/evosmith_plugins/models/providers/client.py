@@ -5,7 +5,6 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import date, timedelta
 from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
@@ -13,7 +12,6 @@ from urllib.parse import urlsplit
 from evosmith import ConfigError, redacted
 from evosmith_plugins.models.providers.failure import Failure, read_failure
 
-RETIREMENT_NOTICE = timedelta(days=90)
 # LiteLLM signs in with these too, though its check of the environment does not name them.
 _OTHER_CREDENTIALS = {"azure": ("AZURE_OPENAI_API_KEY", "AZURE_AD_TOKEN", "AZURE_CLIENT_ID")}
 
@@ -64,19 +62,6 @@ def listed(name: str) -> dict[str, Any]:
     """What LiteLLM's list of models says of this one."""
     models = import_litellm().model_cost
     return models.get(name) or models.get(name.partition("/")[2]) or {}
-
-
-def retirement_warning(name: str, known: dict[str, Any]) -> str | None:
-    """For a model whose entry in LiteLLM's list says that it has been retired, or soon will be."""
-    try:
-        day = date.fromisoformat(known["deprecation_date"])
-    except (KeyError, TypeError, ValueError):
-        return None
-    if day > date.today() + RETIREMENT_NOTICE:
-        return None
-    tense = "was" if day <= date.today() else "will be"
-    successor = f", such as {known['successor_model']}" if known.get("successor_model") else ""
-    return f"Warning: {name} {tense} retired on {day}, by LiteLLM's list of models. Choose a newer one{successor}."
 
 
 def require_url(api_base: str) -> None:
