@@ -11,7 +11,7 @@ from evosmith_plugins.judges.data import reference_data
 from evosmith_plugins.judges.fields import Fields
 from evosmith_plugins.judges.numeric import Numeric
 from evosmith_plugins.judges.overlap import F1
-from evosmith_plugins.judges.quantities import Number, is_quantity, mentions
+from evosmith_plugins.judges.quantities import Number, has_number, is_quantity, mentions
 from evosmith_plugins.judges.reference import Contains, Match
 from evosmith_plugins.judges.text import fold
 
@@ -90,7 +90,7 @@ def _holds_the_reference(answer: str, reference: str) -> bool:
 _FORMS = (
     Form("equal the reference but for case, spacing or notation", Match().agrees, "show the form", '"match"'),
     Form("have the right data among other text", _same_json, "ask for the JSON alone", '"json"', reference_data),
-    Form("have the right number", _same_number, "ask for the number alone", '"numeric"', mentions),
+    Form("have the right number", _same_number, "ask for the number alone", '"numeric"', has_number),
     Form("have the right number, rounded otherwise", _rounded_otherwise, "say how many decimal places to give"),
     Form("are 100 times too large or small", _as_percentage, "say whether to give a percentage or a fraction"),
     Form(

@@ -4,11 +4,12 @@ import re
 
 from attrs import field, frozen, validators
 
-from evosmith import Config, ConfigError, Dataset
+from evosmith import Config, ConfigError, Dataset, Task, Verdict
 from evosmith_plugins.judges.base import AgainstReference
 from evosmith_plugins.judges.data import close
-from evosmith_plugins.judges.quantities import Date, Mention, Number, Quantity, Time, mentions
+from evosmith_plugins.judges.quantities import Date, Mention, Number, Quantity, Time, has_number, mentions
 from evosmith_plugins.judges.text import comparable
+from evosmith_plugins.judges.units import MAGNITUDES
 
 # What may stand between the parts of one answer, such as "3 to 5", "x = 2, y = 3" or "2 cats and 3 dogs".
 _JOINS = r"(?i)[ ()]*(?:[a-z]+ ?)??(?:[-+*/,;&]|\b(?:to|and|or|at|by|r|remainder)\b)?[ ()]*(?:[a-z] ?= ?)?"
@@ -25,6 +26,13 @@ class Numeric(AgainstReference):
     """
 
     tolerance: float = field(default=0.0, validator=validators.ge(0))
+
+    def verdict(self, task: Task, answer: str, reference: str) -> Verdict:
+        # Where the task counts in millions, "4 million" may be how the answer 4 is said.
+        for word in MAGNITUDES:
+            if word in answer and word in task.prompt and self.agrees(answer.replace(word, ""), reference):
+                return Verdict(1)
+        return super().verdict(task, answer, reference)
 
     def agrees(self, answer: str, reference: str) -> bool:
         given, expected = _stated(answer), _stated(reference)
@@ -44,7 +52,7 @@ class Numeric(AgainstReference):
     def check(self, config: Config, dataset: Dataset) -> None:
         super().check(config, dataset)
         for task in self.tasks(config, dataset):
-            if not mentions(reference := dataset.references[task.key]):
+            if not has_number(reference := dataset.references[task.key]):
                 raise ConfigError(
                     f'numeric: the reference of {task.id}, {reference!r:.60}, holds no number. Use "match".'
                 )

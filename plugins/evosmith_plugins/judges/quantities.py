@@ -125,6 +125,11 @@ def mentions(text: str) -> list[Mention]:
     return found or indexes
 
 
+def has_number(text: str) -> bool:
+    """Quick where there is a digit, as it is asked of every reference."""
+    return bool(re.search(r"\d", text) or mentions(text))
+
+
 def is_quantity(text: str) -> bool:
     """Whether `text` is one number, time or date, with no word but a common unit."""
     text = plain_notation(text)

@@ -11,7 +11,7 @@ from evosmith import Config, ConfigError, Dataset, Task, Verdict
 from evosmith_plugins.judges.base import AgainstReference
 from evosmith_plugins.judges.choices import Choice, is_label
 from evosmith_plugins.judges.data import close, equal, read_data, reference_data
-from evosmith_plugins.judges.suggesting import code_kind
+from evosmith_plugins.judges.suggesting import code_kind, column_of_tests
 from evosmith_plugins.judges.text import comparable, continues_word, fold, without_full_stop
 
 _NUMBER = r"[-+]?(?:[1-9]\d{0,2}(?:,\d{3})+|\d+|(?=\.\d))(?:\.\d+)?(?:e[-+]?\d{1,3})?"
@@ -38,6 +38,11 @@ class Match(AgainstReference):
                 f"the references look like {'tests' if kind == 'tests' else 'SQL'} (that of {tasks[0].id} is "
                 f"{dataset.references[tasks[0].key]!r:.60}), and match would pass only an answer with the same text. "
                 f'To run them, set grader = "{kind}".'
+            )
+        elif column := column_of_tests(tasks):
+            yield (
+                f"{tasks[0].id} has tests in its column {column!r}, and match would pass only an answer with the "
+                f'reference\'s text. To run them, set grader = "tests" and tasks.columns.reference = "{column}".'
             )
 
     def agrees(self, answer: str, reference: str) -> bool:

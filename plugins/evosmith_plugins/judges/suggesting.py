@@ -16,6 +16,7 @@ MOST_READ = 500
 LEAST_PROSE_WORDS = 15
 
 _TEST = r"(?m)(?:^|\[\s*[\"'])[ \t]*(?:assert[ (]|self\.assert\w+\(|(?:async )?def test\w*\()"
+_TEST_COLUMNS = ("test", "tests", "test_code", "test_list", "unit_tests")
 _SQL = r"(?is)\s*(?:with\b.+?\bas\s*\(\s*)?select\b.+\bfrom\b"
 _PLAIN_ENGLISH = r"\s*Select (?:the|an?|your|one|any)\b"
 _LATEX = r"\\(?:[dt]?frac|sqrt|pi|boxed|infty|begin|left)\b"
@@ -62,6 +63,18 @@ def find_database(dataset: Dataset, folder: Path) -> Path | None:
                 return candidate
     files = [path for path in folder.iterdir() if path.suffix in SUFFIXES]
     return files[0] if len(files) == 1 else None
+
+
+def column_of_tests(tasks: Sequence[Task]) -> str | None:
+    """The column of tests that tasks have beside their reference, which is then likely to be a solution."""
+    for column in _TEST_COLUMNS:
+        if tasks and all(re.search(_TEST, _as_lines(task.metadata.get(column))) for task in tasks[:MOST_READ]):
+            return column
+    return None
+
+
+def _as_lines(cell: object) -> str:
+    return "\n".join(map(str, cell)) if isinstance(cell, list) else str(cell)
 
 
 def code_kind(tasks: Sequence[Task], dataset: Dataset) -> str | None:

@@ -54,6 +54,17 @@ def test_init_finds_the_database_and_its_config_runs(cli):
     assert done.json()["test"]["after"] == 1
 
 
+def test_init_takes_the_tests_for_the_reference_where_that_would_be_the_solution(cli):
+    heading = 'from math import floor\ndef half(n):\n    """Case {}: half of n, rounded down."""'
+    tests = {"test": "def check(f):\n    assert f(5) == 2", "entry_point": "half", "solution": "    return n // 2"}
+    tasks = write_tasks([{"prompt": heading.format(n), **tests} for n in range(3)])
+    assert 'tasks.columns.reference = "test"' in cli("doctor", "--tasks", tasks, "--model=scripted").out
+    assert cli("init", tasks).code == 0
+    reply = saying("def half(n): return floor(n / 2)")
+    done = cli("run", "evosmith.toml", "--preset=baseline", "--set=planner=direct", reply, "--json")
+    assert done.json()["test"]["after"] == 1
+
+
 def note(pairs, right=0):
     scored = [Scored(f"t{n}", answer, reference, 0) for n, (answer, reference) in enumerate(pairs)]
     scored += [Scored("fine", "1", "1", 1)] * right

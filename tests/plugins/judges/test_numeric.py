@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from evosmith import Task
 from evosmith_plugins.judges.mathematics import Math
 from evosmith_plugins.judges.numeric import Numeric
 
@@ -16,7 +17,18 @@ CASES = {
     "So 3*400\n#### 1200": (["3 boxes cost $1,200.", "1200.0", "**1,200**"], ["400", "none"]),
     "3 * 400 = 1200": (["1200"], ["400"]),
     "5": (
-        ["pages 3-5", "2 + 3 = 5", "5 (to 0 decimal places)", "5 m²", "5 kg of CO2", "5 s^{-1}", "５", "٥", "5 may do"],
+        [
+            "pages 3-5",
+            "2 + 3 = 5",
+            "5 (to 0 decimal places)",
+            "5 m²",
+            "5 kg of CO2",
+            "5 s^{-1}",
+            "５",
+            "٥",
+            "5 may do",
+            "5 digits of pi",
+        ],
         ["-5", "−5", "—5", "-$5", "$-5", "1/5", "0,5", ".5", "4 or 5", "3 + 5", "2^5", "5 million", "minus 5", "1:5"],
     ),
     "-8": (["−8", "–8", "结果为-8", "负8", "x=-8", "-$8", "negative 8", "(-8)"], ["8", "3-8", "A4-8"]),
@@ -78,6 +90,11 @@ def test_a_quantity_is_one_value_however_it_is_written(reference):
 def test_the_tolerance_is_in_the_references_terms():
     assert (Numeric(0.01).agrees("3.14", "3.1416"), Numeric().agrees("3.14", "3.1416")) == (True, False)
     assert (Numeric(0.5).agrees("0.204", "20%"), Numeric(0.5).agrees("0.6", "20%")) == (True, False)
+
+
+def test_a_task_that_counts_in_millions_may_be_answered_in_them():
+    for prompt, score in (("How many millions?", 1), ("How many?", 0)):
+        assert Numeric().verdict(Task("t", prompt), "$4 million", "4").score == score
 
 
 def spellings(number):

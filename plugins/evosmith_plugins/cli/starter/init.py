@@ -55,6 +55,8 @@ class Init:
 
 
 def _config(args: Namespace, path: Path) -> dict[str, str]:
+    from evosmith_plugins.judges.suggesting import column_of_tests
+
     given = overrides(args)
     if other := [key for key in given if not key.startswith("tasks.")]:
         raise ConfigError(
@@ -62,6 +64,10 @@ def _config(args: Namespace, path: Path) -> dict[str, str]:
         )
     with watching(live=False):
         dataset = evosmith.load_tasks(tasks=args.files, set=given)
+        names_reference = any(key.startswith(("tasks.columns", "tasks.reference_template")) for key in given)
+        if not names_reference and (column := column_of_tests(dataset.listed)):
+            given = {**given, "tasks.columns.reference": column}
+            dataset = evosmith.load_tasks(tasks=args.files, set=given)
         for note in dataset.notes:
             logging.getLogger("evosmith").info("%s", note)
     text = render(

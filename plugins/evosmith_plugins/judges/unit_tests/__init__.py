@@ -12,6 +12,7 @@ from attrs import evolve, frozen
 from evosmith import Attempt, Config, ConfigError, Dataset, LearnerContext, Reply, Task, Verdict, digest, nearest
 from evosmith_kit import find_code, parse_python
 from evosmith_plugins.judges.base import NO_REFERENCE, AgainstReference
+from evosmith_plugins.judges.suggesting import column_of_tests
 from evosmith_plugins.judges.unit_tests.suite import NoTests, Suite, read_suite
 
 log = logging.getLogger("evosmith")
@@ -27,7 +28,7 @@ class UnitTests(AgainstReference):
     The reference is a script or a list of asserts, pytest or unittest functions and classes, or a `check(candidate)`
     for the function named in the task's `entry_point` column. It runs after the answer and the task's `test_setup`,
     in a fresh sandbox with the attempt's final files. `before` names a column whose code the answer continues,
-    such as a function's heading.
+    such as a function's heading. A prompt that is only the start of the `entry_point` function needs no `before`.
     """
 
     references_are_answers = False
@@ -44,7 +45,9 @@ class UnitTests(AgainstReference):
             try:
                 own_modules.update(_own_modules(_suite(task, dataset.references[task.key]), task))
             except NoTests as problem:
-                raise ConfigError(f"tests: the reference of {task.id} {problem}.") from None
+                column = column_of_tests([task])
+                hint = f' The tests seem to be elsewhere: set tasks.columns.reference = "{column}".' if column else ""
+                raise ConfigError(f"tests: the reference of {task.id} {problem}.{hint}") from None
             if self.before and self.before not in task.metadata:
                 choices = nearest(self.before, task.metadata)
                 raise ConfigError(f"tests: {task.id} has no column {self.before!r} in its metadata. {choices}")
@@ -71,7 +74,7 @@ class UnitTests(AgainstReference):
         return verdict
 
     def _program(self, task: Task, answer: str) -> str:
-        start = str(task.metadata.get(self.before or "", ""))
+        start = str(task.metadata.get(self.before, "")) if self.before else _heading(task)
         if "```" in answer and not parse_python(answer):
             answer = find_code(Reply(answer)) or ""
         return _as_module(f"{start.rstrip()}\n{answer}" if start else answer)
@@ -93,6 +96,15 @@ async def _run(ctx: LearnerContext, task: Task, suite: Suite, program: str) -> V
     if seen.answer == end:
         return Verdict(1)
     return Verdict(0, f"A test fails: {_cause(seen.error)}")
+
+
+def _heading(task: Task) -> str:
+    """The prompt, if it is Python that ends with the function to write, as yet with only a docstring."""
+    tree = parse_python(task.prompt)
+    match tree.body if tree else []:
+        case [*_, ast.FunctionDef(name=name, body=[*_, ast.Expr(ast.Constant(str()))])]:
+            return task.prompt if name == task.metadata.get("entry_point") else ""
+    return ""
 
 
 def _suite(task: Task, reference: str) -> Suite:
