@@ -15,7 +15,7 @@ MOST_LISTED = 12
 
 # A sample is enough to see a pattern, and a long answer is no near miss.
 _TEST_ANSWERS = """
-SELECT id AS task, left(coalesce(answer, ''), 2000) AS answer, reference, score FROM scores
+SELECT id AS task, if(length(answer) <= 2000, answer, '') AS answer, reference, score FROM scores
 WHERE stage = 'after' AND seed = ? AND score IS NOT NULL AND reference IS NOT NULL ORDER BY scores.task LIMIT 1000
 """
 

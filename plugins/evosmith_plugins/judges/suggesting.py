@@ -10,7 +10,7 @@ from evosmith import Dataset, Task
 from evosmith_plugins.judges.choices import is_label
 from evosmith_plugins.judges.data import reference_data
 from evosmith_plugins.judges.quantities import is_quantity
-from evosmith_plugins.judges.sql import NAME_COLUMN, SQLITE_HEADER, SUFFIXES, database_named
+from evosmith_plugins.judges.sql import SQLITE_HEADER, SUFFIXES
 
 MOST_READ = 500
 LEAST_PROSE_WORDS = 15
@@ -53,14 +53,10 @@ def suggest_grader(dataset: Dataset) -> Suggestion:
 
 
 def find_database(dataset: Dataset, folder: Path) -> Path | None:
-    """For tasks with none attached: the one SQLite file in `folder`, or the folder that has those that they name."""
+    """The one SQLite file in `folder`, for tasks that have none attached."""
     task = dataset.listed[0]
     if any(data.startswith(SQLITE_HEADER) for data in task.files.values()):
         return None
-    if name := task.metadata.get(NAME_COLUMN):
-        for candidate in (folder, *sorted(path for path in folder.iterdir() if path.is_dir())):
-            if database_named(str(name), candidate):
-                return candidate
     files = [path for path in folder.iterdir() if path.suffix in SUFFIXES]
     return files[0] if len(files) == 1 else None
 

@@ -43,12 +43,11 @@ def test_the_grader_is_suggested_by_the_references(references, grader):
 
 
 def test_init_finds_the_database_and_its_config_runs(cli):
-    Path("dbs/zoo").mkdir(parents=True)
-    with closing(sqlite3.connect("dbs/zoo/zoo.sqlite")) as db:
+    with closing(sqlite3.connect("zoo.sqlite")) as db:
         db.executescript("CREATE TABLE pets (kg); INSERT INTO pets VALUES (1), (9)")
-    rows = [{"question": f"Q{n}", "answer": "SELECT max(kg) FROM pets", "db_id": "zoo"} for n in range(3)]
+    rows = [{"question": f"Q{n}", "answer": "SELECT max(kg) FROM pets"} for n in range(3)]
     assert cli("init", write_tasks(rows), "-o", "study/a.toml", "--model", "scripted").code == 0
-    assert tomllib.loads(Path("study/a.toml").read_text())["grader"] == {"use": "sql", "database": "../dbs"}
+    assert tomllib.loads(Path("study/a.toml").read_text())["grader"] == {"use": "sql", "database": "../zoo.sqlite"}
     reply = saying("SELECT kg FROM pets ORDER BY kg DESC LIMIT 1")
     done = cli("run", "study/a.toml", "--preset", "baseline", "--set=planner=direct", reply, "--json")
     assert done.json()["test"]["after"] == 1

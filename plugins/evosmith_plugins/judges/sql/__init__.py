@@ -22,7 +22,6 @@ PATIENCE = 10  # A worker that cannot stop itself is killed after this many time
 
 _WORKER = Path(__file__).with_name("worker.py")
 
-NAME_COLUMN = "db_id"
 SQLITE_HEADER = b"SQLite format 3\0"
 SUFFIXES = (".sqlite", ".sqlite3", ".db")
 
@@ -36,7 +35,7 @@ class Sql(AgainstReference):
     """
 
     database: Path | None = None
-    column: str = NAME_COLUMN
+    column: str = "db_id"
     seconds: float = field(default=10.0, validator=validators.gt(0))
     _slots: asyncio.Semaphore = field(factory=lambda: asyncio.Semaphore(os.cpu_count() or 1), init=False, repr=False)
 
@@ -87,7 +86,7 @@ class Sql(AgainstReference):
                 'Set column = "NAME", or give the database\'s file.'
             )
         name = str(task.metadata[self.column])
-        if path := database_named(name, folder):
+        if path := _database_named(name, folder):
             return path
         raise ConfigError(f"sql: {folder} has no database for {task.id}. Add {name}.sqlite or {name}/{name}.sqlite.")
 
@@ -133,7 +132,7 @@ class Sql(AgainstReference):
         return Table(reply["columns"], [tuple(row) for row in reply["rows"]], reply["reads_table"])
 
 
-def database_named(name: str, folder: Path) -> Path | None:
+def _database_named(name: str, folder: Path) -> Path | None:
     """`name.sqlite` or the like, in `folder` or in its subfolder `name`. A name cannot lead out of `folder`."""
     if Path(name).name != name or name == "..":
         return None
