@@ -75,7 +75,7 @@ class Numeric(AgainstReference):
                 same_as_written = one_lacks_half and given.parts == expected.parts
                 return same_as_written or given.on_24_hour_clock == expected.on_24_hour_clock
             case (Time() as time, Number(hour)) | (Number(hour), Time() as time):
-                return (hour, 0, 0) in (time.parts, time.on_24_hour_clock)
+                return not any(time.parts[1:]) and hour in (time.parts[0], time.on_24_hour_clock[0])
             case Date(), Date():
                 return _same_date(given, expected)
             case Date(year), Number(value):

@@ -17,7 +17,7 @@ def last_statement(text: str) -> str:
     """
     boxes = _boxes(text)
     rest = text[boxes[-1][1] :] if boxes else text
-    stated = [formula.strip(" *") for formula in re.findall(_STATED, rest) if _is_formula(formula)]
+    stated: list[str] = [formula.strip(" *") for formula in re.findall(_STATED, rest) if _is_formula(formula)]
     if stated:
         return stated[-1]
     if not boxes:

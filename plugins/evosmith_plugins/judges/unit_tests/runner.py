@@ -15,6 +15,7 @@ import types
 import unittest
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -65,8 +66,9 @@ class Mark:
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if len(args) == 1 and not kwargs and (inspect.isfunction(args[0]) or inspect.isclass(args[0])):
-            args[0].marks_ = [*getattr(args[0], "marks_", ()), self]
-            return args[0]
+            test: Any = args[0]
+            test.marks_ = [*getattr(test, "marks_", ()), self]
+            return test
         return Mark(self.name, args, kwargs)
 
     @property
@@ -103,11 +105,16 @@ def _raising(expected: Any, match: str | None) -> Iterator[types.SimpleNamespace
         yield caught
     except expected as error:
         caught.value, caught.type = error, type(error)
-        caught.match = lambda pattern: re.search(pattern, str(caught.value)) or fail("the message does not match")
+        caught.match = partial(_require_match, error)
         if match is not None:
             caught.match(match)
     else:
         fail("nothing was raised")
+
+
+def _require_match(error: BaseException, pattern: str) -> bool:
+    assert re.search(pattern, str(error)), "the message does not match"
+    return True
 
 
 class Failed(BaseException):
