@@ -11,8 +11,9 @@ from evosmith_plugins.judges.quantities import Date, Mention, Number, Quantity, 
 from evosmith_plugins.judges.text import comparable
 from evosmith_plugins.judges.units import MAGNITUDES
 
-# What may stand between the parts of one answer, such as "3 to 5", "x = 2, y = 3" or "2 cats and 3 dogs".
-_JOINS = r"(?i)[ ()]*(?:[a-z]+ ?)??(?:[-+*/,;&]|\b(?:to|and|or|at|by|r|remainder)\b)?[ ()]*(?:[a-z] ?= ?)?"
+# What may stand between the parts of one answer, such as "3 to 5", "x = 2, y = 3", 5'10" or "2 cats and 3 dogs".
+_CONNECTIVE = r"[-+*/,;&]|\b(?:to|and|or|at|by|in|out of|r|remainder)\b"
+_JOINS = rf"(?i)[ ()]*(?:(?:[a-z]+ ?)?(?:{_CONNECTIVE})|[±'\"年月日時时点分])?[ ()]*(?:[a-z] ?= ?)?"
 _OPERATORS = ("+", "*", "/")
 _REMARK = r"\((?=[^()]*[^\W\d_]{3})[^()]*\)"
 

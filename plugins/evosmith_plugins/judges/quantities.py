@@ -42,7 +42,7 @@ _QUANTITY = rf"""(?xi)
     | (?P<sign>{_SIGN})? (?:(?P<currency>{CURRENCY})\ ?(?P<late_sign>-)?)?
       (?P<digits>
           (?:(?P<whole>\d+)\ (?=\d+/\d))?
-          (?P<top>{_FACTOR}) (?:\ ?/\ ?(?P<bottom>{_FACTOR}))?
+          (?P<top>{_FACTOR}) (?:\ ?/\ ?(?P<bottom>-?{_FACTOR}))?
           (?P<more>(?:[.:/^]\d+)+)?
       )
       (?:\ ?(?P<magnitude>{"|".join(MAGNITUDES)})(?![a-z]))?
