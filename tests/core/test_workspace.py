@@ -70,3 +70,11 @@ def test_an_attempt_keeps_its_small_files_and_its_drafts():
     keys = {"planner": Writer(), "limits": evosmith.Limits(kept_file_bytes=100)}
     (result,) = inside(lambda ctx: ctx.evaluate(ctx.library, ctx.train), **keys)
     assert (result.attempt.files, result.attempt.drafts) == ({"a": b"a"}, (HALF,))
+
+
+def test_the_first_answer_of_a_step_stands_even_if_its_exit_is_caught():
+    async def answer(ctx):
+        async with ctx.workspace(ctx.train[0]) as workspace:
+            return (await workspace.run("try:\n    final_answer(1)\nexcept:\n    final_answer(2)")).answer
+
+    assert inside(answer) == "1"

@@ -173,7 +173,8 @@ class Workspace:
             await settle(session.close())
 
     def _answered(self, answer: object) -> None:
-        self._answer = str(answer)[: self._ctx.config.limits.output_chars]
+        if self._answer is None:  # A bare `except:` can catch the exit, and go on to give another.
+            self._answer = str(answer)[: self._ctx.config.limits.output_chars]
 
     def _called(self, name: str) -> None:
         if name in self._tools and name not in self._calls:
