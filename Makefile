@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 
+# The tests start Python hundreds of times, and each start would compile what it imports again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: install demo test lint pytest bench kills soak fuzz docs record-release
 
 install: .venv/has-all

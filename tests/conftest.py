@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import shutil
@@ -10,6 +11,13 @@ from hypothesis import HealthCheck, settings
 
 from evosmith.api.cli import main
 from support import need
+
+# Each worker has one core, and a numerical library's idle threads would spin on the other's.
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+# Torch, LiteLLM and the like make millions of objects that are never freed. Search them for garbage less often.
+gc.set_threshold(50_000, 20, 100)
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=60, database=None, suppress_health_check=list(HealthCheck)
