@@ -50,8 +50,12 @@ class Sql(AgainstReference):
     async def judge(self, ctx: LearnerContext, task: Task, attempt: Attempt, reference: str | None) -> Verdict:
         if reference is None:
             return NO_REFERENCE
+        try:
+            source = self._source(task)
+        except (ConfigError, OSError) as error:
+            return Verdict.unscored(str(error))
         async with self._slots:
-            with self._database(task) as path:
+            with _as_file(source) as path:
                 expected = await self._query(path, _query_in(reference), MOST_ROWS)
                 if isinstance(expected, str):
                     return Verdict.unscored(f"the reference does not run on the task's database: {expected}")
@@ -90,20 +94,6 @@ class Sql(AgainstReference):
             return path
         raise ConfigError(f"sql: {folder} has no database for {task.id}. Add {name}.sqlite or {name}/{name}.sqlite.")
 
-    @contextmanager
-    def _database(self, task: Task) -> Iterator[Path]:
-        try:
-            source = self._source(task)
-        except (ConfigError, OSError) as error:
-            raise Outage(str(error)) from None
-        if isinstance(source, Path):
-            yield source
-            return
-        with TemporaryDirectory(prefix="evosmith-") as folder:
-            path = Path(folder, "task.sqlite")
-            path.write_bytes(source)
-            yield path
-
     async def _query(self, path: Path, query: str, most_rows: int) -> Table | str:
         """The result, cut after one row more than `most_rows`, or why there is none."""
         # An immutable database gets no lock or log file beside it. But rows that wait in its log would be missed.
@@ -130,6 +120,17 @@ class Sql(AgainstReference):
         if "error" in reply:
             return str(reply["error"])
         return Table(reply["columns"], [tuple(row) for row in reply["rows"]], reply["reads_table"])
+
+
+@contextmanager
+def _as_file(database: bytes | Path) -> Iterator[Path]:
+    if isinstance(database, Path):
+        yield database
+        return
+    with TemporaryDirectory(prefix="evosmith-") as folder:
+        path = Path(folder, "task.sqlite")
+        path.write_bytes(database)
+        yield path
 
 
 def _database_named(name: str, folder: Path) -> Path | None:
