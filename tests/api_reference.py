@@ -51,7 +51,10 @@ def _statements(module):
 
 def _definition(module, name):
     """The statement that defines a name, found by following imports, and its docstring."""
-    statements = _statements(module)
+    statements = list(_statements(module))
+    for node in _statements(module):
+        if isinstance(node, ast.If):  # Such as `if TYPE_CHECKING`, whose other branch is what runs.
+            statements += node.orelse
     for node, following in zip(statements, [*statements[1:], None], strict=True):
         match node:
             case ast.ImportFrom() if name in [alias.name for alias in node.names]:
