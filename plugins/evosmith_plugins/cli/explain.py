@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from attrs import define, field, frozen
 
 import evosmith
-from evosmith import Asset, Bundle, ConfigError, Context, Library, Outage, Result, to_data
+from evosmith import Asset, Bundle, ConfigError, LearnerContext, Library, Outage, Result, to_data
 from evosmith_plugins.cli.arguments import add_run, add_set, overrides
 from evosmith_plugins.cli.closing import describe
 from evosmith_plugins.cli.output import say, say_json, table
@@ -41,7 +41,7 @@ class LeaveOneOut:
     pruned: list[str] = field(factory=list)
 
     async def learn(
-        self, ctx: Context, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
+        self, ctx: LearnerContext, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> list[Bundle]:
         if library and not results:
             raise ConfigError("The run has no validation tasks, on which to try its assets. Run it again with some.")
@@ -58,7 +58,9 @@ class LeaveOneOut:
         edits = tuple(library.remove(name, "it did not help on the validation tasks") for name in self.pruned)
         return [Bundle(edits, "Pruned by `evosmith explain`.")] if edits else []
 
-    async def _measure(self, ctx: Context, library: Library, asset: Asset, results: Sequence[Result]) -> Contribution:
+    async def _measure(
+        self, ctx: LearnerContext, library: Library, asset: Asset, results: Sequence[Result]
+    ) -> Contribution:
         removal = _without(library, asset)
         names = {edit.name for edit in removal.edits}
         used = [result for result in results if names & {*result.attempt.shown, *result.attempt.called}]
@@ -79,7 +81,7 @@ class LeaveOneOut:
             tuple(sorted(names - {asset.name})),
         )
 
-    async def _is_useless(self, ctx: Context, library: Library, asset: Asset) -> bool:
+    async def _is_useless(self, ctx: LearnerContext, library: Library, asset: Asset) -> bool:
         """It does harm, or adds nothing and saves nothing. One that only training tasks use is untried, and stays."""
         if any(ctx.config.locks(edit.name) for edit in _without(library, asset).edits):
             return False
