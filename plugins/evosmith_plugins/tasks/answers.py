@@ -22,7 +22,10 @@ LISTS_QUESTION = (
     f"If the whole list is the answer: {setting('lists', 'whole')}"
 )
 _WHOLE_NOTE = f"An answer that is a list must be given whole. If any one item is right: {setting('lists', 'any')}"
-_ASKS_FOR_A_LIST = re.compile(r"\b(list|lists|array|sort|extract|enumerate|every|all the|all of)\b", re.IGNORECASE)
+_ASKS_FOR_A_LIST = re.compile(
+    r"\b(list \w+|(a|the|json|python|separated) list|lists|array|sort|extract|enumerate|every|all the|all of)\b",
+    re.IGNORECASE,
+)
 _PLURALS = ("answers", "references", "gold_answers", "correct_answers", "reference_answers", "ground_truths")
 
 
@@ -101,6 +104,12 @@ def how_lists_are_meant(tasks: Sequence[tuple[str, Answer]]) -> tuple[Lists, str
 
 
 def _has_two_spellings(items: Sequence[str]) -> bool:
-    """Whether one item's words are all in another, as with `Roy` and `Ana Roy`."""
-    words = [set(re.findall(r"\w+", item.casefold())) for item in list(dict.fromkeys(items))[:20]]
-    return any(short and short <= long for short, long in permutations(words, 2))
+    """Whether one item is another with more words, or with an ending: `Roy` and `Ana Roy`, `color` and `colors`."""
+    texts = [item.casefold() for item in dict.fromkeys(items)][:20]
+    for short, long in permutations(texts, 2):
+        words = set(re.findall(r"\w+", short))
+        if words and words <= set(re.findall(r"\w+", long)):
+            return True
+        if len(short) >= 4 and re.fullmatch(rf"{re.escape(short)}[a-z]{{1,2}}", long):
+            return True
+    return False
