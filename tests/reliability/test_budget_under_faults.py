@@ -72,7 +72,7 @@ def test_a_budget_in_dollars_holds_and_the_run_says_what_it_estimated(fault, use
     assert_held(summary, provider, 1)
     said = " ".join(summary.remarks)
     assert ("cost is estimated" in said) == (fault != "finish reason error")
-    assert ("no usable reply" in said) == ("no usage" not in fault)
+    assert ("lost or not used" in said) == ("no usage" not in fault)
 
 
 @pytest.mark.parametrize("use", ["litellm", "openai"])

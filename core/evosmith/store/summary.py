@@ -157,7 +157,7 @@ def _remarks_on_cost(archive: Archive) -> list[str]:
     )
     remarks = []
     if row["failed"]:
-        remarks.append(f"Calls that gave no usable reply, and count as the provider may bill them: {row['failed']:,}.")
+        remarks.append(f"Calls whose reply was lost or not used, but which may be billed: {row['failed']:,}.")
     if row["estimated"]:
         remarks.append(f"Calls whose cost is estimated, as the provider did not report it: {row['estimated']:,}.")
     return remarks

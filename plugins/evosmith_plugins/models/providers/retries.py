@@ -7,7 +7,7 @@ import random
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from attrs import define, field
 
@@ -82,34 +82,31 @@ class Retrier:
     _warned_at: float = -math.inf
 
     async def __call__(self, send: Callable[[R], Awaitable[T]], request: R) -> T:
-        from tenacity import AsyncRetrying, retry_if_exception_type
+        tries = 0
+        while True:
+            tries += 1
+            try:
+                async with self.throttle.slot():
+                    response = await send(request)
+            except Transient as error:
+                if tries > self._most_retries(error):
+                    raise
+                self._warn(tries, error)
+                await asyncio.sleep(self._pause(tries, error))
+            else:
+                self.has_answered = True
+                return response
 
-        async def once() -> T:
-            async with self.throttle.slot():
-                response = await send(request)
-            self.has_answered = True
-            return response
+    def _most_retries(self, error: Transient) -> int:
+        is_there = self.has_answered or error.crowded
+        return self.retries if is_there else min(self.retries, RETRIES_BEFORE_ANY_ANSWER)
 
-        retrying = AsyncRetrying(
-            retry=retry_if_exception_type(Transient),
-            stop=self._gives_up,
-            wait=self._pause,
-            before_sleep=self._warn,
-            reraise=True,
-        )
-        return await retrying(once)
-
-    def _gives_up(self, state: Any) -> bool:
-        is_there = self.has_answered or state.outcome.exception().crowded
-        retries = self.retries if is_there else min(self.retries, RETRIES_BEFORE_ANY_ANSWER)
-        return bool(state.attempt_number > retries)
-
-    def _pause(self, state: Any) -> float:
+    def _pause(self, tries: int, error: Transient) -> float:
         """An exponential back-off with jitter, and at least what the provider asked for."""
-        backoff = self.backoff * min(2 ** (state.attempt_number - 1), LONGEST_BACKOFF) * random.uniform(0.5, 1.0)
-        return float(max(backoff, min(state.outcome.exception().retry_after or 0, LONGEST_WAIT)))
+        backoff = self.backoff * min(2 ** (tries - 1), LONGEST_BACKOFF) * random.uniform(0.5, 1.0)
+        return float(max(backoff, min(error.retry_after or 0, LONGEST_WAIT)))
 
-    def _warn(self, state: Any) -> None:
-        if state.attempt_number >= 4 and time.monotonic() > self._warned_at + WARN_EVERY:
+    def _warn(self, tries: int, error: Transient) -> None:
+        if tries >= 4 and time.monotonic() > self._warned_at + WARN_EVERY:
             self._warned_at = time.monotonic()
-            log.warning("Still trying: %.200s", state.outcome.exception())
+            log.warning("Still trying: %.200s", error)
