@@ -1,5 +1,6 @@
 // An open task: two attempts side by side, each with all that its model was sent.
 
+const NO_STEPS = "No step was recorded. A request is stored only once it has a reply.";
 const columnName = ({ title, seed }) => (seed ? `${title}, ${seed}` : title);
 
 function grade(score) {
@@ -46,7 +47,7 @@ function pane(task, side, column) {
       command(`show ${run} --task ${shellWord(task.id)}`));
     return line("pane", line("heading", choice, verdict), outcome, advice);
   }
-  const steps = transcript.steps.length ? transcript.steps.map(step) : line("soft", "No step was recorded.");
+  const steps = transcript.steps.length ? transcript.steps.map(step) : line("soft", NO_STEPS);
   return line("pane", line("heading", choice, verdict), outcome, assetsShown(transcript), line("steps", steps));
 }
 
@@ -58,7 +59,7 @@ function shellWord(text) {
 function assetsShown({ shown, called }) {
   const rows = shown.map(([name, place]) => {
     const asset = grid.assets[place];
-    if (!asset) return line("soft", `${name}, which is not in the stored library`);
+    if (!asset) return line("soft", `${name}, which was put together for this attempt, and is not in the library`);
     const summary = [kindTag(asset.kind), ` ${asset.gist} `, called.includes(name) && span("soft", "(called)")];
     return fold(summary, () => block(name, asset.text));
   });
