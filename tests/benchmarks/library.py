@@ -100,8 +100,13 @@ class Measure:
         return ctx.library
 
 
-train, test = Task("1", "One"), Task("2", "Two")
-tasks = Given(Dataset((train,), (), (test,), {train.key: "?", test.key: "?"}))
-config = {"tasks": tasks, "library": [Given(assets(100_000))], "scheduler": "minibatches", "lineage": Measure()}
-with TemporaryDirectory() as store:
-    evosmith.run(config, preset="baseline", model="scripted", store=store)
+def main():
+    train, test = Task("1", "One"), Task("2", "Two")
+    tasks = Given(Dataset((train,), (), (test,), {train.key: "?", test.key: "?"}))
+    config = {"tasks": tasks, "library": [Given(assets(100_000))], "scheduler": "minibatches", "lineage": Measure()}
+    with TemporaryDirectory() as store:
+        evosmith.run(config, preset="baseline", model="scripted", store=store)
+
+
+if __name__ == "__main__":
+    main()

@@ -71,7 +71,8 @@ def test_plugin_files_travel_and_a_killed_node_loses_and_doubles_nothing(nodes):
     async def two_steps(request):
         number = number_in(request.messages[1].content)
         if len(request.messages) == 2:
-            return fenced(f"import time\nn = {number}\ntime.sleep(0.2)\nprint(_where())")
+            # If it printed the node, its output would differ on the next one, and the attempt would begin again.
+            return fenced(f"import time\nn = {number}\ntime.sleep(0.2)\nraise ValueError(_where())")
         seen.append(request.messages[-1].content)
         if sum("node 2" in text for text in seen) == 6 and "node 2" in seen[-1]:
             nodes.kill_second()  # This call is under way, and other attempts are in their sandboxes.
