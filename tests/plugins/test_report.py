@@ -93,12 +93,12 @@ def test_the_first_screen_says_who_won_how_surely_at_what_cost_and_what_was_lear
 
 def test_an_open_task_shows_what_each_side_was_sent_in_order(visit):
     page = visit("comparison")
-    left, right = open_task(page, "send 7 kg", 1)
+    left, right = open_task(page, "send 9 kg", 1)
     assert left.bounding_box()["y"] == right.bounding_box()["y"]
     assert [RULE in pane.locator(".sent").first.inner_text() for pane in (left, right)] == [False, True]
     assert [pane.locator(".verdict").inner_text() for pane in (left, right)] == ["Wrong", "Right"]
     expect(right.locator(".assets")).to_contain_text(RULE)
-    steps = ["Sent, as system", "It printed nothing", "print(", "7 kg", "tariff", "NameError", "NameError", "(24)"]
+    steps = ["Sent, as system", "It printed nothing", "print(", "9 kg", "tariff", "NameError", "NameError", "(30)"]
     expect(right.locator(".step")).to_contain_text(steps)
 
     page.select_option("#left", "lessons before learning")

@@ -143,3 +143,14 @@ def test_a_comparison_can_be_reported_while_it_is_running():
     probe = Probe(report)
     evosmith.compare(config(variants={"a": {}, "b": {"learners": [probe]}}))
     assert probe.returned[0].stdout.startswith("There is no verdict yet"), probe.returned[0].stderr
+
+
+def test_an_outside_agents_cost_is_said_to_be_missing(cli):
+    class Outside:
+        def solve(self, ctx, task):
+            ctx.record(Step("model", task.prompt, "its log", role="agent"))
+            return "600"
+
+    evosmith.run(config(tasks=Doubling(0, 0, 1), planner=Outside(), scheduler="none"))
+    assert "An outside agent's own log" in cli("show", "--task", "t300").out
+    assert "its cost are not in this report" in Path(cli("report", "--json").json()["file"]).read_text()

@@ -47,6 +47,15 @@ def is_graded_by_a_model(run: Archive) -> bool:
     return bool(run.sql(query))
 
 
+def has_outside_agent(run: Archive) -> bool:
+    """Its steps are its own account, with no call behind them. A few attempts are enough to tell."""
+    query = (
+        "SELECT 1 FROM (SELECT unnest(value -> '$.steps[*]') AS step FROM (FROM attempts LIMIT 20)) "
+        "WHERE (step ->> 'kind') = 'model' AND (step ->> '$.usage.calls') = '0' LIMIT 1"
+    )
+    return bool(run.sql(query))
+
+
 def _name(model: dict[str, Any]) -> str:
     return str(model.get("name") or model.get("use") or "a model written in Python")
 

@@ -168,7 +168,12 @@ def _wrote(reply: str, code: str) -> bool:
 
 
 def step_title(step: Row) -> str:
-    title = "Code run in the sandbox" if step["kind"] == "code" else f"Call to the {step['role'] or 'agent'} model"
+    if step["kind"] == "code":
+        title = "Code run in the sandbox"
+    elif step["usage"]["calls"]:
+        title = f"Call to the {step['role'] or 'agent'} model"
+    else:
+        title = "An outside agent's own log"
     return f"{title}, on a path that was not taken" if step["abandoned"] else title
 
 

@@ -92,7 +92,7 @@ def score_against_cost(variants: Sequence[Variant], seeds: int) -> str | None:
         score, total = variant.score, variant.costs.total
         if score and total.tokens:
             cost = (total.usd or 0) if is_priced else total.tokens / 1000
-            look = _look(number) | {"label": _label(variant.name), "linestyle": "", "elinewidth": 0.8}
+            look: dict[str, Any] = _look(number) | {"label": _label(variant.name), "linestyle": "", "elinewidth": 0.8}
             axes.errorbar(cost / seeds, 100 * score.mean, _bars(score.mean, score.interval), capsize=3, **look)
     unit = "dollars" if is_priced else "thousands of tokens"
     axes.set(xlabel=f"Cost of learning and solving, per seed ({unit})", ylabel="Score (%)", ylim=(-3, 103))

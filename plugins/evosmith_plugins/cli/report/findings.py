@@ -61,7 +61,7 @@ def of_comparison(comparison: Comparison, members: Sequence[Member]) -> Findings
         records=comparison.rows(),
         gaps=[(label, gap.difference or 0.0, gap.interval) for label, gap in gaps if gap.interval],
         details=verdicts.sentences(comparison),
-        cautions=[*_seed_caution(comparison.seeds, members), *_judge_cautions(members), *cautions],
+        cautions=[*_seed_caution(comparison.seeds, members), *_method_cautions(members), *cautions],
         costs=tables.spending(comparison),
         featured=max(learners, key=lambda member: scores.get(member.variant, -1), default=None),
     )
@@ -130,7 +130,7 @@ def of_run(summary: Summary, members: Sequence[Member]) -> Findings:
         records=[_record(name, scores) for name, scores in named.items()],
         gaps=gaps if has_changed else [],
         details=[],
-        cautions=[*_judge_cautions(members), *summary.remarks],
+        cautions=[*_method_cautions(members), *summary.remarks],
         costs=_run_costs(members[0].run),
         featured=next((member for member in members if member.learned), None),
     )
@@ -151,7 +151,7 @@ def _run_result(summary: Summary, has_changed: bool) -> tuple[str, str]:
     else:
         verdict = "It is not clear that learning helped."
     explanation = (
-        "The agent tried the same tasks before and after learning, and had not learned from any of them. "
+        "The agent tried the same tasks before and after learning, and learned from none before it was scored. "
         f"The difference is {signed(_gain(test) or 0)} points. {_how_surely(test.interval, '95% interval')}"
     )
     return f"The score went from {percent(test.before)} to {percent(test.after)}. {verdict}", explanation
@@ -230,12 +230,17 @@ def _seed_caution(seeds: Sequence[int], members: Sequence[Member]) -> list[str]:
     return ["Each variant ran once. With another seed it may learn other things, which the intervals do not cover."]
 
 
-def _judge_cautions(members: Sequence[Member]) -> list[str]:
+def _method_cautions(members: Sequence[Member]) -> list[str]:
     judges = {member.variant or "The method": member.own_judge for member in members if member.own_judge}
-    return [
+    cautions = [
         f"{name} judges its own training attempts, with {judge}. Its training scores are its own judgement, "
         "and its test score is the grader's."
         for name, judge in judges.items()
+    ]
+    outside = dict.fromkeys(m.variant or "This run" for m in members if setting.has_outside_agent(m.run))
+    return cautions + [
+        f"{name} has an outside agent, which calls a model of its own. That model and its cost are not in this report."
+        for name in outside
     ]
 
 

@@ -26,7 +26,7 @@ def render(findings: Findings, members: Sequence[Member], comparison: Comparison
     import jinja2
 
     texts = Texts()
-    data = {"grid": grid(members, texts, room), "libraries": libraries(members, texts)}
+    data: dict[str, Any] = {"grid": grid(members, texts, room), "libraries": libraries(members, texts)}
     data |= {"texts": texts.items, "featured": members.index(findings.featured) if findings.featured else 0}
     script = "\n".join(_read(name) for name in SCRIPTS)
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)

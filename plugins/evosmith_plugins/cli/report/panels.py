@@ -27,14 +27,15 @@ def drawn(panels: Sequence[Offered], run: Archive, seed: int) -> Iterator[dict[s
 
 def _shows_something(figure: "Figure") -> bool:
     """Axes and labels alone do not count, nor a line without points or a bar without height."""
+    import numpy as np
     from matplotlib.patches import Rectangle
 
     marks: list[object] = [*figure.images, *figure.lines, *figure.patches]
     for axes in figure.axes:
         marks += [*axes.images, *axes.tables, *axes.texts]
-        marks += [line for line in axes.lines if len(line.get_path().vertices)]
+        marks += [line for line in axes.lines if len(line.get_path())]
         marks += [bar for bar in axes.patches if not isinstance(bar, Rectangle) or bar.get_width() * bar.get_height()]
-        marks += [points for points in axes.collections if points.get_paths() and points.get_offsets().size]
+        marks += [points for points in axes.collections if points.get_paths() and np.size(points.get_offsets())]
     return bool(marks) or bool(figure.texts and not figure.axes)
 
 
