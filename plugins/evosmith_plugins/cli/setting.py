@@ -51,7 +51,8 @@ def has_outside_agent(run: Archive) -> bool:
     """Its steps are its own account, with no call behind them. A few attempts are enough to tell."""
     query = (
         "SELECT 1 FROM (SELECT unnest(value -> '$.steps[*]') AS step FROM (FROM attempts LIMIT 20)) "
-        "WHERE (step ->> 'kind') = 'model' AND (step ->> '$.usage.calls') = '0' LIMIT 1"
+        "WHERE (step ->> 'kind') = 'model' AND (step ->> '$.usage.calls') = '0' "
+        "AND (step ->> '$.usage.input_tokens') = '0' LIMIT 1"
     )
     return bool(run.sql(query))
 

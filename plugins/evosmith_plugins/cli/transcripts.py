@@ -170,7 +170,7 @@ def _wrote(reply: str, code: str) -> bool:
 def step_title(step: Row) -> str:
     if step["kind"] == "code":
         title = "Code run in the sandbox"
-    elif step["usage"]["calls"]:
+    elif step["usage"]["calls"] or step["usage"]["input_tokens"]:
         title = f"Call to the {step['role'] or 'agent'} model"
     else:
         title = "An outside agent's own log"
