@@ -1,13 +1,10 @@
 """Finds a stored run's files again, after its project has been moved or copied, or a file edited or deleted."""
 
 import logging
-import os
 from base64 import b64decode
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Mapping
 from pathlib import Path
 from typing import Any
-
-from attrs import frozen
 
 from evosmith.config import plugin_code
 from evosmith.config.describing import describe_path
@@ -19,43 +16,6 @@ from evosmith.store.reading import Archive
 log = logging.getLogger("evosmith")
 
 MOST_COPIED_BYTES = 2 * 2**20
-
-
-@frozen
-class Move:
-    """A store was made under the folder `old`, and is now under `new`. Its project is taken to have moved with it."""
-
-    old: Path
-    new: Path
-
-    @classmethod
-    def of(cls, store: str | Path, made_in: str | None, folders: Sequence[str]) -> "Move":
-        """Where the store's place was not recorded, it is taken to have been in the last of the run's `folders`."""
-        new = Path(store).absolute()
-        old = Path(made_in) if made_in else Path(folders[-1], new.name)
-        while old.name and old.name == new.name:
-            old, new = old.parent, new.parent
-        return cls(old, new)
-
-    @classmethod
-    def of_run(cls, run: Archive, store: str | Path) -> "Move":
-        return cls.of(store, run.fact("store"), run.fact("folders"))
-
-    def apply(self, data: Any) -> Any:
-        """Stored settings, with each absolute path changed to its new place, if something is there."""
-        if isinstance(data, dict):
-            return {self.apply(key): self.apply(value) for key, value in data.items()}
-        if isinstance(data, list):
-            return [self.apply(item) for item in data]
-        if isinstance(data, str) and self.old != self.new and Path(data).is_relative_to(self.old):
-            moved = self.new / Path(data).relative_to(self.old)
-            if os.path.exists(moved):
-                return str(moved)
-        return data
-
-    def folders(self, stored: Sequence[str]) -> list[Path]:
-        """Where to look for a relative path. The old places count too, as the store may have moved alone."""
-        return list(dict.fromkeys(map(Path, [*self.apply(list(stored)), *stored, Path.cwd()])))
 
 
 def copies_of(paths: Mapping[str, Path]) -> dict[str, Any]:
@@ -82,12 +42,11 @@ def stand_ins(
 
     Those whose names are `known` are passed over.
     """
-    move, found = Move.of_run(run, store), {}
-    folders = move.folders(run.fact("folders"))
-    for name, copy in move.apply(run.fact("copies") or {}).items():
-        places = [folder / Path(name).expanduser() for folder in folders]
-        path = next(filter(os.path.exists, places), None)
-        if name in known or (path and (only_missing or describe_path(path) == copy["description"])):
+    found = {}
+    for stored_name, copy in (run.fact("copies") or {}).items():
+        name, path = run._move.apply(stored_name), run.find_file(stored_name)
+        is_usable = path is not None and (only_missing or describe_path(path) == copy["description"])
+        if is_usable or name in known:
             continue
         if not only_missing:
             fate = "has changed" if path else "has been removed"

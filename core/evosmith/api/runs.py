@@ -12,7 +12,7 @@ from evosmith.api import recording, revising
 from evosmith.api.agent import Agent, for_solving
 from evosmith.api.judge_trial import require_sound_judges
 from evosmith.api.origin import Origin
-from evosmith.api.project import Move, stand_ins
+from evosmith.api.project import stand_ins
 from evosmith.api.questions import Question, TaskForm
 from evosmith.config import settings
 from evosmith.config.describing import listed
@@ -94,7 +94,7 @@ def resume(
         raise ConfigError("tasks: a resumed run keeps the tasks that it stored. For other tasks, start a new run.")
     with open_run(run, store) as archive:
         run, dataset = archive.name, archive.dataset()
-        origin, pace = Origin(**Move.of_run(archive, store).apply(archive.fact("origin") or {})).reread()
+        origin, pace = Origin(**archive._move.apply(archive.fact("origin") or {})).reread()
     setup = _same_setup(run, store, pace | dict(set or {}), plugins)
     origin.compare_tasks(dataset, setup.builder)
     setup.check(dataset)
@@ -214,7 +214,7 @@ def _stored_setup(
     run: str | None, store: str | Path, overrides: Mapping[str, Any], plugins: Iterable[object], solving: bool = False
 ) -> Setup:
     with open_run(run, store) as archive:
-        move = Move.of_run(archive, store)
+        move = archive._move
         given, folders = move.apply(archive.fact("settings")), move.folders(archive.fact("folders"))
         copies = stand_ins(archive, store, only_missing=solving)
     given["tasks"] = settings.DEFAULTS["tasks"]  # They are in the store, so their files need not exist any more.

@@ -1,6 +1,7 @@
 """Reads a run's store, whether the run has ended or is still writing."""
 
 import json
+import os
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -13,6 +14,7 @@ from evosmith.spec.library import Asset, Library
 from evosmith.spec.serialise import from_json
 from evosmith.spec.values import Attempt, Dataset, Task, Usage
 from evosmith.store.connecting import connect, is_locked
+from evosmith.store.moves import Move
 from evosmith.store.snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -156,6 +158,17 @@ class Archive:
     def graded_split(self) -> str:
         """The split on which the reported score is taken."""
         return "train" if self.fact("config").get("protocol") == "online" else "test"
+
+    def find_file(self, name: str) -> Path | None:
+        """Where a file or folder that the run's settings name is now, if it is still there."""
+        places = [
+            folder / Path(self._move.apply(name)).expanduser() for folder in self._move.folders(self.fact("folders"))
+        ]
+        return next(filter(os.path.exists, places), None)
+
+    @property
+    def _move(self) -> Move:
+        return Move.of(self._folder.parent, self.fact("store"), self.fact("folders"))
 
     def usage(self) -> Usage:
         sums = "count(*), sum(input_tokens), sum(output_tokens), sum(usd), count(usd)"

@@ -7,12 +7,12 @@ from typing import Any
 from attrs import define, evolve
 
 from evosmith.api.origin import Origin
-from evosmith.api.project import Move
 from evosmith.spec.errors import ConfigError, Stopped
 from evosmith.spec.serialise import from_json, to_data, to_json
 from evosmith.spec.values import Dataset
 from evosmith.store.connecting import require_known
 from evosmith.store.migrations import FORMAT
+from evosmith.store.moves import Move
 from evosmith.store.reading import DEFAULT_STORE, Archive, find_in, list_in, open_run
 from evosmith.store.writing import new_folder
 

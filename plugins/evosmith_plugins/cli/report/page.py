@@ -65,8 +65,5 @@ def _figures(findings: Findings, members: Sequence[Member], comparison: Comparis
 
 def _plugin_files(run: Archive) -> list[Path]:
     """The run's own plugin files may offer panels, if they are still there."""
-    files = []
-    for name in run.fact("settings").get("plugins", []):
-        places = [Path(folder, name) for folder in (*run.fact("folders"), Path.cwd())]
-        files += [path for path in places if path.is_file()][:1]
-    return files
+    found = map(run.find_file, run.fact("settings").get("plugins", []))
+    return [path for path in found if path is not None]
