@@ -13,11 +13,10 @@ from evosmith_plugins.cli.config_schema import config_schema
 
 class BuiltIn(Registry):
     def __iter__(self):
-        def is_ours(value):
-            ours = Path(__file__).parents[1] / "plugins" in value.parents if isinstance(value, Path) else False
-            return ours or getattr(value, "__module__", "").split(".")[0] in ("evosmith", "evosmith_plugins")
-
-        return (offered for offered in super().__iter__() if is_ours(offered.value))
+        plugins = Path(__file__).parents[1] / "plugins"
+        for offered in super().__iter__():
+            if offered.is_built_in or (offered.kind == "preset" and plugins in offered.value.parents):
+                yield offered
 
 
 def schema_files():

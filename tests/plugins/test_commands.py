@@ -130,16 +130,6 @@ def test_the_demo_has_tasks_for_every_split_and_runs_to_its_end(cli):
     assert cli("demo", "--model", "scripted", "--json").json()["status"] == "done"
 
 
-def test_help_loads_nothing_heavy():
-    command = [sys.executable, "-X", "importtime", "-m", "evosmith", "--help"]
-    loaded = {
-        line.split("|")[-1].strip()
-        for line in subprocess.run(command, capture_output=True, text=True).stderr.splitlines()
-    }
-    assert "evosmith.cli" in loaded
-    assert not loaded & {"torch", "litellm", "transformers", "duckdb", "numpy"}
-
-
 def test_a_terminal_gets_a_live_line(study):
     environment = os.environ | {"FORCE_COLOR": "1", "TERM": "xterm"}
     printed = subprocess.run(

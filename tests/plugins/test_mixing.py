@@ -18,11 +18,7 @@ KEEP_ONLY_NOTES = {"smith.retrievals", "skillsmith.antipatterns", "skillsmith.ec
 
 
 def named(kind):
-    return sorted(
-        o.name
-        for o in OFFERED
-        if o.kind == kind and o.value.__module__.startswith("evosmith_plugins") and not hasattr(o.value, "is_outside")
-    )
+    return sorted(o.name for o in OFFERED if o.kind == kind and o.is_built_in and not hasattr(o.value, "is_outside"))
 
 
 @pytest.mark.parametrize("planner", named("planner"))
