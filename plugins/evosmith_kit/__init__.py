@@ -20,7 +20,7 @@ from evosmith_kit.dialogue.fitting import (
     prompt_limit,
 )
 from evosmith_kit.dialogue.replies import read_reply
-from evosmith_kit.dialogue.templates import render, template
+from evosmith_kit.dialogue.templates import render, template, use_short_form
 from evosmith_kit.environments import Environment
 from evosmith_kit.given_assets import as_given, with_given
 from evosmith_kit.keywords import cosine, terms
@@ -54,6 +54,7 @@ __all__ = [  # noqa: RUF022 (grouped by topic)
     # Prompts
     "render",
     "template",
+    "use_short_form",
     # Fitting a prompt
     "asset_tokens",
     "clip",

@@ -1,5 +1,7 @@
 """What a component may declare about itself, beside the methods of its kind."""
 
+from typing import Literal
+
 from attrs import fields, frozen
 
 
@@ -17,6 +19,8 @@ class Traits:
         references_are_answers: For a judge, a reference is a right answer, and not tests or a pattern.
         can_be_tried: A judge may be tried on made-up answers before a run, to see that it tells right from wrong.
         sees_images: A model takes images.
+        prompts: The form of prompt that suits a model: `full` has all the evidence that fits its context, and `short`
+            asks one question a call, for a small model.
         confines: A sandbox protects the machine from the code that it runs.
     """
 
@@ -30,6 +34,7 @@ class Traits:
     confines: bool = True
     references_are_answers: bool = True
     can_be_tried: bool = True
+    prompts: Literal["full", "short"] = "full"
 
 
 def traits(component: object) -> Traits:

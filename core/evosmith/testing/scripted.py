@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 from attrs import define, field, frozen
 
@@ -31,6 +31,7 @@ class Scripted:
     rules: tuple[Rule, ...] = ()
     default: str = ""
     context_tokens: int = 8192
+    prompts: Literal["full", "short"] = field(default="short", kw_only=True)
     requests: list[Request] = field(factory=list, init=False, repr=False)
 
     async def complete(self, request: Request) -> Reply:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from attrs import field
 
-from evosmith import ConfigError
+from evosmith import AgentContext, ConfigError, traits
 from evosmith_kit.dialogue.fitting import clip
 
 if TYPE_CHECKING:
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 # A prompt is read when its component is built, so that saving it during a run changes nothing.
 _texts: dict[Path, str] = {}
+_defaults: set[Path] = set()
 
 
 def template(module_file: str, name: str) -> Any:
@@ -22,6 +23,7 @@ def template(module_file: str, name: str) -> Any:
     A config may name another file, which may use only the variables that the default uses.
     """
     default = Path(module_file).parent / "prompts" / f"{name}.jinja"
+    _defaults.add(default)
 
     def check_variables(_: object, option: Any, path: Path) -> None:
         _texts[path] = _read(path)
@@ -32,6 +34,15 @@ def template(module_file: str, name: str) -> Any:
             )
 
     return field(default=default, validator=check_variables)
+
+
+def use_short_form(ctx: AgentContext, *short_prompts: Path, role: str | None = None) -> bool:
+    """Whether a step is to be asked in its short form, one question a call, and not in full.
+
+    The option `prompts` of the model for `role` says which. A config that has replaced one of the step's
+    `short_prompts` gets the short form with any model, so that its file is not ignored.
+    """
+    return traits(ctx.model(role)).prompts == "short" or not _defaults.issuperset(short_prompts)
 
 
 def render(path: Path, **variables: object) -> str:

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, Literal
 
 from attrs import define, evolve, field, validators
 
@@ -61,6 +61,7 @@ class Served(ABC):
     backoff: float = field(default=BACKOFF, validator=validators.gt(0))
     params: dict[str, Any] = field(factory=dict)
     stream: bool | None = field(default=None, kw_only=True)
+    prompts: Literal["full", "short"] = field(default="full", kw_only=True)
     _connection: dict[str, Any] = field(factory=dict, init=False, repr=False)
     _known: dict[str, Any] = field(factory=dict, init=False, repr=False)  # In the form of LiteLLM's list of models.
     _reports_cost: bool = field(default=False, init=False, repr=False)

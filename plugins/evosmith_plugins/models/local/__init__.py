@@ -28,6 +28,7 @@ class Local:
     device: str = "auto"
     precision: Literal["auto", "bfloat16", "float32", "int8"] = "auto"
     cache_mb: int = field(default=2048, validator=validators.ge(1))
+    prompts: Literal["full", "short"] = field(default="short", kw_only=True)
     context_tokens: int = field(default=0, init=False)
     _tokenizer: Any = field(default=None, init=False, repr=False)
     _arithmetic: str = field(default="", init=False, repr=False)
