@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evosmith import Asset, Bundle, Library, Mistake
+from evosmith.spec.serialise import from_json, to_json
 from support import library_of
 
 
@@ -73,3 +74,11 @@ def test_no_sequence_of_bundles_leaves_a_dangling_use_or_a_cycle(sequence):
         for asset in library.with_dependencies(library):
             assert set(asset.uses) <= defined
             defined.add(asset.name)
+
+
+def test_an_assets_files_are_stored_and_count_in_its_digest():
+    bare = Asset("skill", "units")
+    skill = Asset("skill", "units", files={"scripts/convert.py": b"print(1)\n", "table.bin": b"\0\xff"})
+    assert from_json(to_json(skill), Asset) == skill
+    assert skill.digest != bare.digest
+    assert "files" not in to_json(bare)

@@ -30,6 +30,7 @@ class Asset:
     the sandbox after that of the assets in `uses`. Retrieval matches `cue`, the sort of task that
     the asset is for, or else the description. A `pinned` asset is shown on every task. Each of
     `tests` is code that raises an error if the asset's code is wrong. `data` is for the plugin that made it.
+    `files` are its resources, by relative path. The agent finds them in its sandbox, under `folder`.
     """
 
     kind: str
@@ -43,10 +44,16 @@ class Asset:
     uses: tuple[str, ...] = ()
     pinned: bool = False
     data: dict[str, Any] = field(factory=dict)
+    files: dict[str, bytes] = field(factory=dict, repr=False)
 
     @cached_property
     def digest(self) -> str:
         return digest(self)
+
+    @property
+    def folder(self) -> str:
+        """Where its files are, from the sandbox's working folder."""
+        return f"skills/{self.name}"
 
     @property
     def search_text(self) -> str:
