@@ -22,6 +22,7 @@ class Traits:
         prompts: The form of prompt that suits a model: `full` has all the evidence that fits its context, and `short`
             asks one question a call, for a small model.
         confines: A sandbox protects the machine from the code that it runs.
+        has_shell: Code in a sandbox can call `shell(command, seconds=None)`, which returns what the command printed.
     """
 
     roles: tuple[str, ...] = ()
@@ -35,6 +36,7 @@ class Traits:
     references_are_answers: bool = True
     can_be_tried: bool = True
     prompts: Literal["full", "short"] = "full"
+    has_shell: bool = False
 
 
 def traits(component: object) -> Traits:

@@ -25,6 +25,10 @@ class Auto:
     def description(self) -> str:
         return self._chosen.description
 
+    @property
+    def has_shell(self) -> bool:
+        return self._chosen is self._bubblewrap and bool(shutil.which("bwrap"))
+
     async def start(self) -> str:
         self._chosen = self._bubblewrap
         if self.packages:

@@ -14,11 +14,12 @@ from attrs import define, field
 
 from evosmith import ConfigError, HostFunctions, Limits, Outage
 from evosmith_plugins.sandboxes.forked import ForkServer
-from evosmith_plugins.sandboxes.packages import availability, installed_paths, python_version
+from evosmith_plugins.sandboxes.packages import availability, installed_paths, python_version, scripts
 from evosmith_plugins.sandboxes.process import Process
 from evosmith_plugins.sandboxes.session import Connection, GuestSession
 
 _SYSTEM = ("/usr/bin", "/usr/lib", "/usr/lib64", "/usr/share/zoneinfo", "/bin", "/lib", "/lib64", "/etc/ld.so.cache")
+_ALTERNATIVES = "/etc/alternatives"  # On Debian, awk and which are links that lead through it.
 _PACKAGES = "/packages"
 _UNUSED_IDS = range(0x7000_0000, 0x7FFD_0000)  # Above those that Linux systems give to users and containers.
 
@@ -33,8 +34,11 @@ class Bubblewrap:
     `packages` are the installed distributions that code may import as well.
     """
 
+    has_shell = True
+
     packages: tuple[str, ...] = ()
     _paths: set[Path] = field(factory=set, init=False, repr=False)
+    _programs: dict[str, str] = field(factory=dict, init=False, repr=False)
     # The kernel exempts root from the limit on processes, so root's guests each become a user of their own.
     _own_users: bool = field(default=False, init=False, repr=False)
     _fork_server: ForkServer | None = field(default=None, init=False, repr=False)
@@ -42,6 +46,7 @@ class Bubblewrap:
     def __attrs_post_init__(self) -> None:
         if self.packages:
             self._paths = installed_paths(self.packages)
+        self._programs = scripts(_python(), self._paths)
 
     @property
     def description(self) -> str:
@@ -90,7 +95,10 @@ class Bubblewrap:
         else:
             connection = await Process.start(self._command(limits), limits)
         user = secrets.choice(_UNUSED_IDS) if self._own_users else None
-        return await GuestSession.start(connection, files, limits, functions, user=user, path=[_PACKAGES], counted=True)
+        shell = {"variables": {"PYTHONPATH": _PACKAGES}, "programs": self._programs}
+        return await GuestSession.start(
+            connection, files, limits, functions, user=user, path=[_PACKAGES], counted=True, **shell
+        )
 
     async def _run_a_step(self) -> None:
         session = await self.open({}, Limits(), {})
@@ -103,7 +111,7 @@ class Bubblewrap:
 
     def _command(self, limits: Limits | None) -> list[str]:
         """Starts Python for one guest or, with no `limits`, for a fork server, which confines each guest itself."""
-        python = os.path.realpath(getattr(sys, "_base_executable", sys.executable))  # Not a virtual environment's copy.
+        python = _python()
         command = [shutil.which("bwrap") or "bwrap", "--cap-drop", "ALL"]
         if self._own_users:
             capabilities = ["SETUID", "SETGID"]
@@ -125,6 +133,11 @@ class Bubblewrap:
         for path in sorted(self._paths):
             command += _mount(str(path), f"{_PACKAGES}/{path.name}")
         return [*command, "--remount-ro", "/dev", "--remount-ro", "/", "--setenv", "HOME", "/tmp", python]
+
+
+def _python() -> str:
+    """The interpreter itself, and not a virtual environment's copy."""
+    return os.path.realpath(getattr(sys, "_base_executable", sys.executable))
 
 
 def _fix_for(error: str) -> str:
@@ -149,7 +162,7 @@ def _mount(source: str, target: str) -> Iterator[str]:
 def _python_mounts(python: str) -> Iterator[str]:
     """The interpreter and the system's libraries. Packages may hold answers, so they are hidden."""
     base = Path(sys.base_prefix).resolve()
-    for path in dict.fromkeys([*_SYSTEM, python, str(base / sys.platlibdir)]):
+    for path in dict.fromkeys([*_SYSTEM, _ALTERNATIVES, python, str(base / sys.platlibdir)]):
         yield from _mount(path, path)
     stdlib = Path(sysconfig.get_path("stdlib")).resolve()
     for packages in (stdlib / "site-packages", stdlib / "dist-packages"):

@@ -7,8 +7,8 @@ input and output:
     host:  {"code", "nonce"}                   guest: {"output", "error", "files", "nonce"}
     guest: {"call", "args", "kwargs"}           host:  {"value"} or {"error"}, during a step
 
-The first message may also give a `user` to become and a `path` for imports, ask for a `shell` function, and say
-that the guest's processes are `counted` apart from all others, so that the kernel can limit them.
+The first message may also give a `user` to become, a `path` for imports, more `variables` and `programs` for the shell,
+and say that the guest's processes are `counted` apart from all others, so that the kernel can limit them.
 
 An image may have a Python as old as 3.9.
 """
@@ -58,11 +58,42 @@ def host_function(name: str) -> Callable[..., Any]:
     return call
 
 
-def shell(command: str) -> str:
-    import subprocess
+def shell_function(programs: dict[str, str]) -> Callable[..., str]:
+    """`programs` are the texts of scripts that commands can call by name."""
 
-    done = subprocess.run(command, shell=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace")
-    return done.stdout + (f"[exit code {done.returncode}]" if done.returncode else "")
+    def shell(command: str, seconds: float | None = None) -> str:
+        """Runs a command with bash, or else sh, and returns what it printed. After `seconds` it is killed."""
+        import shutil
+        import signal
+        import subprocess
+
+        if programs:
+            install(programs)
+        words = [shutil.which("bash") or "sh", "-c", command]
+        # With a pipe, this would wait for whatever the command leaves running in the background.
+        with tempfile.TemporaryFile(dir="/tmp") as printed:
+            process = subprocess.Popen(words, stdout=printed, stderr=printed, start_new_session=seconds is not None)
+            try:
+                ending = f"[exit code {process.returncode}]" if process.wait(seconds) else ""
+            except subprocess.TimeoutExpired:
+                os.killpg(process.pid, signal.SIGKILL)
+                process.wait()
+                ending = f"[killed after {seconds:g} seconds]"
+            printed.seek(0)
+            return printed.read().decode(errors="replace") + ending
+
+    return shell
+
+
+def install(programs: dict[str, str]) -> None:
+    """Puts scripts on the PATH, and empties `programs`."""
+    folder = Path("/tmp/.bin")
+    folder.mkdir(exist_ok=True)
+    while programs:
+        name, text = programs.popitem()
+        (folder / name).write_text(text)
+        (folder / name).chmod(0o755)
+    os.environ["PATH"] = f"{folder}:{os.environ['PATH']}"
 
 
 def execute(code: str, name: str, scope: dict[str, Any]) -> str | None:
@@ -177,8 +208,8 @@ def main() -> None:
     sys.path[:] = [*filter(None, sys.path), *opening.get("path", ()), str(folder)]
 
     program = sys.modules["__main__"] = types.ModuleType("__main__")
-    if opening.get("shell"):
-        vars(program)["shell"] = shell
+    os.environ.update(opening.get("variables", {}))
+    vars(program)["shell"] = shell_function(opening.get("programs", {}))
     vars(program).update({name: host_function(name) for name in opening["functions"]})
     reply: dict[str, Any] = {}
     pid, steps = os.getpid(), 0

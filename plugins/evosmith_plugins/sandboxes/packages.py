@@ -1,8 +1,9 @@
 """What sandboxed code can import from this installation of Python."""
 
+import shlex
 import sys
-from collections.abc import Sequence
-from importlib.metadata import PackageNotFoundError, distribution
+from collections.abc import Iterable, Sequence
+from importlib.metadata import Distribution, PackageNotFoundError, distribution
 from pathlib import Path
 
 
@@ -16,6 +17,16 @@ def availability(packages: Sequence[str]) -> str:
 def python_version() -> str:
     """This Python's version, without the patch level: an update that only mends bugs should not cost a run."""
     return f"{sys.version_info.major}.{sys.version_info.minor}"
+
+
+def scripts(python: str, paths: Iterable[Path]) -> dict[str, str]:
+    """Shell scripts, by name, that start `python` and the commands of the packages whose files are `paths`."""
+    found = dict.fromkeys(("python", "python3"), f'#!/bin/sh\nexec {shlex.quote(python)} "$@"\n')
+    for path in sorted(path for path in paths if path.suffix == ".dist-info"):
+        for entry in Distribution.at(path).entry_points.select(group="console_scripts"):
+            function = f"pkgutil.resolve_name('{entry.module}:{entry.attr}')"
+            found[entry.name] = f"#!{python}\nimport pkgutil, sys\nsys.exit({function}())\n"
+    return found
 
 
 def installed_paths(packages: Sequence[str]) -> set[Path]:

@@ -15,7 +15,13 @@ from evosmith_plugins.sandboxes.clock import StepClock
 GUEST = Path(__file__).with_name("guest.py")
 FLAGS = ("-s", "-B", "-X", "utf8", "-W", "ignore")
 # A fixed hash seed makes sets print alike on a replay. Numerical libraries would start a thread for each core.
-ENVIRONMENT = {"PYTHONHASHSEED": "0", "LANG": "C.UTF-8", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+ENVIRONMENT = {
+    "PYTHONHASHSEED": "0",
+    "PYTHONDONTWRITEBYTECODE": "1",
+    "LANG": "C.UTF-8",
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+}
 START_SECONDS = 60.0
 
 

@@ -1,5 +1,6 @@
 """No sandbox at all, for a machine that is already disposable."""
 
+import os
 import sys
 from collections.abc import Mapping
 from tempfile import TemporaryDirectory
@@ -8,7 +9,7 @@ from attrs import frozen
 
 from evosmith import HostFunctions, Limits, Observation
 from evosmith_plugins.sandboxes.packages import python_version
-from evosmith_plugins.sandboxes.process import Process
+from evosmith_plugins.sandboxes.process import BARE_ENVIRONMENT, Process
 from evosmith_plugins.sandboxes.session import GuestSession
 
 
@@ -17,6 +18,7 @@ class Unconfined:
     """A plain process with the user's rights. It can read their files, answers included, and use the network."""
 
     confines = False
+    has_shell = True
 
     @property
     def description(self) -> str:
@@ -31,7 +33,8 @@ class Unconfined:
     async def open(self, files: Mapping[str, bytes], limits: Limits, functions: HostFunctions) -> "_Session":
         folder = TemporaryDirectory(prefix="evosmith-", ignore_cleanup_errors=True)
         connection = await Process.start([sys.executable], limits, folder.name)
-        return _Session(await GuestSession.start(connection, files, limits, functions), folder)
+        variables = {"PATH": f"{os.path.dirname(sys.executable)}:{BARE_ENVIRONMENT['PATH']}"}
+        return _Session(await GuestSession.start(connection, files, limits, functions, variables=variables), folder)
 
 
 @frozen

@@ -1,4 +1,4 @@
-"""What is particular to Podman: images, the shell, and cleaning up."""
+"""What is particular to Podman: images, and cleaning up."""
 
 import asyncio
 import json
@@ -39,11 +39,6 @@ def busy(process):
         assert process.poll() is None
         time.sleep(0.2)
     return process
-
-
-def test_the_agent_has_a_shell(run):
-    (seen,) = run("print(shell('tr a-z A-Z < a.txt | tee b.txt; exit 3'))", files={"a.txt": b"hi\n"})
-    assert (seen.output, seen.files) == ("HI\n[exit code 3]\n", {"b.txt": b"HI\n"})
 
 
 def test_results_depend_on_the_images_id_and_not_just_its_tag(started):

@@ -48,6 +48,28 @@ def test_a_script_runs_as_main_and_may_exit(run):
     assert (first.output, first.error, second.output) == ("main\n", None, "1\n")
 
 
+@cpython
+def test_the_agent_has_a_shell(run):
+    failed, background, endless, python = run(
+        "print(shell('tr a-z A-Z < a.txt | tee b.txt; exit 3'))",
+        """print(shell("sleep 99 & echo a b | awk '{print $2}'"))""",
+        "print(shell('echo begun; sleep 99', seconds=2))",
+        """print(shell('python3 -c "print(6 * 7)"'))""",
+        files={"a.txt": b"hi\n"},
+    )
+    assert (failed.output, failed.files) == ("HI\n[exit code 3]\n", {"b.txt": b"HI\n"})
+    assert (background.output, python.output) == ("b\n\n", "42\n\n")
+    assert endless.output == "begun\n[killed after 2 seconds]\n"
+
+
+@only("bubblewrap")
+def test_the_shell_has_the_allowed_packages_and_their_commands(run):
+    code = """print(shell('pytest --version; python -c "import pluggy" && python -c "import yaml"'))"""
+    (seen,) = run(code, options={"packages": ("pytest",)})
+    assert seen.output.startswith(f"pytest {pytest.__version__}")
+    assert "No module named 'yaml'" in seen.output
+
+
 @confined
 def test_the_installed_packages_are_not_visible(run):
     assert all(seen.error for seen in run(f"open({evosmith.__file__!r})", "import numpy"))

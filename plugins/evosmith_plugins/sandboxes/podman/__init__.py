@@ -25,6 +25,8 @@ class Podman:
     `socket` is a Podman service's. `spare` containers are kept started, and each is used once.
     """
 
+    has_shell = True
+
     image: str = field(default="python:3.12-slim", validator=validators.matches_re(r"\w[\w./:@+-]*"))
     packages: tuple[str, ...] = field(default=())
     socket: str | None = None
@@ -80,4 +82,4 @@ class Podman:
             pool.append(asyncio.create_task(self._containers.start(limits)))
         connection = await pool.popleft()
         counted = self._containers.is_rootless
-        return await GuestSession.start(connection, files, limits, functions, shell=True, counted=counted)
+        return await GuestSession.start(connection, files, limits, functions, counted=counted)
