@@ -83,19 +83,23 @@ class Inventor:
         if worst.verdict.score >= 0.8:
             return bundles
         topic = worst.task.category
-        name = f"{topic}_tool" + "_2" * (ctx.round > 60 and topic in BROKEN)
+        name = f"{topic}_tool_2" if ctx.round > 60 and topic in BROKEN else f"{topic}_tool"
         data = {"effect": ctx.rng.uniform(-0.2, 0.3), "tool": name}
         skill = Asset("skill", f"{topic}-{ctx.round:03}", text="Do it.", cue=topic, uses=(name,), data=data)
-        tool = [library.put(Asset("tool", name, cue="nothing", code="pass"))] * (name not in library)
-        return [*bundles, Bundle((library.put(skill), *tool), "a guess")]
+        edits = [library.put(skill)]
+        if name not in library:
+            edits.append(library.put(Asset("tool", name, cue="nothing", code="pass")))
+        return [*bundles, Bundle(tuple(edits), "a guess")]
 
 
 def stress(ecology, seed=0):
     """The mean score of each round, and the components at the end."""
     rng = Random(seed)
-    topics = [(n, rng.choice(EASY + HARD * (n > 30))) for n in range(101) for _ in range(8)]
+    topics = [(n, rng.choice(TOPICS if n > 30 else EASY)) for n in range(101) for _ in range(8)]
     tasks = [Task(str(i), topic, category=topic, metadata={"round": n}) for i, (n, topic) in enumerate(topics)]
-    learners = [Inventor(), *[{"use": "skillsmith.ecology", "epsilon": 1.0}] * ecology]
+    learners = [Inventor()]
+    if ecology:
+        learners.append({"use": "skillsmith.ecology", "epsilon": 1.0})
     config = world(tasks, planner=Follower(), selector="skillsmith.ecological", scheduler=Stream(), learners=learners)
     with TemporaryDirectory() as store:
         evosmith.run(config | {"seeds": [seed]}, store=store)

@@ -25,7 +25,9 @@ def named(kind):
 @pytest.mark.parametrize("learner", sorted(set(named("learner")) - KEEP_ONLY_NOTES))
 def test_what_any_learner_stores_helps_any_planner(learner, planner):
     keys = {"planner": planner, "scheduler": "minibatches", "mutators": ["create"], "tasks": Doubling(4, 0, 1)}
-    keys["learners"] = [learner, *["recreate.synthesis"] * (learner == "recreate.optimiser")]
+    keys["learners"] = [learner]
+    if learner == "recreate.optimiser":
+        keys["learners"].append("recreate.synthesis")
     if planner == "mem2evolve.team" and learner != "mem2evolve.tools":
         keys["planner"] = {"use": planner, "create_tools": False}  # With a tool of its own, it would never fail.
     if learner == "mem2evolve.tool_experience":
