@@ -27,6 +27,15 @@ from evosmith_kit.keywords import cosine, terms
 from evosmith_kit.kinds import Embedder, Exporter, Panel, Searcher
 from evosmith_kit.learning.attempts import describe_attempt, describe_result, error_lines, working_program
 from evosmith_kit.learning.duplicates import asset_content, asset_similarity, edits_to_add
+from evosmith_kit.learning.evidence import (
+    agent_room,
+    clip_all,
+    describe_agent,
+    describe_asset,
+    describe_attempt_in_full,
+    describe_result_in_full,
+    fence,
+)
 from evosmith_kit.learning.memorised import check_not_memorised
 from evosmith_kit.learning.outages import evaluate_with_retries, score_with_retries
 from evosmith_kit.learning.proposals import PendingEdits, apply_bundles, bundle_from, propose_each, with_cue
@@ -77,6 +86,14 @@ __all__ = [  # noqa: RUF022 (grouped by topic)
     "error_lines",
     "example_prompt",
     "working_program",
+    # Evidence for a strong model
+    "agent_room",
+    "clip_all",
+    "describe_agent",
+    "describe_asset",
+    "describe_attempt_in_full",
+    "describe_result_in_full",
+    "fence",
     # Proposing changes
     "MutatorMenu",
     "PendingEdits",
