@@ -1,8 +1,8 @@
-"""Learning per token: `default` beside DSPy's BootstrapFewShot and GEPA.
+"""Learning per token: `default` beside copying the nearest example, and beside DSPy's optimisers.
 
-    python tests/benchmarks/learning.py FOLDER [bbh|gsm8k]... [--only METHOD]...
+    python tests/benchmarks/learning.py FOLDER [SET]... [--only METHOD]...
 
-All get the same model, splits, sandbox, grader and budget for learning. The peers are told the family of each
+All get the same model, splits, sandbox, embedder and grader. The peers are told the labels, and the family of each
 task, and optimise a program for each. Results are kept in FOLDER, and what is there is not measured again.
 """
 
@@ -12,62 +12,58 @@ import json
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
 from aiohttp import web
 from attrs import evolve
-from bench import DATA, HERE, PEERS, Given, heading, row
+from bench import HERE, PEERS, Given, heading, row
+from sets import SETS
 
 import evosmith
 from evosmith import Limits, Message, Request
-from evosmith_plugins.judges.numeric import Numeric
-from evosmith_plugins.judges.reference import Exact
+from evosmith_plugins.judges.data import read_data
+from evosmith_plugins.memory.onnx import Onnx
 from evosmith_plugins.models.local import Local
 from evosmith_plugins.sandboxes.bubblewrap import Bubblewrap
 from evosmith_plugins.statistics.paired import Paired
 
-MODEL = {"precision": "int8", "max_tokens": 400}
-METHODS = ("baseline", "default", "bootstrap", "gepa")
-FAMILIES = ("word_sorting", "multistep_arithmetic_two", "boolean_expressions")
-SETS = {
-    "bbh": {
-        "tasks": {
-            "files": [DATA / "bbh" / f"{family}.json" for family in FAMILIES],
-            "split": {"train": 24, "validation": 24, "test": 60},
-            "seed": 1,
-        },
-        "grader": Exact(),
-        "budget": 60_000,
-        "module": "program",
-    },
-    "gsm8k": {
-        "tasks": {
-            "files": [DATA / "gsm8k" / "train.jsonl"],
-            "split": {"train": 16, "validation": 16, "test": 48},
-            "reference_template": "{{ answer.split('#### ')[-1] | replace(',', '') }}",
-        },
-        "grader": Numeric(),
-        "budget": 40_000,
-        "module": "reasoning",
-    },
-}
+MODEL = {"precision": "int8", "max_tokens": 400, "cache_mb": 5000}
+METHODS = ("baseline", "copy", "default", "knn", "bootstrap", "gepa")
+GEPA_TOKENS = 60_000  # The others stop by themselves.
 
 
 def ours(preset, dataset, setting, folder):
-    """Learns in one run and is tested in another, so that the budget is for learning alone."""
-    common = {"model": {"use": "local", **MODEL}, "sandbox": "bubblewrap", "grader": setting["grader"]}
+    """Learns in one run and is tested in another, so that the test is taken once, and its tokens stand apart."""
+    common = {"preset": preset, "model": {"use": "local", **MODEL}, "sandbox": "bubblewrap", "concurrency": 24}
+    common["grader"] = setting["grader"]
     assets, learning = [], 0
     if preset != "baseline":
-        tasks = Given(evolve(dataset, test=(evolve(dataset.train[0], id="stand-in"),)))
-        dataset.references[tasks.load().test[0].key] = dataset.references[dataset.train[0].key]
-        config = common | {"preset": preset, "tasks": tasks, "budget": {"tokens": setting["budget"]}}
-        with evosmith.open_run(evosmith.run(config, store=folder).run, folder) as archive:
-            assets, learning = list(archive.library()), archive.usage().tokens
+        stand_in = evolve(dataset.train[0], id="stand-in")
+        references = dataset.references | {stand_in.key: dataset.references[dataset.train[0].key]}
+        tasks = Given(evolve(dataset, test=(stand_in,), references=references))
+        with evosmith.open_run(evosmith.run(common | {"tasks": tasks}, store=folder).run, folder) as archive:
+            tested = archive.sql("SELECT DISTINCT attempt FROM scores WHERE split = 'test'")
+            learning = archive.usage().tokens - sum(archive.attempt(each["attempt"]).usage.tokens for each in tested)
+            assets = list(archive.library())
         if not assets and (untaught := folder / "baseline.json").exists():
             return json.loads(untaught.read_text()) | {"learning": learning}
-    config = common | {"preset": "baseline", "tasks": Given(dataset), "library": [Given(assets)]}
+    config = common | {"learners": [], "scheduler": "none", "tasks": Given(dataset), "library": [Given(assets)]}
     with evosmith.open_run(evosmith.run(config, store=folder).run, folder) as archive:
-        scores = {r["id"]: r["score"] for r in archive.sql("SELECT id, score FROM scores WHERE stage = 'after'")}
+        answers = {r["id"]: r["answer"] for r in archive.sql("SELECT id, answer FROM scores WHERE stage = 'after'")}
         usage = archive.usage()
-    return {"scores": scores, "learning": learning, "read": usage.input_tokens, "written": usage.output_tokens}
+    return {"answers": answers, "learning": learning, "read": usage.input_tokens, "written": usage.output_tokens}
+
+
+async def unit_vectors(texts):
+    vectors = np.array(await Onnx().embed(texts))
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+async def copied(dataset):
+    """Gives each task the answer of the training task that is nearest in meaning."""
+    train, test = [await unit_vectors([task.prompt for task in split]) for split in (dataset.train, dataset.test)]
+    nearest = [dataset.train[place] for place in (test @ train.T).argmax(axis=1)]
+    answers = {task.id: dataset.references[other.key] for task, other in zip(dataset.test, nearest, strict=True)}
+    return {"answers": answers, "learning": 0, "read": 0, "written": 0}
 
 
 async def theirs(method, dataset, setting, folder):
@@ -98,13 +94,16 @@ async def theirs(method, dataset, setting, folder):
 
     async def grade(request):
         given = await request.json()
-        return web.json_response(setting["grader"].agrees(given["answer"], dataset.references[tasks[given["id"]].key]))
+        return web.json_response(is_right(setting, dataset, tasks[given["id"]], given["answer"]))
+
+    async def embed(request):
+        return web.json_response((await unit_vectors((await request.json())["texts"])).tolist())
 
     async def count(request):
         return web.json_response([spent["prompt_tokens"], spent["completion_tokens"]])
 
     app = web.Application()
-    routes = {"v1/chat/completions": complete, "run": run, "grade": grade, "spent": count}
+    routes = {"v1/chat/completions": complete, "run": run, "grade": grade, "embed": embed, "spent": count}
     app.add_routes([web.post(f"/{path}", handler) for path, handler in routes.items()])
     await (runner := web.AppRunner(app)).setup()
     await web.TCPSite(runner, "127.0.0.1", 0).start()
@@ -112,7 +111,8 @@ async def theirs(method, dataset, setting, folder):
         "url": f"http://127.0.0.1:{runner.addresses[0][1]}",
         "method": method,
         "module": setting["module"],
-        "budget": setting["budget"],
+        "budget": GEPA_TOKENS,
+        "labels": labels_of(setting, dataset),
         "tasks": [
             {"id": t.id, "task": t.prompt, "answer": dataset.references[t.key], "family": t.category, "split": split}
             for split, members in dataset.splits.items()
@@ -127,28 +127,65 @@ async def theirs(method, dataset, setting, folder):
     return json.loads(printed.splitlines()[-1])
 
 
+def labels_of(setting, dataset):
+    references = [dataset.references[task.key] for task in dataset.train]
+    if setting["module"] == "labels":
+        return sorted({label for reference in references for label in json.loads(reference)})
+    return sorted(set(references)) if setting["module"] == "label" else []
+
+
+def is_right(setting, dataset, task, answer):
+    return setting["grader"].verdict(task, answer or "", dataset.references[task.key]).passed
+
+
+def label_counts(dataset, answers):
+    """For each test task: the labels that are right, and those that were given or wanted."""
+    counts = []
+    for task in dataset.test:
+        given = set(map(str, read_data(answers[task.id] or "") or []))
+        wanted = set(json.loads(dataset.references[task.key]))
+        counts.append((len(given & wanted), len(given) + len(wanted)))
+    return np.array(counts)
+
+
+def micro_f1(counts):
+    return 2 * counts[..., 0].sum(axis=-1) / counts[..., 1].sum(axis=-1)
+
+
+def score_and_lead(setting, dataset, answers, best):
+    """The score of `answers`, and the lead of `best` over them, with its paired 95% interval."""
+    if setting["module"] == "labels":
+        own, other = label_counts(dataset, answers), label_counts(dataset, best)
+        draws = np.random.default_rng(0).integers(len(own), size=(10_000, len(own)))
+        interval = np.quantile(micro_f1(other[draws]) - micro_f1(own[draws]), [0.025, 0.975])
+        return micro_f1(own), micro_f1(other) - micro_f1(own), interval
+    own, other = (
+        np.array([is_right(setting, dataset, t, a[t.id]) for t in dataset.test], float) for a in (answers, best)
+    )
+    lead = Paired().difference([(other - own).tolist()], 1)
+    return own.mean(), lead.mean, lead.interval
+
+
 def measure(name, methods, folder):
     setting = SETS[name]
-    dataset = evosmith.load_tasks({"tasks": setting["tasks"]})
+    dataset = evosmith.load_tasks({"tasks": setting["tasks"]()})
     folder.mkdir(parents=True, exist_ok=True)
     for method in methods:
-        if not (kept := folder / f"{method}.json").exists():
-            is_ours = method in ("baseline", "default")
-            found = (ours if is_ours else lambda *given: asyncio.run(theirs(*given)))(method, dataset, setting, folder)
-            kept.write_text(json.dumps(found))
+        if (kept := folder / f"{method}.json").exists():
+            continue
+        if method in ("baseline", "default"):
+            found = ours(method, dataset, setting, folder)
+        else:
+            found = asyncio.run(copied(dataset) if method == "copy" else theirs(method, dataset, setting, folder))
+        kept.write_text(json.dumps(found))
     results = {m: json.loads(path.read_text()) for m in METHODS if (path := folder / f"{m}.json").exists()}
-    families = sorted({task.category for task in dataset.test})
-    heading(name, *families, "All", "`default` is ahead by", "Tokens learning", "Read a task", "Written a solved task")
+    heading(name, "Score", "`default`'s lead", "Tokens learning", "Read a task", "Written a task")
     for method, found in results.items():
-        scores = found["scores"]
-        groups = [[task for task in dataset.test if task.category == family] for family in families]
-        shares = [f"{sum(scores[task.id] for task in group) / len(group):.0%}" for group in [*groups, dataset.test]]
-        lead = ""
-        if method != "default" and "default" in results:
-            gap = Paired().difference([[results["default"]["scores"][id] - score for id, score in scores.items()]], 1)
-            lead = f"{100 * gap.mean:+.0f} ({100 * gap.interval[0]:+.0f} to {100 * gap.interval[1]:+.0f})"
-        costs = found["learning"], found["read"] // len(scores), round(found["written"] / max(sum(scores.values()), 1))
-        row(method, *shares, lead, *(f"{cost:,}" for cost in costs))
+        best = results.get("default", found)
+        score, lead, (low, high) = score_and_lead(setting, dataset, found["answers"], best["answers"])
+        ahead = "" if best is found else f"{100 * lead:+.0f} ({100 * low:+.0f} to {100 * high:+.0f})"
+        costs = found["learning"], found["read"] // len(dataset.test), found["written"] // len(dataset.test)
+        row(method, f"{100 * score:.0f}", ahead, *(f"{cost:,}" for cost in costs))
 
 
 if __name__ == "__main__":
@@ -158,4 +195,4 @@ if __name__ == "__main__":
     parser.add_argument("--only", action="append", choices=METHODS)
     args = parser.parse_args()
     for name in args.sets:
-        measure(name, args.only or METHODS, args.folder / name)
+        measure(name, args.only or METHODS[:-1], args.folder / name)

@@ -15,8 +15,9 @@ def evosmith_kinds() -> list[Kind]:
 @hookimpl(specname="evosmith_embedders")
 def offer_embedders() -> Offer:
     from evosmith_plugins.memory.embedders import LiteLLMEmbedder, SentenceTransformers
+    from evosmith_plugins.memory.onnx import Onnx
 
-    return {"sentence_transformers": SentenceTransformers, "litellm": LiteLLMEmbedder}
+    return {"onnx": Onnx, "sentence_transformers": SentenceTransformers, "litellm": LiteLLMEmbedder}
 
 
 @hookimpl

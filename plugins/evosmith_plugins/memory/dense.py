@@ -5,21 +5,21 @@ from typing import Any
 
 from attrs import define, field
 
-from evosmith import AgentContext, Asset, EvosmithError, Hit, settle
+from evosmith import AgentContext, Asset, Hit
 from evosmith_kit import Embedder
-from evosmith_plugins.memory.embedders import SentenceTransformers
 from evosmith_plugins.memory.indexes import Indexes, best
-from evosmith_plugins.memory.pretrained import encodable
+from evosmith_plugins.memory.onnx import Onnx
+from evosmith_plugins.memory.vectors import unit_vectors
 
 
 @define
 class Dense:
     """Ranks by the cosine of embeddings. Each text is embedded once, and its vector kept in the run's store."""
 
-    embedder: Embedder = field(factory=SentenceTransformers)
+    embedder: Embedder = field(factory=Onnx)
     _indexes: Indexes[Any] = field(factory=Indexes, init=False, repr=False)
     _last: tuple[dict[str, int], Any] = field(factory=lambda: ({}, None), init=False, repr=False)
-    _size: int = field(default=0, init=False, repr=False)
+    _width: int = field(default=0, init=False, repr=False)
 
     async def search(self, ctx: AgentContext, query: str, kinds: Sequence[str], k: int) -> list[Hit]:
         async def build(assets: list[Asset]) -> Any:
@@ -46,19 +46,6 @@ class Dense:
         return matrix
 
     async def _unit_vectors(self, ctx: AgentContext, texts: list[str]) -> Any:
-        import numpy as np
-
-        async def embed(missing: list[tuple[str, str]]) -> list[bytes]:
-            vectors = await settle(self.embedder.embed([encodable(text) for _, text in missing]))
-            return [np.asarray(vector, "<f4").tobytes() for vector in vectors]
-
-        embedder = ctx.identity(self.embedder) + getattr(self.embedder, "version", "")
-        stored = await ctx.cached("embedding", [(embedder, text) for text in texts], bytes, embed)
-        self._size = self._size or len(stored[0])
-        if any(len(vector) != self._size for vector in stored):
-            raise EvosmithError(
-                "The embedder's vectors have changed in length, so another model now answers to its name. "
-                "Start a new run."
-            )
-        matrix = np.frombuffer(b"".join(stored), "<f4").reshape(len(texts), -1)
-        return matrix / np.linalg.norm(matrix, axis=1, keepdims=True).clip(1e-12)
+        matrix = await unit_vectors(ctx, self.embedder, texts, self._width)
+        self._width = matrix.shape[1]
+        return matrix

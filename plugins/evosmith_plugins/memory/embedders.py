@@ -39,7 +39,7 @@ class SentenceTransformers:
 
     @staticmethod
     def require() -> None:
-        require_extra("local", ("sentence_transformers",), "The dense memory", 'Or set memory = "keyword".')
+        require_extra("local", ("sentence_transformers",), "This embedder", 'Or use the embedder "onnx".')
 
     def start(self) -> None:
         from sentence_transformers import SentenceTransformer

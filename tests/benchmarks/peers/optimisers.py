@@ -7,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import dspy
 import httpx
 
+NEIGHBOURS = 3
+
 job = json.load(sys.stdin)
 
 
@@ -32,8 +34,21 @@ class Program(dspy.Module):
         return dspy.Prediction(answer=seen["output"].strip(), error=seen["error"])
 
 
+def labeller():
+    """The peers are told the labels, which the tasks themselves do not list."""
+    labels = ", ".join(job["labels"])
+    if job["module"] == "label":
+        return dspy.Predict(dspy.Signature("task -> answer", f"Give the one label that fits the task: {labels}."))
+    return dspy.Predict(dspy.Signature("task -> answer: list[str]", f"List every label that fits the task: {labels}."))
+
+
+def as_text(prediction):
+    answer = prediction.get("answer")
+    return json.dumps(answer) if isinstance(answer, list) else str(answer)
+
+
 def is_right(example, prediction, trace=None):
-    return post("grade", id=example.id, answer=str(prediction.answer))
+    return post("grade", id=example.id, answer=as_text(prediction))
 
 
 def with_feedback(example, prediction, trace=None, pred_name=None, pred_trace=None):
@@ -49,11 +64,20 @@ def examples(family, split):
 
 
 def optimised(family):
-    student = Program() if job["module"] == "program" else dspy.ChainOfThought("task -> answer")
     train, validation = examples(family, "train"), examples(family, "validation")
+    if job["method"] == "knn":
+        # It shows the neighbours with their answers. Bootstrapping them anew would take four calls for each task.
+        embedder = dspy.Embedder(lambda texts: post("embed", texts=texts), caching=False)
+        optimiser = dspy.KNNFewShot(NEIGHBOURS, train, embedder, max_bootstrapped_demos=0)
+        return optimiser.compile(labeller() if job["labels"] else dspy.Predict("task -> answer"))
+    if job["labels"]:
+        student = labeller()
+    else:
+        student = Program() if job["module"] == "program" else dspy.ChainOfThought("task -> answer")
     if job["method"] == "bootstrap":
-        # It has no use for a validation set, so it may learn from those tasks too. Bare answers would show no working.
-        optimiser = dspy.BootstrapFewShot(is_right, max_labeled_demos=0, max_errors=1000)
+        # It has no use for a validation set, so it may learn from those tasks too.
+        # Where an answer takes work, bare answers would show none.
+        optimiser = dspy.BootstrapFewShot(is_right, max_labeled_demos=16 if job["labels"] else 0, max_errors=1000)
         return optimiser.compile(student, trainset=train + validation)
     optimiser = dspy.GEPA(
         with_feedback,
@@ -67,8 +91,8 @@ def optimised(family):
 
 
 def tested(family):
-    evaluate = dspy.Evaluate(devset=examples(family, "test"), metric=is_right, num_threads=16 // len(families))
-    return {example.id: float(score) for example, _, score in evaluate(programs[family]).results}
+    evaluate = dspy.Evaluate(devset=examples(family, "test"), metric=is_right, num_threads=24 // len(families))
+    return {example.id: as_text(prediction) for example, prediction, _ in evaluate(programs[family]).results}
 
 
 served = {"api_base": f"{job['url']}/v1", "api_key": "none", "timeout": 3600}
@@ -78,6 +102,6 @@ families = sorted({task["family"] for task in job["tasks"]})
 with ThreadPoolExecutor(len(families)) as threads:
     programs = dict(zip(families, threads.map(optimised, families), strict=True))
     learning = post("spent")
-    scores = {id: score for found in threads.map(tested, families) for id, score in found.items()}
+    answers = {id: answer for found in threads.map(tested, families) for id, answer in found.items()}
 read, written = (total - before for total, before in zip(post("spent"), learning, strict=True))
-print("\n" + json.dumps({"scores": scores, "learning": sum(learning), "read": read, "written": written}))
+print("\n" + json.dumps({"answers": answers, "learning": sum(learning), "read": read, "written": written}))

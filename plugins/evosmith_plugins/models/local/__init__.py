@@ -1,6 +1,7 @@
 """The embedded model: transformers in this process, with no key and no server."""
 
 import asyncio
+import os
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -43,6 +44,7 @@ class Local:
 
     def start(self) -> str:
         """Checks the name. The weights load at the first request, which a finished run never makes."""
+        os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # Torch then asks Linux for huge pages, which are faster.
         import transformers
 
         from evosmith_plugins.models.local.batcher import Batcher

@@ -3,11 +3,13 @@
 import platform
 import warnings
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
+
+from evosmith_plugins.models.local.avx2 import Avx2Linear, compiled_kernel, has_vnni
 
 Precision = Literal["bfloat16", "float32", "int8"]
 Multiply = Callable[[Tensor], Tensor]  # Rounds rows that lie within `_LEVELS`, and multiplies them by the weights.
@@ -35,15 +37,21 @@ def has_onednn() -> bool:
 
 def speed_up(model: nn.Module, precision: Precision) -> None:
     """Replaces the linear layers of a model that is on the CPU."""
-    kernel = best_kernel()
+    int8_layer = _best_int8_layer() if precision == "int8" else None
     for parent in list(model.modules()):
         for name, child in parent.named_children():
             if type(child) is not nn.Linear:
                 continue
-            if precision != "int8":
+            if int8_layer is None:
                 setattr(parent, name, _Packed(child))
             elif child.in_features % _BLOCK == 0:
-                setattr(parent, name, Int8Linear(child, kernel))
+                setattr(parent, name, int8_layer(child))
+
+
+def _best_int8_layer() -> Callable[[nn.Linear], nn.Module]:
+    if compiled := compiled_kernel():
+        return partial(Avx2Linear, kernel=compiled)
+    return partial(Int8Linear, kernel=best_kernel())
 
 
 class _Packed(nn.Module):
@@ -92,7 +100,7 @@ def onednn(weight: Tensor, scales: Tensor) -> Multiply:
 
 
 def fbgemm(weight: Tensor, scales: Tensor) -> Multiply:
-    """The int8 kernel for processors without VNNI, where it is about three times as fast as oneDNN on a few rows."""
+    """Torch's int8 kernel for processors without VNNI, where it is about three times as fast as oneDNN on a few rows."""
     zeros = torch.zeros(len(weight), dtype=torch.long)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*deprecated")  # Once torch removes these tensors, oneDNN is used.
@@ -107,9 +115,8 @@ def fbgemm(weight: Tensor, scales: Tensor) -> Multiply:
 
 
 def best_kernel() -> Kernel:
-    """The fastest int8 kernel that works with this processor and this version of torch."""
-    capabilities: dict[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()  # Older versions lack it.
-    if torch.cpu._is_vnni_supported() or capabilities.get("avx_vnni"):
+    """The fastest of torch's int8 kernels that works with this processor and this version of it."""
+    if has_vnni():
         return onednn
     try:
         Int8Linear(nn.Linear(_BLOCK, 1), fbgemm)(torch.ones(1, _BLOCK))

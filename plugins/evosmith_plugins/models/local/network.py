@@ -6,6 +6,7 @@ apart again, and gives each sequence its own keys and values.
 """
 
 from collections.abc import Sequence
+from ctypes import CDLL
 from typing import Any
 
 import torch
@@ -15,11 +16,13 @@ from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
 from evosmith import ConfigError
+from evosmith_plugins.models.local.avx2 import attend, compiled_kernel
 from evosmith_plugins.models.local.linear import Precision, has_onednn, speed_up
 
 # Model types whose layers are plain causal attention, perhaps in a sliding window.
 PLAIN_ATTENTION = {"llama", "mistral", "qwen2", "qwen3", "smollm3", "phi3", "granite", "olmo2", "gemma3_text"}
 _ATTENTION = "evosmith_packed"
+_FEW_TOKENS = 10  # Up to so many new tokens, attention waits for memory and not for arithmetic.
 _GROWTH = 128  # Tokens. A cache grows in steps, as each step copies it.
 
 
@@ -39,7 +42,7 @@ class Cache:
         return Cache(length, {index: layer[:, :, :length].clone() for index, layer in self.layers.items()})
 
     def extended(self, index: int, key: Tensor, value: Tensor) -> Tensor:
-        """A layer's keys and values with the new ones after them. `length` moves once all layers have run."""
+        """A whole layer, with the new keys and values after the old. `length` moves once all layers have run."""
         heads, new, width = key.shape
         end, layer = self.length + new, self.layers.get(index)
         if layer is None or layer.shape[2] < end:
@@ -49,7 +52,7 @@ class Cache:
             layer = self.layers[index] = grown
         layer[0, :, self.length : end] = key
         layer[1, :, self.length : end] = value
-        return layer[:, :, :end]
+        return layer
 
 
 @frozen
@@ -65,11 +68,12 @@ class Network:
     """A model that takes the new tokens of several sequences in one step.
 
     `packed` is false for architectures whose state is more than keys and values. Those run one
-    sequence at a time through their own cache, which cannot be shared or rewound.
+    sequence at a time through their own cache, which cannot be shared or rewound. With a `kernel`, attention
+    goes through that where it is faster.
     """
 
-    def __init__(self, model: Any) -> None:
-        self._model = model
+    def __init__(self, model: Any, kernel: CDLL | None = None) -> None:
+        self._model, self._kernel = model, kernel
         config = model.config.get_text_config()
         self.vocabulary: int = config.vocab_size
         stops = model.generation_config.eos_token_id
@@ -105,6 +109,7 @@ class Network:
             logits_to_keep=self._tensor(wanted or [0]),
             use_cache=False,
             feeds=feeds,
+            kernel=self._kernel,
         )
         return list(output.logits[0, : len(wanted)].float().cpu().split([feed.wanted for feed in feeds]))
 
@@ -123,11 +128,18 @@ def _attend(
 ) -> tuple[Tensor, None]:
     """Attention for transformers to call: each feed's tokens attend to their own sequence only."""
     outputs, start, window = [], 0, options.get("sliding_window")
+    kernel, scale = options["kernel"], options.get("scaling") or query.shape[-1] ** -0.5
+    if kernel:
+        key, value = key.half(), value.half()
     for feed in feeds:
         new, old = len(feed.tokens), feed.cache.length
         own = slice(start, start + new)
         start += new
-        keys, values = feed.cache.extended(module.layer_idx, key[0, :, own], value[0, :, own])
+        layer = feed.cache.extended(module.layer_idx, key[0, :, own], value[0, :, own])
+        if kernel and new <= _FEW_TOKENS and not window and query.shape[-1] % 8 == 0:
+            outputs.append(attend(kernel, query[0, :, own] * scale, layer, old)[None])
+            continue
+        keys, values = layer[:, :, : old + new]
         mask = None
         if new > 1 or window:
             mask = torch.ones(new, old + new, dtype=torch.bool, device=query.device).tril(old)
@@ -136,7 +148,7 @@ def _attend(
         # On a CPU, the bfloat16 kernel for one row takes twice as long as converting to float32.
         dtype = torch.float32 if new == 1 and query.is_cpu else query.dtype
         q, k, v = (tensor.to(dtype) for tensor in (query[:, :, own], keys[None], values[None]))
-        attended = scaled_dot_product_attention(q, k, v, mask, scale=options.get("scaling"), enable_gqa=True)
+        attended = scaled_dot_product_attention(q, k, v, mask, scale=scale, enable_gqa=True)
         outputs.append(attended.to(query.dtype))
     return torch.cat(outputs, dim=2).transpose(1, 2), None
 
@@ -157,7 +169,7 @@ def load_network(name: str, device: torch.device, precision: Precision) -> Netwo
         model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=dtype).to(device).eval()
     except (OSError, ValueError) as error:
         raise ConfigError(f"model.name: the weights of {name} cannot be loaded: {error}") from None
-    network = Network(model)
+    network = Network(model, compiled_kernel() if precision == "int8" else None)
     if device.type == "cpu" and network.packed and has_onednn():
         speed_up(model, precision)
     if precision == "int8":  # Only now, so that the whole model is never in float32.

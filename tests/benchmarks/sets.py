@@ -1,0 +1,74 @@
+"""The task sets on which learning is measured, as subsets of public data."""
+
+import csv
+import json
+from collections import defaultdict
+from random import Random
+
+from bench import DATA
+
+from evosmith_plugins.judges.fields import Fields
+from evosmith_plugins.judges.numeric import Numeric
+from evosmith_plugins.judges.reference import Exact
+
+FAMILIES = ("word_sorting", "multistep_arithmetic_two", "boolean_expressions")
+
+
+def with_splits(**splits):
+    return [row | {"split": split} for split, rows in splits.items() for row in rows]
+
+
+def banking77():
+    """Ten training messages and one for validation of each label, with no instruction and no list of labels."""
+    random, by_label = Random(0), defaultdict(list)
+    with (
+        (DATA / "banking77/train.csv").open(newline="") as train,
+        (DATA / "banking77/test.csv").open(newline="") as test,
+    ):
+        for row in csv.DictReader(train):
+            by_label[row["category"]].append(row)
+        tested = random.sample(list(csv.DictReader(test)), 100)
+    drawn = [random.sample(rows, 11) for rows in by_label.values()]
+    train = [row for rows in drawn for row in rows[:10]]
+    rows = with_splits(train=random.sample(train, len(train)), validation=[rows[10] for rows in drawn], test=tested)
+    return {"rows": rows, "columns": {"reference": "category", "category": ""}}
+
+
+def nlupp():
+    def folds(*numbers):
+        rows = [row for n in numbers for row in json.loads((DATA / f"nlupp/banking/fold{n}.json").read_text())]
+        return [{"text": row["text"], "answer": json.dumps(row.get("intents", []))} for row in rows]
+
+    return {"rows": with_splits(train=folds(*range(6)), validation=folds(6), test=folds(19)), "lists": "whole"}
+
+
+def formula():
+    def first(count, name):
+        lines = (DATA / f"formula/formula_{name}.jsonl").read_text().splitlines()[:count]
+        return [{"prompt": row["context"], "answer": row["target"]} for row in map(json.loads, lines)]
+
+    train, validation = first(500, "train_subset_500"), first(60, "val_subset_300")
+    return {"rows": with_splits(train=train, validation=validation, test=first(100, "test"))}
+
+
+def bbh():
+    files = [DATA / "bbh" / f"{family}.json" for family in FAMILIES]
+    return {"files": files, "split": {"train": 24, "validation": 24, "test": 60}, "seed": 1}
+
+
+def gsm8k():
+    return {
+        "files": [DATA / "gsm8k" / "train.jsonl"],
+        "split": {"train": 16, "validation": 16, "test": 48},
+        "reference_template": "{{ answer.split('#### ')[-1] | replace(',', '') }}",
+    }
+
+
+# `module` is the sort of program that the peers optimise.
+SETS = {
+    "banking77": {"tasks": banking77, "grader": Exact(), "module": "label"},
+    "nlupp": {"tasks": nlupp, "grader": Fields(sets=True), "module": "labels"},
+    "formula": {"tasks": formula, "grader": Numeric(), "module": "program"},
+    "bbh": {"tasks": bbh, "grader": Exact(), "module": "program"},
+    "gsm8k": {"tasks": gsm8k, "grader": Numeric(), "module": "reasoning"},
+}
