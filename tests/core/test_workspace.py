@@ -1,3 +1,5 @@
+import pytest
+
 import evosmith
 from evosmith import Asset, Task
 from support import inside, library_of
@@ -78,3 +80,79 @@ def test_the_first_answer_of_a_step_stands_even_if_its_exit_is_caught():
             return (await workspace.run("try:\n    final_answer(1)\nexcept:\n    final_answer(2)")).answer
 
     assert inside(answer) == "1"
+
+
+STATEFUL = """\
+from __future__ import annotations
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+WORD = re.compile("[a-z]+")
+count = 0
+
+@dataclass
+class Note:
+    text: str
+
+def parse(text):
+    return WORD.findall(text)
+
+def tally(note: Note) -> int:
+    global count
+    count += half(len(parse(note.text))) * int((Path(__file__).parent / "weight.txt").read_text())
+    return count
+
+if __name__ == "__main__":
+    raise SystemExit("only as a script")
+"""
+
+
+@pytest.mark.parametrize("sandbox", ["monty", "unconfined"])
+def test_each_tool_is_a_module_of_its_own_and_an_assets_files_are_in_its_folder(sandbox):
+    files = {"weight.txt": b"10", "tests/case.txt": b""}
+    tally = Asset("tool", "tally", code=STATEFUL, uses=("half",), tests=("pass",), files=files)
+    rival = Asset("tool", "rival", code="WORD = 1\ndef parse():\n    return WORD\ndef rival():\n    return parse() / 0")
+    skill = Asset("skill", "../odd", files={"scripts/hello.py": b"#!/usr/bin/env python3\nprint('hello')"})
+    codes = [
+        "count = WORD = parse = re = half = None\nprint(tally(Note('a b')))",
+        "print(tally(Note('c d')), count)",
+        f"exec(open('{skill.folder}/scripts/hello.py').read())",
+        "import os\nprint(os.listdir('.'), os.listdir('.skills/tally'))",
+        "rival()",
+    ]
+
+    async def run(ctx):
+        seen = []
+        async with ctx.fork(library=library_of(HALF)).workspace(Task("t", ""), [rival, skill]) as workspace:
+            for code in codes:
+                workspace.define([tally])
+                seen.append(await workspace.run(code))
+        return seen
+
+    *seen, failed = inside(run, sandbox=sandbox)
+    assert [each.error or each.output for each in seen] == [
+        "10\n",
+        "20 None\n",
+        "hello\n",
+        "['.skills'] ['weight.txt']\n",
+    ]
+    assert [each.files for each in seen] == [{}] * 4
+    assert "line 5, in rival" in failed.error
+
+
+def test_code_that_does_not_define_its_assets_name_is_shared_with_the_agent_and_with_tools():
+    table = Asset("table", "rate-table", code="rates = {'eur': 2}")
+    rate = Asset("tool", "rate", code="def rate(name):\n    return rates[name]", uses=("rate-table",))
+
+    async def run(ctx):
+        async with ctx.fork(library=library_of(table)).workspace(Task("t", ""), [rate]) as workspace:
+            return await workspace.run("print(rate('eur'), rates)")
+
+    assert inside(run).output == "2 {'eur': 2}\n"
+
+
+@pytest.mark.parametrize("path", ["../up", "/root", "a//b", ""])
+def test_an_assets_file_stays_in_its_folder(path):
+    with pytest.raises(evosmith.Mistake, match="no plain path"):
+        library_of(Asset("skill", "tidy", files={path: b""}))

@@ -46,6 +46,7 @@ class AgentContext:
         role: Whose model `ask` uses: agent, learner or judge.
         reader: For a selector: which of a planner's several parts will read the assets, if it says.
         brief: For a mutator: what its learner knows of the need, as text for a prompt.
+        brief_task: For a mutator: the task that the need arose on, if its learner says.
     """
 
     _engine: "Engine" = field(repr=False)
@@ -58,6 +59,7 @@ class AgentContext:
     sample: int = 0
     reader: str = ""
     brief: str = ""
+    brief_task: Task | None = None
     _speaker: str = ""
     _trace: Trace = field(factory=Trace, repr=False)
     _repeats: Counter[str] = field(factory=Counter, repr=False)  # Forks share it, as they may share a place.
@@ -81,6 +83,7 @@ class AgentContext:
         sample: int | None = None,
         brief: str | None = None,
         role: str | None = None,
+        brief_task: Task | None = None,
     ) -> Self:
         """A context for one part of the work. Give each concurrent part a place of its own.
 
@@ -92,6 +95,7 @@ class AgentContext:
             library=self.library if library is None else library,
             sample=self.sample if sample is None else sample,
             brief=self.brief if brief is None else brief,
+            brief_task=brief_task or self.brief_task,
             speaker=role or self._speaker,
             trace=self._trace.branch(),
         )

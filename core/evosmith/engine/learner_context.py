@@ -92,7 +92,7 @@ class LearnerContext(AgentContext):
     def _afresh(self, *place: object, **changes: Any) -> Self:
         """A context that keeps nothing of its caller's place, so that the journal answers whoever asks."""
         blank: dict[str, Any] = {"brief": "", "speaker": "", "trace": Trace(), "repeats": Counter()}
-        return evolve(self, place=place, **(blank | changes))
+        return evolve(self, place=place, brief_task=None, **(blank | changes))
 
     def _require_split(self, what: str, tasks: Iterable[Task], *splits: str) -> None:
         for task in tasks:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from attrs import evolve
 
+from evosmith.engine.asset_loading import loader_code, steps_to_load
 from evosmith.spec.bounds import MOST_HOST_CALL_CHARS, MOST_HOST_CALLS, MOST_LEVELS, too_deep
 from evosmith.spec.concurrency import settle
 from evosmith.spec.errors import Mistake
@@ -36,7 +37,7 @@ def _watch(name, function):
         return function(*args, **kwargs)
     return watched
 """
-_OWN_FRAME = re.compile(r"^line \d+, in watched: return function\(.*\n", re.MULTILINE)
+_OWN_FRAME = re.compile(r"^line \d+(, in (watched|_load_tool|_new_module):|: _module = _load_tool).*\n", re.MULTILINE)
 
 
 class Diverged(BaseException):
@@ -56,8 +57,8 @@ class Workspace:
         self._offered = functions
         self._functions: HostFunctions = {name: partial(self._call_host, name) for name in functions}
         self._own: HostFunctions = {"_host_answer": self._answered, "_host_called": self._called}
-        self._setup = [_PRELUDE.format(prompt=prompt)]
-        self._tools: set[str] = set()
+        self._setup = [_PRELUDE.format(prompt=prompt) + loader_code(functions)]
+        self._defined: dict[str, Asset] = {}
         # Code that the interpreter has yet to catch up on, with what the journal says that it did.
         self._behind: list[tuple[str, Observation | None]] = [(code, None) for code in self._setup]
         self._opening_files = dict(files)
@@ -82,14 +83,17 @@ class Workspace:
         await self._close()
 
     def define(self, assets: Iterable[Asset]) -> None:
-        """Makes the code of `assets`, and of all that they use, available to later steps."""
+        """Makes the code and files of `assets`, and of all that they use, available to later steps."""
         for asset in self._ctx.library.with_dependencies(assets):
             if asset.code:
-                watch = f"\n{asset.name} = _watch({asset.name!r}, {asset.name})" if asset.name.isidentifier() else ""
-                self._tools.add(asset.name)
-                self._setup.append(asset.code + watch)
-                self._behind.append((asset.code + watch, None))
                 self._state = digest(self._state, asset.name, asset.code)
+            if asset.files:
+                self._state = digest(self._state, asset.digest)
+            if self._defined.get(asset.name) != asset:  # To load a module again would lose its state.
+                self._defined[asset.name] = asset
+                steps = steps_to_load(asset)
+                self._setup += steps
+                self._behind += [(step, None) for step in steps]
 
     async def run(self, code: str) -> Observation:
         """Runs one step. Variables and files last to the next."""
@@ -135,7 +139,7 @@ class Workspace:
             if seen.ended:
                 return seen
             if recorded is None and seen.error:
-                self._undefined += f"A tool could not be defined:\n{seen.error}\n"
+                self._undefined += f"A tool could not be defined:\n{_OWN_FRAME.sub('', seen.error)}\n"
             is_different = recorded and (seen.output, bool(seen.error)) != (recorded.output, bool(recorded.error))
             if is_different and self._ctx._may_restart:
                 return Observation(diverged=True)
@@ -177,5 +181,5 @@ class Workspace:
             self._answer = str(answer)[: self._ctx.config.limits.output_chars]
 
     def _called(self, name: str) -> None:
-        if name in self._tools and name not in self._calls:
+        if name in self._defined and name not in self._calls:
             self._calls.append(name)

@@ -1,5 +1,6 @@
 """What the agent knows, and the one way it changes: assets, libraries and bundles."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
@@ -26,11 +27,12 @@ class Example:
 class Asset:
     """One learned thing. `kind` is any word: the other fields say how it reaches a model.
 
-    `text` joins the instructions, `examples` are shown as earlier turns, and `code` is defined in
-    the sandbox after that of the assets in `uses`. Retrieval matches `cue`, the sort of task that
+    `text` joins the instructions, `examples` are shown as earlier turns, and `code` is a module that runs in
+    the sandbox, and can call the tools in `uses`. Retrieval matches `cue`, the sort of task that
     the asset is for, or else the description. A `pinned` asset is shown on every task. Each of
     `tests` is code that raises an error if the asset's code is wrong. `data` is for the plugin that made it.
     `files` are its resources, by relative path. The agent finds them in its sandbox, under `folder`.
+    If it has tests, the files under `tests/` are their fixtures, and only they get those.
     """
 
     kind: str
@@ -53,7 +55,9 @@ class Asset:
     @property
     def folder(self) -> str:
         """Where its files are, from the sandbox's working folder."""
-        return f"skills/{self.name}"
+        if re.fullmatch(r"\w[\w.-]{0,99}", self.name):
+            return f".skills/{self.name}"
+        return f".skills/{digest(self.name)}"
 
     @property
     def search_text(self) -> str:
@@ -143,7 +147,7 @@ class Library:
         """The child library. A bundle made for another applies if the names it edits are as it saw them.
 
         Raises:
-            Mistake: The bundle is stale, changes nothing, or breaks what an asset uses.
+            Mistake: The bundle is stale, changes nothing, breaks what an asset uses, or misplaces a file.
         """
         changed = False
         if len({edit.name for edit in bundle.edits}) < len(bundle.edits):
@@ -153,6 +157,9 @@ class Library:
             if before not in (edit.replaces, after):
                 raise Mistake(f"stale: {edit.name} has changed since this was proposed")
             changed |= before != after
+            for path in edit.asset.files if edit.asset else ():
+                if {"", ".", ".."} & set(path.split("/")) or "\\" in path or "\0" in path:
+                    raise Mistake(f"{edit.name} has a file at {path!r}, which is no plain path inside its folder")
         if not changed:
             raise Mistake("unchanged: the library already is what this proposes")
         parents = (self.id, bundle.merges) if bundle.merges else (self.id,)

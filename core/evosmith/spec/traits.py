@@ -23,6 +23,7 @@ class Traits:
             asks one question a call, for a small model.
         confines: A sandbox protects the machine from the code that it runs.
         has_shell: Code in a sandbox can call `shell(command, seconds=None)`, which returns what the command printed.
+        limitations: What a sandbox lacks of Python, in full, for a strong model that writes code for it.
     """
 
     roles: tuple[str, ...] = ()
@@ -37,6 +38,7 @@ class Traits:
     can_be_tried: bool = True
     prompts: Literal["full", "short"] = "full"
     has_shell: bool = False
+    limitations: str = ""
 
 
 def traits(component: object) -> Traits:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from attrs import define, field
 
-from evosmith import HostFunctions, Limits, Outage, Session
+from evosmith import HostFunctions, Limits, Outage, Session, traits
 from evosmith_plugins.sandboxes.bubblewrap import Bubblewrap
 from evosmith_plugins.sandboxes.monty import Monty
 
@@ -28,6 +28,10 @@ class Auto:
     @property
     def has_shell(self) -> bool:
         return self._chosen is self._bubblewrap and bool(shutil.which("bwrap"))
+
+    @property
+    def limitations(self) -> str:
+        return traits(self._chosen).limitations
 
     async def start(self) -> str:
         self._chosen = self._bubblewrap

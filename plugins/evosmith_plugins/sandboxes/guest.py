@@ -119,7 +119,7 @@ def execute(code: str, name: str, scope: dict[str, Any]) -> str | None:
 
 def describe(error: BaseException) -> str:
     """The error after its last few lines of traceback, without this file's frames."""
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.startswith("<step")]
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename.startswith(("<step", "<tool"))]
     lines = []
     for frame in frames[-4:]:
         within = "" if frame.name == "<module>" else f", in {frame.name}"

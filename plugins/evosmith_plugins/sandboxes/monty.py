@@ -17,6 +17,12 @@ if TYPE_CHECKING:
     from pydantic_monty import AsyncMonty, AsyncMontySession, MontyRuntimeError, MountDir
 
 MODULES = ("re", "json", "math", "datetime", "itertools", "collections", "csv", "pathlib")
+LIMITATIONS = (
+    "It is a subset of Python. The only modules are asyncio, base64, bisect, collections, copy, csv, dataclasses, "
+    "datetime, decimal, fnmatch, functools, hashlib, itertools, json, math, os, pathlib, random, re, statistics, sys, "
+    "time, tomllib, typing and unicodedata, some of them in part. It has no yield, del, super(), callable(), "
+    "decorators on methods (such as @property), subclasses of built-in types or exceptions, or subprocesses."
+)
 
 # Code cannot sleep here, so its CPU time is its time without the waits for a core. Only Linux has that clock.
 _CLOCK: Literal["cpu", "wall"] = "cpu" if sys.platform == "linux" else "wall"
@@ -36,6 +42,10 @@ class Monty:
     def description(self) -> str:
         # Given a list of modules, small models import all of them. So the list waits for a failed import.
         return "Only the most common standard modules are available."
+
+    @property
+    def limitations(self) -> str:
+        return LIMITATIONS
 
     async def start(self) -> str:
         from pydantic_monty import AsyncMonty
@@ -171,8 +181,9 @@ def _describe(failure: "MontyRuntimeError") -> str | None:
         message += f". These modules are available: {', '.join(MODULES)}"
     lines = []
     for frame in failure.traceback()[-4:]:
-        if not frame.source_line:
-            continue
         within = "" if frame.function_name in (None, "<module>") else f", in {frame.function_name}"
-        lines.append(f"line {frame.line}{within}: {str(frame.source_line).strip()}")
+        if frame.source_line:
+            lines.append(f"line {frame.line}{within}: {str(frame.source_line).strip()}")
+        elif frame.filename == "<string>":  # A tool's module, whose text monty does not keep.
+            lines.append(f"line {frame.line}{within}")
     return "\n".join([*lines, message])
