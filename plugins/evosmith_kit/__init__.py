@@ -42,11 +42,13 @@ from evosmith_kit.learning.proposals import PendingEdits, apply_bundles, bundle_
 from evosmith_kit.learning.requirements import require_code, require_mutators, require_validation
 from evosmith_kit.learning.trials import Trial, paired_trial
 from evosmith_kit.plots import has_measure, plot_measures
-from evosmith_kit.programs import free_names, identifier, parse_python, rename_tool, states_its_answer
+from evosmith_kit.programs import free_names, identifier, parse_python, states_its_answer
 from evosmith_kit.tooling.checks import check_edits, first_broken_call, first_failure
 from evosmith_kit.tooling.given import read_asset_file, tools_in_sources
+from evosmith_kit.tooling.making import extract_function, make_tool, rename_tool
 from evosmith_kit.tooling.menu import MutatorMenu
-from evosmith_kit.tooling.tools import ToolCode, extract_function, make_tool, mentions, tool_named, tools_in
+from evosmith_kit.tooling.source_text import rename_in_code
+from evosmith_kit.tooling.tools import ToolCode, mentions, tool_named, tools_in
 from evosmith_kit.tooling.writer import Repaired, ToolWriter
 
 __all__ = [  # noqa: RUF022 (grouped by topic)
@@ -109,6 +111,7 @@ __all__ = [  # noqa: RUF022 (grouped by topic)
     "identifier",
     "make_tool",
     "read_asset_file",
+    "rename_in_code",
     "rename_tool",
     "tools_in_sources",
     # Reading tools and code

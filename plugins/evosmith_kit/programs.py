@@ -1,20 +1,14 @@
-"""Reads and rewrites model-written Python as syntax trees. Nothing here runs it."""
+"""Reads model-written Python as syntax trees. Nothing here runs it."""
 
 import ast
 import builtins
 import keyword
 import re
 import sys
-import typing
 import warnings
 from collections.abc import Container, Iterator
 
-from attrs import evolve
-
-from evosmith import Asset
-
 _RESERVED = {*dir(builtins), *keyword.kwlist, *sys.stdlib_module_names, "task", "final_answer", "shell", "solve"}
-_HINTS = {name for name in typing.__all__ if name.istitle()}
 _BINDS_ITS_NAME = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.ExceptHandler, ast.MatchAs, ast.MatchStar)
 
 _Import = ast.Import | ast.ImportFrom
@@ -46,87 +40,6 @@ def identifier(wish: str, taken: Container[str] = ()) -> str:
     return name
 
 
-def definitions(tree: ast.Module) -> ast.Module:
-    """Imports, functions, classes, and the constants that they use: a program without its demonstration."""
-    kept: list[ast.stmt] = [node for node in tree.body if isinstance(node, _Import | ast.FunctionDef | ast.ClassDef)]
-    functions = {node.name for node in kept if isinstance(node, ast.FunctionDef)}
-    for node in reversed(tree.body):
-        if isinstance(node, ast.Assign | ast.AnnAssign) and not _names(node, ast.Load) & functions:
-            needed = {name for user in kept for name in _names(user, ast.Load) - _bound(user)}
-            if _names(node, ast.Store) & needed:
-                kept.append(node)
-    return ast.Module([node for node in tree.body if node in kept], [])
-
-
-def with_local_imports(tree: ast.Module) -> ast.Module:
-    """Moves imports into the functions that use them, and adds any standard module or type hint that was forgotten.
-
-    Tools and the agent share one namespace, where `import datetime` and `from datetime import
-    datetime` would undo each other.
-    """
-    imports = [node for node in tree.body if isinstance(node, _Import)]
-    rest = [node for node in tree.body if node not in imports]
-    imports += [ast.ImportFrom("typing", [ast.alias(name)], 0) for name in sorted(free_names(tree) & _HINTS)]
-    top_level = [node for node in imports if "*" in _imported(node)]
-    known = _bound(tree) | _all_imported(tree)
-    for node in rest:
-        used = _names(node, ast.Load)
-        needed = [line for line in imports if _imported(line) & used]
-        needed += [ast.Import([ast.alias(name)]) for name in sorted(_standard_modules(node) - known)]
-        if isinstance(node, ast.FunctionDef):
-            needed = _insert_imports(node, needed)
-        top_level += [line for line in needed if line not in top_level]
-    return ast.Module([*top_level, *rest], [])
-
-
-def _standard_modules(tree: ast.AST) -> set[str]:
-    """The modules of the standard library that code seems to use, as in `math.pi`."""
-    owners = [node.value for node in ast.walk(tree) if isinstance(node, ast.Attribute)]
-    return {owner.id for owner in owners if isinstance(owner, ast.Name)} & sys.stdlib_module_names
-
-
-def _insert_imports(function: ast.FunctionDef, imports: list[_Import]) -> list[_Import]:
-    """Puts `imports` at the start of the function's body, and returns those that its heading needs outside it."""
-    heading = [part for part in (function.args, function.returns, *function.decorator_list) if part]
-    in_heading = {name for part in heading for name in _names(part, ast.Load)}
-    outside = [line for line in imports if _imported(line) & in_heading]
-    start = 0 if ast.get_docstring(function) is None else 1
-    function.body[start:start] = [line for line in imports if line not in outside]
-    return outside
-
-
-def entry_point(tree: ast.Module) -> ast.FunctionDef | None:
-    """The last function that no other calls, or else the last."""
-    functions = [node for node in tree.body if isinstance(node, ast.FunctionDef)]
-    for function in reversed(functions):
-        if not any(function.name in _names(other, ast.Load) for other in functions if other is not function):
-            return function
-    return functions[-1] if functions else None
-
-
-def rename(tree: ast.Module, old: str, new: str) -> None:
-    """Renames a function, and the calls to it, in place."""
-    for node in ast.walk(tree):
-        if isinstance(node, ast.FunctionDef) and node.name == old:
-            node.name = new
-        elif isinstance(node, ast.Name) and node.id == old:
-            node.id = new
-
-
-def rename_tool(tool: Asset, name: str) -> Asset:
-    """The same tool under another name, in its code, its examples and its text."""
-
-    def change(code: str) -> str:
-        tree = ast.parse(code)
-        rename(tree, tool.name, name)
-        return ast.unparse(tree)
-
-    examples = tuple(evolve(example, code=change(example.code)) for example in tool.examples)
-    return evolve(
-        tool, name=name, text=tool.text.replace(tool.name, name, 1), code=change(tool.code), examples=examples
-    )
-
-
 def imported_packages(code: str) -> set[str]:
     """The top-level modules that code imports from outside the standard library."""
     names = set()
@@ -152,7 +65,11 @@ def calls_to(name: str, tree: ast.AST) -> list[ast.Call]:
 def without_docstrings(tree: ast.Module) -> str:
     """The code as text. The tree is changed in place."""
     for node in ast.walk(tree):
-        if isinstance(node, ast.FunctionDef) and ast.get_docstring(node) and len(node.body) > 1:
+        if (
+            isinstance(node, ast.Module | ast.FunctionDef | ast.ClassDef)
+            and ast.get_docstring(node)
+            and len(node.body) > 1
+        ):
             del node.body[0]
     return ast.unparse(tree)
 

@@ -59,7 +59,7 @@ def test_create_gives_a_tested_tool_with_an_mcp_name_and_schemas():
     code = helpers + "def half(n: int, label='') -> int:\n    return divide(n, BY)\nprint(1)"
     half = operate("create", {"function_name": "Half!"}, HALF, ("function `half`", code))["half"]
     assert half.tests == ("assert half(4) == 2",)
-    assert [line for line in half.code.splitlines() if line[:1].strip()] == ["def half(n: int, label='') -> int:"]
+    assert half.code == code.removesuffix("\nprint(1)")
     jsonschema.validate({"n": 4}, half.data["input_schema"])
     jsonschema.validate({"result": 2}, half.data["output_schema"])
     for wrong in ({"n": "4"}, {"label": "no n"}):

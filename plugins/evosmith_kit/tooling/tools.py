@@ -1,9 +1,8 @@
-"""A tool as an asset: one self-contained function, with what it calls and its schemas read from its code."""
+"""A tool as an asset: a module with a function of its name, whose signature and schemas are read from the code."""
 
 import ast
 import json
 import re
-from collections.abc import Container
 from contextlib import suppress
 from inspect import Parameter, Signature
 from typing import Any
@@ -11,17 +10,7 @@ from typing import Any
 from attrs import evolve, frozen
 
 from evosmith import Asset, Library, Mistake, nearest
-from evosmith_kit.programs import (
-    calls_to,
-    definitions,
-    entry_point,
-    free_names,
-    identifier,
-    parse_python,
-    rename,
-    with_local_imports,
-    without_docstrings,
-)
+from evosmith_kit.programs import calls_to, statements, without_docstrings
 
 MODULE = "module"  # The kind of an asset that holds a user's whole file. Only that file's tools call it.
 
@@ -32,58 +21,9 @@ _JSON_TYPES = {
 }
 
 
-def make_tool(code: str, library: Library, name: str | None = None, about: str = "") -> Asset:
-    """The tool in a model's code. It takes `name`, or else a free name near the one that the model chose.
-
-    Its helpers are nested in it, because all tools share one namespace. A mere copy of one of the
-    library's tools is left out. Every name that this gives is also valid in MCP.
-    """
-    tree = parse_python(code)
-    if tree is None:
-        raise Mistake("unreadable: the code is not valid Python")
-    copies = [node for node in tree.body if isinstance(node, ast.FunctionDef) and _is_copy(node, library, name)]
-    tree.body = [node for node in definitions(tree).body if node not in copies]
-    main = _function_named(tree, name) or entry_point(tree)
-    if main is None and copies:
-        raise Mistake(f"unchanged: {copies[0].name} already is this tool")
-    if main is None:
-        raise Mistake("unreadable: the code defines no function")
-    rename(tree, main.name, name or identifier(main.name, library))
-    about = summary_of(ast.get_docstring(main) or " ".join(about.split()) or main.name.replace("_", " "))
-    tree = _nested(with_local_imports(tree), main)
-    return Asset(
-        "tool",
-        main.name,
-        about,
-        f"{main.name}({ast.unparse(main.args)}): {about}",
-        ast.unparse(tree),
-        uses=tuple(sorted(used for used in free_names(tree) if is_tool(library, used))),
-        data={"input_schema": input_schema(main), "output_schema": _output_schema(main)},
-    )
-
-
 def summary_of(documentation: str) -> str:
     """Its first paragraph, on one line."""
     return " ".join(documentation.split("\n\n")[0].split())[:300]
-
-
-def extract_function(code: str, name: str | None = None, taken: Container[str] = ()) -> Asset:
-    """A bare tool from a model's code: its main function and what that needs, without the demonstration.
-
-    It takes `name`, or else a name that is not `taken`. Unlike `make_tool`, it leaves helpers beside the function.
-    """
-    tree = parse_python(code)
-    if tree is None:
-        raise Mistake("unreadable: the code is not valid Python")
-    main = _function_named(tree, name) or entry_point(tree)
-    if main is None:
-        raise Mistake("unreadable: the code defines no function")
-    rename(tree, main.name, name or identifier(main.name, taken))
-    return Asset("tool", main.name, code=ast.unparse(with_local_imports(definitions(tree))))
-
-
-def _function_named(tree: ast.Module, name: str | None) -> ast.FunctionDef | None:
-    return next((node for node in tree.body if isinstance(node, ast.FunctionDef) and node.name == name), None)
 
 
 def revised(old: Asset, new: Asset) -> Asset:
@@ -123,7 +63,7 @@ class ToolCode:
     @property
     def function(self) -> ast.FunctionDef:
         """The function's syntax tree."""
-        for node in (parse_python(self.tool.code) or ast.Module([], [])).body:
+        for node in reversed(statements(self.tool.code)):
             if isinstance(node, ast.FunctionDef) and node.name == self.tool.name:
                 return node
         raise Mistake(f"the code of {self.tool.name} does not define a function of that name")
@@ -183,39 +123,6 @@ def _signature(function: ast.FunctionDef) -> Signature:
         raise Mistake(f"unreadable: {error}") from None
 
 
-def _is_copy(node: ast.FunctionDef, library: Library, own: str | None) -> bool:
-    if node.name == own or not is_tool(library, node.name):
-        return False
-    return without_docstrings(ast.parse(ast.unparse(node))) == ToolCode(library[node.name]).behaviour
-
-
-def _nested(tree: ast.Module, main: ast.FunctionDef) -> ast.Module:
-    """Moves helpers and constants into `main`. Imports stay outside, and so does what its own first line needs."""
-    in_heading: set[str] = set()
-    for part in (main.args, main.returns, *main.decorator_list):
-        if part:
-            in_heading |= _read(part)
-    inside, outside = [], []
-    for node in tree.body:
-        if node is main:
-            continue
-        if isinstance(node, ast.Import | ast.ImportFrom) or _defined(node) & in_heading:
-            outside.append(node)
-        else:
-            inside.append(node)
-    start = 0 if ast.get_docstring(main) is None else 1
-    main.body[start:start] = inside
-    return ast.Module([*outside, main], [])
-
-
-def _read(node: ast.AST) -> set[str]:
-    return {name.id for name in ast.walk(node) if isinstance(name, ast.Name)}
-
-
-def _defined(node: ast.stmt) -> set[str]:
-    return {node.name} if isinstance(node, ast.FunctionDef | ast.ClassDef) else _read(node) - free_names(node)
-
-
 def input_schema(function: ast.FunctionDef) -> dict[str, Any]:
     named = [p for p in _signature(function).parameters.values() if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
     return {
@@ -225,7 +132,7 @@ def input_schema(function: ast.FunctionDef) -> dict[str, Any]:
     }
 
 
-def _output_schema(function: ast.FunctionDef) -> dict[str, Any]:
+def output_schema(function: ast.FunctionDef) -> dict[str, Any]:
     """MCP wants an object, so the value stands under `result`."""
     result = _schema(_signature(function).return_annotation)
     return {"type": "object", "properties": {"result": result}, "required": ["result"]}

@@ -15,7 +15,8 @@ from evosmith_kit.dialogue.templates import render, template
 from evosmith_kit.learning.outages import score_with_retries
 from evosmith_kit.programs import calls_to, statements, states_its_answer, with_final_answer
 from evosmith_kit.tooling.checks import first_failure
-from evosmith_kit.tooling.tools import ToolCode, make_tool, mentions, revised
+from evosmith_kit.tooling.making import make_tool
+from evosmith_kit.tooling.tools import ToolCode, mentions, revised
 
 Rule = Callable[[Asset], None]
 """Raises `Mistake` for a tool that breaks it."""

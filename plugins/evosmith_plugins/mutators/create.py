@@ -3,10 +3,10 @@
 import ast
 from typing import ClassVar
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from evosmith import Asset, Edit, LearnerContext, Library, Mistake
-from evosmith_kit import ToolCode, ToolWriter, identifier, rename_tool, tools_in
+from evosmith_kit import ToolCode, ToolWriter, identifier, rename_in_code, tools_in
 
 
 @frozen
@@ -31,14 +31,19 @@ class Create:
         def rule(tool: Asset) -> None:
             if _returns_a_constant(tool):
                 raise Mistake(f"memorised: {name} returns a constant")
+            behaviour = _whatever_its_name(tool)
             for other in tools_in(library).values():
-                if ToolCode(rename_tool(tool, other.name)).behaviour == ToolCode(other).behaviour:
+                if _whatever_its_name(other) == behaviour:
                     raise Mistake(f"unchanged: {other.name} already is this tool")
 
         order = f"Write a Python function `{name}`, for any task of this kind: {request.kind_of_task}\n"
         order += request.what_it_computes
         tool = await self.writer.write(ctx, library, order, name, request.what_it_computes)
         return [library.put(await self.writer.test_and_repair(ctx, library, tool, request.what_it_computes, rule))]
+
+
+def _whatever_its_name(tool: Asset) -> str:
+    return ToolCode(evolve(tool, code=rename_in_code(tool.code, tool.name, "__tool__"))).behaviour
 
 
 def _returns_a_constant(tool: Asset) -> bool:

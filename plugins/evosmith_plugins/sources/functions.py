@@ -10,12 +10,22 @@ from typing import Any
 
 from attrs import field, frozen
 
-from evosmith import Asset, Config, ConfigError, Dataset, LearnerContext, Task
+from evosmith import Asset, Config, ConfigError, Dataset, LearnerContext, Library, Task
 from evosmith_kit import as_given, free_names, read_asset_file, tools_in_sources
 from evosmith_kit.programs import imported_packages
+from evosmith_kit.tooling.modules import functions_stand_alone
 from evosmith_kit.tooling.tools import MODULE
 
-_IN_EVERY_SANDBOX = {*dir(builtins), "task", "final_answer", "read_file", "web_search", "fetch_page", "shell"}
+_IN_EVERY_SANDBOX = {
+    *dir(builtins),
+    "__file__",
+    "task",
+    "final_answer",
+    "read_file",
+    "web_search",
+    "fetch_page",
+    "shell",
+}
 _ON_HOST = 'run the file on the host, with use = "host"'
 
 
@@ -69,19 +79,20 @@ def require_functions(files: tuple[Path, ...], objects: tuple[object, ...]) -> N
 async def _try_in_sandbox(ctx: LearnerContext, assets: list[Asset]) -> None:
     """Only the sandbox can say which modules it has, and whether a file's set-up runs there."""
     importers = {module: asset for asset in assets for module in sorted(_required_packages(asset.code))}
-    async with ctx.workspace(Task("imports", "")) as workspace:
+    library = Library.of(assets)
+    async with ctx.fork(library=library).workspace(Task("imports", "")) as workspace:
         for module, asset in importers.items():
             if (await workspace.run(f"import {module}")).error:
                 raise _lacking(asset, assets, module)
-        for asset in assets:
-            if asset.kind != MODULE:
+        for asset in library.with_dependencies(assets):
+            if functions_stand_alone(ast.parse(asset.code)):
                 continue
-            tool = _first_tool(asset, assets)
-            others = [each.code for each in assets if each.name in asset.uses and not each.uses]
-            seen = await workspace.run("\n".join([*others, asset.code, f"_ = {asset.name}({tool.name!r})"]))
-            if seen.error:
+            workspace.define([asset])
+            if error := (await workspace.run(f"_ = {asset.name}")).error:
+                # The last line is only the NameError that follows from the failure.
+                cause = [line for line in error.splitlines() if not line.startswith("line ")][-2:][0]
                 raise ConfigError(
-                    f"library: the file that defines {tool.name} fails in the sandbox: {seen.error.splitlines()[-1]}\n"
+                    f"library: the file that defines {_first_tool(asset, assets).name} fails in the sandbox: {cause}\n"
                     f'Put code that is only for a script under `if __name__ == "__main__":`, or {_ON_HOST}.'
                 )
 
@@ -109,6 +120,8 @@ def _catches_import_error(handler: ast.ExceptHandler) -> bool:
 
 
 def _first_tool(module: Asset, assets: list[Asset]) -> Asset:
+    if module.kind != MODULE:
+        return module
     return next(asset for asset in assets if module.name in asset.uses)
 
 
