@@ -19,7 +19,9 @@ from evosmith_kit.dialogue.fitting import (
     fit_turns,
     prompt_limit,
 )
+from evosmith_kit.dialogue.limits import unless_default
 from evosmith_kit.dialogue.replies import read_reply
+from evosmith_kit.dialogue.sections import Section, ask_sections
 from evosmith_kit.dialogue.templates import render, template, use_short_form
 from evosmith_kit.environments import Environment
 from evosmith_kit.given_assets import as_given, with_given
@@ -32,8 +34,10 @@ from evosmith_kit.learning.evidence import (
     clip_all,
     describe_agent,
     describe_asset,
+    describe_assets,
     describe_attempt_in_full,
     describe_result_in_full,
+    describe_steps,
     fence,
 )
 from evosmith_kit.learning.memorised import check_not_memorised
@@ -56,15 +60,18 @@ __all__ = [  # noqa: RUF022 (grouped by topic)
     "ask_choice",
     "ask_code",
     "ask_for",
+    "ask_sections",
     "ask_text",
     # Reading a reply
     "CODE_BLOCK",
+    "Section",
     "find_code",
     "read_reply",
     "stated_answer",
     # Prompts
     "render",
     "template",
+    "unless_default",
     "use_short_form",
     # Fitting a prompt
     "asset_tokens",
@@ -93,8 +100,10 @@ __all__ = [  # noqa: RUF022 (grouped by topic)
     "clip_all",
     "describe_agent",
     "describe_asset",
+    "describe_assets",
     "describe_attempt_in_full",
     "describe_result_in_full",
+    "describe_steps",
     "fence",
     # Proposing changes
     "MutatorMenu",

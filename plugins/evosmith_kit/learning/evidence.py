@@ -42,32 +42,39 @@ def describe_attempt_in_full(task: Task, attempt: Attempt, chars: int) -> str:
         ending.append(f"It ended badly: {clip(attempt.error, chars // 20)}")
     ending.append("It gave no answer." if attempt.answer is None else f"Its answer: {clip(attempt.answer, chars // 8)}")
     room = chars - sum(map(len, [*opening, *ending]))
-    return "\n\n".join([*opening, *_describe_steps(attempt.steps, room), "\n".join(ending)])
+    return "\n\n".join([*opening, describe_steps(attempt.steps, room), "\n".join(ending)])
 
 
-def _describe_steps(steps: Sequence[Step], chars: int) -> list[str]:
-    """Steps count from 1. If there are too many, the first, the last and those that failed are kept before others."""
-    most = max(chars // LEAST_STEP_CHARS, 2)
-    ends = (0, len(steps) - 1)
-    ranked = sorted(range(len(steps)), key=lambda index: (index not in ends, not steps[index].error, -index))
-    kept = sorted(ranked[:most])
-    shares = _shares([len(_describe_step(steps, index)) for index in kept], chars - 40 * len(kept))
-    described, expected = [], 0
-    for index, share in zip(kept, shares, strict=True):
+def describe_steps(steps: Sequence[Step], chars: int, numbers: range | None = None) -> str:
+    """The steps in order, or those with these `numbers`, in about `chars` characters. They count from 1.
+
+    If there are too many, the first, the last and those that failed are kept before others.
+    """
+    wanted = [number - 1 for number in numbers or range(1, len(steps) + 1)]
+    if not wanted:
+        return "It took no step."
+    ends = (wanted[0], wanted[-1])
+    ranked = sorted(wanted, key=lambda index: (index not in ends, not steps[index].error, -index))
+    kept = sorted(ranked[: max(chars // LEAST_STEP_CHARS, 2)])
+    # A step's code is not repeated after the reply that holds it, if that reply is shown.
+    after = {index: steps[index - 1] for index in kept if index - 1 in kept}
+    needs = [len(_describe_step(index + 1, steps[index], after.get(index))) for index in kept]
+    described: list[str] = []
+    expected = wanted[0]
+    for index, share in zip(kept, _shares(needs, chars - 40 * len(kept)), strict=True):
         if index > expected:
             described.append(f"[There is no room for steps {expected + 1} to {index}.]")
-        described.append(_describe_step(steps, index, share))
+        described.append(_describe_step(index + 1, steps[index], after.get(index), share))
         expected = index + 1
-    return described
+    return "\n\n".join(described)
 
 
-def _describe_step(steps: Sequence[Step], index: int, chars: int | None = None) -> str:
-    step = steps[index]
-    heading = f"Step {index + 1}, on a path that was abandoned." if step.abandoned else f"Step {index + 1}."
+def _describe_step(number: int, step: Step, previous: Step | None, chars: int | None = None) -> str:
+    heading = f"Step {number}, on a path that was abandoned." if step.abandoned else f"Step {number}."
     if step.kind == "model":
         parts = {f"The {step.role or 'agent'} wrote": step.output, "The reply ended early": step.error}
     else:
-        is_in_reply = index > 0 and steps[index - 1].kind == "model" and step.input in steps[index - 1].output
+        is_in_reply = previous and previous.kind == "model" and step.input in previous.output
         heading += " That code was run." if is_in_reply else ""
         parts = {"This code was run": "" if is_in_reply else step.input, "Output": step.output, "Error": step.error}
     present = {label: text.strip() for label, text in parts.items() if text and text.strip()}
@@ -96,6 +103,21 @@ def describe_asset(asset: Asset) -> str:
         reply = fence(example.code, "python") if example.code else fence(example.answer)
         parts += ["An example that the agent is shown with it, and its reply:", fence(example.prompt), reply]
     return "\n".join(parts)
+
+
+def describe_assets(assets: Sequence[Asset], chars: int) -> str:
+    """Each asset whole while there is room, in about `chars` characters. The rest are listed."""
+    whole, listed = [], []
+    for asset in assets:
+        described = describe_asset(asset)
+        if len(described) <= chars * 4 // 5:
+            whole.append(described)
+            chars -= len(described)
+        else:
+            listed.append(f"- The {asset.kind} `{asset.name}`: {clip(asset.description, 200)}")
+    if listed:
+        whole.append(f"There is no room to show these {len(listed)} in full:\n" + clip("\n".join(listed), chars))
+    return "\n\n".join(whole)
 
 
 def describe_agent(ctx: AgentContext) -> str:
