@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from attrs import frozen
 
 from evosmith import Step
-from evosmith_kit import clip
+from evosmith_kit import clip, describe_steps
 
 _IN_CODE = {
     "file": re.compile(
@@ -48,6 +48,15 @@ def index(steps: Sequence[Step], chars: int) -> str:
     return _listing(ranked, chars) or "There were no errors, file operations or tests."
 
 
+def outline(steps: Sequence[Step], chars: int) -> str:
+    """One line for each step, in order."""
+    lines = []
+    for number, step in enumerate(steps, 1):
+        text = step.output if step.kind == "model" else step.error or step.output or "It printed nothing."
+        lines.append(Event(number, step.kind, " ".join(text[: 2 * LINE].split())))
+    return _listing(lines, chars)
+
+
 def search(steps: Sequence[Step], text: str, chars: int) -> str:
     """`text` is looked for as it is, in any case."""
     pattern = re.compile(re.escape(text.strip()), re.IGNORECASE)
@@ -64,6 +73,14 @@ def open_step(steps: Sequence[Step], number: str, chars: int) -> str:
     if not (digits and 1 <= int(digits[0]) <= len(steps)):
         return f"Give a step's number, from 1 to {len(steps)}."
     return clip(_body(steps[int(digits[0]) - 1]), chars)
+
+
+def open_steps(steps: Sequence[Step], numbers: str, chars: int) -> str:
+    """The steps from the least to the greatest of `numbers`, such as "3-5"."""
+    named = [int(digits) for digits in re.findall(r"\d{1,9}", numbers)]
+    if not (named and 1 <= min(named) <= len(steps)):
+        return f"Give steps' numbers, from 1 to {len(steps)}."
+    return describe_steps(steps, chars, range(min(named), min(max(named), len(steps)) + 1))
 
 
 def _body(step: Step) -> str:

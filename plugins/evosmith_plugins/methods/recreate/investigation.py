@@ -1,11 +1,12 @@
-"""The optimiser as an agent: it starts from an overview, and asks for more evidence one piece at a time."""
+"""The evidence on one attempt, and the short form of the optimiser, which asks for it one piece at a time."""
 
 import json
+from collections.abc import Iterable
 from pathlib import Path
 
 from attrs import evolve, frozen
 
-from evosmith import LearnerContext, Message, Mistake, Result, Workspace
+from evosmith import Asset, LearnerContext, Message, Mistake, Result, Workspace
 from evosmith_kit import ask_code, ask_for, clip, fit_turns, prompt_limit, render
 from evosmith_plugins.methods.recreate import events
 
@@ -22,6 +23,17 @@ class Findings:
     other_findings: list[str]
 
 
+def graders_output(ctx: LearnerContext, result: Result, chars: int) -> str:
+    """The verdict, the answer and the reference, each in `chars` characters."""
+    lines = [
+        f"Score: {result.verdict.score:g}. {clip(result.verdict.critique, chars)}",
+        f"Its answer: {clip(result.attempt.answer or '(none)', chars)}",
+    ]
+    if expected := ctx.reference(result.task):
+        lines.append(f"The right answer: {clip(expected, chars)}")
+    return "\n".join(lines)
+
+
 @frozen
 class Investigation:
     """One attempt under study, and which evidence the optimiser may have."""
@@ -34,15 +46,31 @@ class Investigation:
     prompt: Path
     followup: Path
 
-    async def findings(self, max_steps: int, most: int) -> tuple[list[str], str]:
-        """What the optimiser concludes, and an extract of what it saw."""
-        ctx, attempt = self.ctx, self.result.attempt
-        grader = self._graders_output() if self.grader_output else ""
+    @property
+    def actions(self) -> list[str]:
         actions = []
         if self.trajectory:
             actions += ["open", "search"]
         if self.environment:
             actions.append("run")
+        return actions
+
+    def graders_output(self, chars: int) -> str:
+        return graders_output(self.ctx, self.result, chars) if self.grader_output else ""
+
+    def workspace(self, tools: Iterable[Asset]) -> Workspace:
+        """A sandbox with the task's files as the agent left them."""
+        attempt, task = self.result.attempt, self.result.task
+        return self.ctx.workspace(evolve(task, files=task.files | attempt.files), tools)
+
+    async def run(self, workspace: Workspace, code: str, chars: int) -> str:
+        ran = await workspace.run(code)
+        return clip("\n".join(filter(None, [ran.output, ran.answer, ran.error])), chars) or "It printed nothing."
+
+    async def findings(self, max_steps: int, most: int) -> tuple[list[str], str]:
+        """What the optimiser concludes, and an extract of what it saw."""
+        ctx, attempt = self.ctx, self.result.attempt
+        grader, actions = self.graders_output(self._chars // 4), self.actions
         opening = render(
             self.prompt,
             scaffold=[(asset.name, clip(asset.text, prompt_limit(ctx) // 6)) for asset in ctx.library.pinned],
@@ -64,11 +92,10 @@ class Investigation:
 
     async def _explore(self, start: list[Message], actions: list[str], max_steps: int) -> list[Message]:
         """It stops when it says so, repeats itself, or cannot be understood."""
-        ctx = self.ctx
-        attempt, task = self.result.attempt, self.result.task
+        ctx, attempt = self.ctx, self.result.attempt
         tools = [ctx.library[name] for name in attempt.called if name in ctx.library]
         turns: list[Message] = []
-        async with ctx.workspace(evolve(task, files=task.files | attempt.files), tools) as workspace:
+        async with self.workspace(tools) as workspace:
             for _ in range(max_steps):
                 so_far = self._fitted(start, turns)
                 try:
@@ -90,21 +117,9 @@ class Investigation:
     async def _run(self, workspace: Workspace, aim: str, so_far: list[Message]) -> str:
         order = Message("user", render(self.followup, stage="run", text=aim, most=0))
         try:
-            ran = await workspace.run(await ask_code(self.ctx, [*so_far, order]))
+            return await self.run(workspace, await ask_code(self.ctx, [*so_far, order]), self._chars)
         except Mistake as mistake:
             return str(mistake)
-        return clip("\n".join(filter(None, [ran.output, ran.answer, ran.error])), self._chars) or "It printed nothing."
-
-    def _graders_output(self) -> str:
-        verdict = self.result.verdict
-        chars = self._chars // 4
-        lines = [
-            f"Score: {verdict.score:g}. {clip(verdict.critique, chars)}",
-            f"Its answer: {clip(self.result.attempt.answer or '(none)', chars)}",
-        ]
-        if expected := self.ctx.reference(self.result.task):
-            lines.append(f"The right answer: {clip(expected, chars)}")
-        return "\n".join(lines)
 
     @property
     def _chars(self) -> int:

@@ -20,18 +20,33 @@ from evosmith import (
     digest,
     together,
 )
-from evosmith_kit import MutatorMenu, ask_choice, ask_text, bundle_from, clip, prompt_limit, render, template, with_cue
+from evosmith_kit import (
+    MutatorMenu,
+    ask_choice,
+    ask_text,
+    bundle_from,
+    clip,
+    prompt_limit,
+    render,
+    template,
+    unless_default,
+    use_short_form,
+    with_cue,
+)
 from evosmith_plugins.methods.recreate.investigation import Investigation
 from evosmith_plugins.methods.recreate.scaffold import PARTS, part
+from evosmith_plugins.methods.recreate.study import Study
 from evosmith_plugins.methods.recreate.synthesis import Synthesis
 
 
 @frozen
 class Optimiser:
-    """Studies each attempt, passed or failed, for up to `max_steps` actions, and draws up to `findings` findings.
+    """Studies each attempt, passed or failed, asks for evidence up to `max_steps` times, and edits the scaffold.
 
-    The router sends each to the role, the process, a tool or memory. `trajectory`, `environment`,
-    `grader_output` and `guidance` are the paper's ablations: each withholds that from the `optimiser` model.
+    A strong model does it in one conversation, whose options are under `full`. A small one draws up to `findings`
+    findings, and a router sends each to the role, the process, a tool or memory. A `findings` other than the default
+    also limits the tools and memories that a strong model changes. `trajectory`, `environment`, `grader_output` and
+    `guidance` are the paper's ablations: each withholds that from the `optimiser` model.
     """
 
     roles: ClassVar = ("optimiser",)
@@ -47,6 +62,7 @@ class Optimiser:
     followup_prompt: Path = template(__file__, "followup")
     router_prompt: Path = template(__file__, "router")
     edit_prompt: Path = template(__file__, "edit")
+    full: Study = Study()
 
     def check(self, config: Config, dataset: Dataset) -> None:
         if self not in config.learners:  # It is a part of another learner, which does the merging.
@@ -69,10 +85,16 @@ class Optimiser:
             ctx, result, self.trajectory, self.environment, self.grader_output, self.prompt, self.followup_prompt
         )
         try:
-            findings, seen = await study.findings(self.max_steps, self.findings)
+            if use_short_form(ctx, self.prompt, self.followup_prompt, self.router_prompt, self.edit_prompt):
+                return await self._route(ctx, result, *await study.findings(self.max_steps, self.findings))
+            most = unless_default(self, "findings", None)
+            bundle = await self.full.propose(study, self.menu, self.guidance, self.max_steps, most)
         except Mistake as mistake:
             ctx.discard(bundle_from(result, (), f"a study of {result.task.id}"), str(mistake))
             return []
+        return [bundle] if bundle else []
+
+    async def _route(self, ctx: LearnerContext, result: Result, findings: list[str], seen: str) -> list[Bundle]:
         copy = ctx.library
         bundles = []
         for number, finding in enumerate(findings):

@@ -8,7 +8,21 @@ from typing import ClassVar
 from attrs import frozen
 
 from evosmith import AgentContext, Asset, LearnerContext, Message, Mistake, Task
-from evosmith_kit import React, ask_text, clip, describe_sandbox, opening_messages, prompt_limit, render, template
+from evosmith_kit import (
+    React,
+    Section,
+    agent_room,
+    ask_sections,
+    ask_text,
+    clip,
+    describe_agent,
+    describe_sandbox,
+    opening_messages,
+    prompt_limit,
+    render,
+    template,
+    use_short_form,
+)
 
 log = logging.getLogger("evosmith")
 
@@ -23,6 +37,11 @@ def part(name: str, text: str) -> Asset:
     return Asset(name, name, f"The scaffold's {name}", text, pinned=True)
 
 
+def room_for_a_part(ctx: LearnerContext) -> int:
+    """The characters that a role, a process or a memory may have in the full form."""
+    return agent_room(ctx) // 3
+
+
 @frozen
 class Seed:
     """The first role and process. They are minimal, unless the `optimiser` model writes them from `domain`."""
@@ -31,10 +50,31 @@ class Seed:
 
     domain: str = ""
     prompt: Path = template(__file__, "seed")
+    full_prompt: Path = template(__file__, "first_scaffold")
 
     async def assets(self, ctx: LearnerContext) -> list[Asset]:
         ctx = ctx.fork(role="optimiser")
+        if self.domain and not use_short_form(ctx, self.prompt):
+            return await self._both(ctx)
         return [part(name, await self._text(ctx, name)) for name in PARTS]
+
+    async def _both(self, ctx: LearnerContext) -> list[Asset]:
+        most = room_for_a_part(ctx)
+
+        def read(reply: Section) -> list[Asset]:
+            texts = {section.tag: section.unfenced for section in reply.find(*PARTS)}
+            for name in PARTS:
+                if not 0 < len(texts.get(name, "")) <= most:
+                    raise Mistake(f"there must be a <{name}> of 1 to {most} characters")
+            return [part(name, texts[name]) for name in PARTS]
+
+        domain = clip(self.domain, 2 * prompt_limit(ctx))
+        prompt = render(self.full_prompt, domain=domain, agent=describe_agent(ctx), max_chars=most)
+        try:
+            return await ask_sections(ctx, prompt, read)
+        except Mistake as mistake:
+            log.warning("The scaffold could not be written from the domain, and is the minimal one: %s", mistake)
+            return [part(name, text) for name, text in MINIMAL.items()]
 
     async def _text(self, ctx: LearnerContext, name: str) -> str:
         if not self.domain:

@@ -9,6 +9,7 @@ from attrs import define, evolve, field, frozen, validators
 from evosmith import Asset, Bundle, Edit, LearnerContext, Library, Mistake, Result
 from evosmith_kit import (
     PendingEdits,
+    ask_choice,
     ask_for,
     ask_text,
     asset_content,
@@ -20,7 +21,11 @@ from evosmith_kit import (
     prompt_limit,
     render,
     template,
+    unless_default,
+    use_short_form,
 )
+from evosmith_plugins.methods.recreate.scaffold import room_for_a_part
+from evosmith_plugins.methods.recreate.weighing import Bounds, Weighing
 
 
 @frozen
@@ -30,7 +35,7 @@ class Scope:
 
 @define
 class Cluster:
-    """Bundles that propose much the same. The first, from a success if any is, stands for all."""
+    """Bundles that propose much the same. Those from a success come first."""
 
     bundles: list[Bundle]
 
@@ -43,9 +48,11 @@ class Cluster:
 class Synthesis:
     """Merges the bundles of all earlier learners into one, and records why it drops any.
 
-    Rewrites of a pinned text become one, of at most `max_chars`. Other changes are ranked by how many tasks
-    agree on them, at `agreement`, and then by successes. Up to `max_changes` are kept. One that a single task
-    asks for must be judged general by the `optimiser` model. A kind of asset holds `capacity`.
+    A strong `optimiser` model weighs them all together, with the options under `full`. For a small one, rewrites of a
+    pinned text become one, of at most `max_chars`. Other changes are ranked by how many tasks agree on them, at
+    `agreement`, and then by successes. Up to `max_changes` are kept. The model chooses among tools that look alike, and
+    judges whether a change that a single task asks for is general. `max_chars` and `max_changes` bind a strong model
+    only if they are changed. A kind of asset holds `capacity`.
     """
 
     roles: ClassVar = ("optimiser",)
@@ -56,11 +63,24 @@ class Synthesis:
     capacity: int = field(default=100, validator=validators.ge(1))
     merge_prompt: Path = template(__file__, "merge")
     scope_prompt: Path = template(__file__, "scope")
+    choose_prompt: Path = template(__file__, "choose")
+    full: Weighing = Weighing()
 
     async def learn(
         self, ctx: LearnerContext, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> list[Bundle]:
-        ctx = ctx.fork(role="optimiser")
+        ctx = ctx.fork(role="optimiser", library=library)
+        if not bundles:
+            return []
+        if use_short_form(ctx, self.merge_prompt, self.scope_prompt, self.choose_prompt):
+            return await self._merge_in_steps(ctx, library, results, bundles)
+        max_chars = unless_default(self, "max_chars", room_for_a_part(ctx))
+        bounds = Bounds(max_chars, unless_default(self, "max_changes", None), self.capacity)
+        return await self.full.merge(ctx, results, bundles, bounds)
+
+    async def _merge_in_steps(
+        self, ctx: LearnerContext, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
+    ) -> list[Bundle]:
         edits = PendingEdits(library)
         solved = {result.task.key for result in results if result.verdict.passed}
         rewrites: dict[str, Cluster] = {}
@@ -82,13 +102,16 @@ class Synthesis:
                 if number < len(rewrites):
                     await self._rewrite(ctx.fork(number), edits, cluster, solved)
                 elif room_left:
-                    await self._adopt(ctx.fork(number), edits, cluster)
+                    is_agreed = len(cluster.tasks) != 1
+                    await self._settle_rivals(ctx.fork(number), cluster, solved)
+                    await self._adopt(ctx.fork(number), edits, cluster, is_agreed)
                     room_left -= 1
                 else:
                     raise Mistake(f"{self.max_changes} changes with at least as much support were kept first")
                 kept += cluster.bundles
             except Mistake as mistake:
-                ctx.discard(cluster.bundles[0], f"synthesis dropped it: {mistake}")
+                for bundle in cluster.bundles:
+                    ctx.discard(bundle, f"synthesis dropped it: {mistake}")
         if not edits.net:
             return []
         rationale = clip(" ".join(dict.fromkeys(bundle.rationale for bundle in kept)), 2000)
@@ -107,6 +130,29 @@ class Synthesis:
             return any(asset_similarity(edit.asset, own) >= self.agreement for own in same_kind)
 
         return all(map(is_shared, b.edits))
+
+    async def _settle_rivals(self, ctx: LearnerContext, cluster: Cluster, solved: set[str]) -> None:
+        """Tools that share their words may compute different things. The model picks one, and the rest are recorded."""
+        versions: dict[str, list[Bundle]] = {}
+        for bundle in cluster.bundles:
+            code = "\n\n".join(edit.asset.code for edit in bundle.edits if edit.asset and edit.asset.code)
+            versions.setdefault(code, []).append(bundle)
+        if len(versions) == 1:
+            return
+        chars = 3 * prompt_limit(ctx) // 2 // len(versions)
+        shown = [
+            {
+                "code": clip(code, chars),
+                "why": clip(bundles[0].rationale, chars // 4),
+                "success": not solved.isdisjoint(bundles[0].tasks),
+            }
+            for code, bundles in versions.items()
+        ]
+        numbered = {str(number): bundles for number, bundles in enumerate(versions.values(), 1)}
+        chosen = await ask_choice(ctx, "version", list(numbered), render(self.choose_prompt, versions=shown))
+        cluster.bundles = numbered.pop(chosen)
+        for bundle in (bundle for rivals in numbered.values() for bundle in rivals):
+            ctx.discard(bundle, f"synthesis dropped it: the optimiser chose a rival {cluster.bundles[0].title}")
 
     async def _rewrite(self, ctx: LearnerContext, edits: PendingEdits, cluster: Cluster, solved: set[str]) -> None:
         proposed = [(bundle.edits[0].asset, not solved.isdisjoint(bundle.tasks)) for bundle in cluster.bundles]
@@ -128,14 +174,14 @@ class Synthesis:
         check_not_memorised(ctx, [merged])
         edits.add([edits.head.put(merged)])
 
-    async def _adopt(self, ctx: LearnerContext, edits: PendingEdits, cluster: Cluster) -> None:
+    async def _adopt(self, ctx: LearnerContext, edits: PendingEdits, cluster: Cluster, is_agreed: bool) -> None:
         changes = cluster.bundles[0].edits
         assets = [edit.asset for edit in changes if edit.asset]
         check_not_memorised(ctx, assets)
         if len(changes) == len(assets) == 1 and changes[0].replaces is None and assets[0].name not in edits.head:
             changes = edits_to_add(ctx, edits.head, assets[0], self.capacity)
         await check_edits(ctx, edits.head, changes)
-        if len(cluster.tasks) == 1 and assets and not await self._is_general(ctx, cluster, assets):
+        if not is_agreed and assets and not await self._is_general(ctx, cluster, assets):
             raise Mistake("the optimiser judged it specific to one task")
         edits.add(changes)
 

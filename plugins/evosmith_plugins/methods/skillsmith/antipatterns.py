@@ -10,7 +10,10 @@ from evosmith_kit import asset_content, clip, error_lines
 from evosmith_plugins.methods.skillsmith.ecology import WEAK, EcologyState, active
 
 Pattern = dict[str, Any]
-"""A `signature` (components, error class, symptom), an `attribution`, and a `remedy`, which is None while open."""
+"""A `signature` (components, error class, symptom), an `attribution`, and a `remedy`, which is None while open.
+
+One that a strong model has diagnosed also has a `cause`.
+"""
 
 _SHARE = [validators.ge(0.0), validators.le(1.0)]
 
@@ -44,6 +47,13 @@ def attribution(ctx: LearnerContext, library: Library, result: Result) -> str:
     if EcologyState.of(ctx).conflicts(parts):
         return "interaction"
     return "tool" if parts and all(part.code for part in parts) else "skill"
+
+
+def explain(ctx: LearnerContext, result: Result, blame: str, cause: str) -> None:
+    """Puts a model's diagnosis on the record of this failure, in place of what the trace suggested."""
+    for pattern in ctx.notes.get("antipatterns", []):
+        if result.attempt.id in pattern["attempts"] and not pattern["remedy"]:
+            pattern.update(attribution=blame, cause=cause)
 
 
 def as_text(signed: dict[str, Any]) -> str:

@@ -48,9 +48,13 @@ class EcologyState:
     def beta(self, a: Asset, b: Asset) -> float:
         return float(self._record(a).get("beta", {}).get(version_key(b), 0.0))
 
+    def interactions(self, assets: Sequence[Asset]) -> list[tuple[Asset, Asset, float]]:
+        """Each pair that has a β."""
+        measured = [asset for asset in assets if self._record(asset).get("beta")]
+        return [(a, b, self.beta(a, b)) for a, b in combinations(measured, 2) if self.beta(a, b)]
+
     def conflicts(self, assets: Sequence[Asset]) -> list[tuple[Asset, Asset]]:
-        rivals = [asset for asset in assets if self._record(asset).get("beta")]
-        return [(a, b) for a, b in combinations(rivals, 2) if self.beta(a, b) < CONFLICT]
+        return [(a, b) for a, b, beta in self.interactions(assets) if beta < CONFLICT]
 
     def _record(self, asset: Asset) -> dict[str, Any]:
         record: dict[str, Any] = self.state.get("species", {}).get(version_key(asset), {})

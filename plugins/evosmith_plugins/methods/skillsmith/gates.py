@@ -5,8 +5,8 @@ from statistics import fmean
 
 from attrs import field, frozen, validators
 
-from evosmith import Bundle, Config, Dataset, Decision, LearnerContext, Library, Task
-from evosmith_kit import first_broken_call, first_failure, paired_trial, require_validation
+from evosmith import Bundle, Config, Dataset, Decision, LearnerContext, Library, Result, Task
+from evosmith_kit import clip, error_lines, first_broken_call, first_failure, paired_trial, require_validation
 from evosmith_plugins.methods.skillsmith.ecology import EcologyState
 
 
@@ -42,7 +42,22 @@ class Integration:
         trial = await paired_trial(ctx, candidate, tasks)
         gain = sum(trial.gains)
         solved = any(old.verdict.passed for old, _ in trial.pairs)
-        return Decision(gain > 0 or (solved and gain == 0), trial.summary("tasks that it came from"))
+        summary = trial.summary("tasks that it came from")
+        if gain > 0 or (solved and gain == 0):
+            return Decision(True, summary)
+        worst = min((new for _, new in trial.pairs), key=lambda result: result.verdict.score or 0)
+        return Decision(False, f"{summary}. {_what_happened(worst)}")
+
+
+def _what_happened(result: Result) -> str:
+    """Lets the next reflection tell a wrong change from one that the agent never saw, or did not follow."""
+    attempt = result.attempt
+    told = (
+        f"On {result.task.id} the agent was shown {', '.join(attempt.shown) or 'nothing'}, "
+        f"called {', '.join(attempt.called) or 'no tool'}, and answered {clip(attempt.answer or 'nothing', 100)}"
+    )
+    errors = error_lines(attempt)
+    return f"{told}. Its last error was {errors[-1]}" if errors else told
 
 
 @frozen

@@ -5,10 +5,11 @@ from pathlib import Path
 
 from attrs import field, frozen, validators
 
-from evosmith import Asset, Bundle, LearnerContext, Library, Mistake, Result, digest
+from evosmith import Asset, Bundle, Epitaph, LearnerContext, Library, Mistake, Proposal, Result, digest
 from evosmith_kit import (
     MutatorMenu,
     PendingEdits,
+    agent_room,
     apply_bundles,
     ask_for,
     ask_text,
@@ -20,10 +21,14 @@ from evosmith_kit import (
     render,
     template,
     tools_in,
+    unless_default,
+    use_short_form,
     with_cue,
 )
 from evosmith_plugins.methods.skillsmith import antipatterns
+from evosmith_plugins.methods.skillsmith.drafting import Drafting
 from evosmith_plugins.methods.skillsmith.ecology import EcologyState, active
+from evosmith_plugins.methods.skillsmith.evidence import Evidence, by_repair_priority, rejected_proposals, standings
 
 _SHARE = [validators.ge(0.0), validators.le(1.0)]
 
@@ -37,10 +42,15 @@ class Skill:
 
 @frozen
 class Reflection:
-    """Diagnoses a failure, applies up to `operations` mutators, and writes or revises a skill, all as one bundle.
+    """Diagnoses a batch's failures, applies mutators, and writes or revises skills, all as one bundle.
 
-    It takes the failure whose skill is losing utility fastest, and reads the `recall` anti-patterns that are
-    `min_similarity` to it. A vetoed bundle is redrafted with the remedy, up to `redrafts` times.
+    A strong model works on every failure, with the options under `full`. A small one takes the failure whose skill is
+    losing utility fastest, applies up to `operations` mutators, and writes one skill of `max_chars`, with `max_tools`
+    tools in view. `operations` and `max_chars` bind a strong model only if they are changed.
+
+    For each failure it reads the `recall` anti-patterns that are `min_similarity` to it. It also reads `epitaphs`
+    epitaphs and `rejected` rejected proposals, of which a small model gets one. A vetoed bundle is redrafted with the
+    remedy, up to `redrafts` times.
     """
 
     failure_below: float = field(default=0.8, validator=_SHARE)
@@ -53,6 +63,10 @@ class Reflection:
     evidence_prompt: Path = template(__file__, "evidence")
     diagnosis_prompt: Path = template(__file__, "diagnosis")
     skill_prompt: Path = template(__file__, "skill")
+    rejected: int = field(default=5, validator=validators.ge(0))
+    epitaphs: int = field(default=3, validator=validators.ge(0))
+    max_tools: int = field(default=8, validator=validators.ge(0))
+    full: Drafting = Drafting()
 
     async def learn(
         self, ctx: LearnerContext, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
@@ -60,19 +74,45 @@ class Reflection:
         failed = antipatterns.failures(results, self.failure_below)
         if not failed:
             return list(bundles)
-        result, target = repair_target(EcologyState.of(ctx), library, failed)
         ctx = ctx.fork(library=apply_bundles(library, bundles))
-        evidence = await self._evidence(ctx, library, result)
-        vetoes: list[str] = []
+        is_short = use_short_form(ctx, self.evidence_prompt, self.diagnosis_prompt, self.skill_prompt)
+        vetoed: list[Proposal] = []
         for number in range(1 + self.redrafts):
-            bundle = await self._draft(ctx.fork(number), result, target, "\n".join([evidence, *vetoes]))
+            if is_short:
+                bundle = await self._draft_in_steps(ctx.fork(number), library, failed, vetoed)
+            else:
+                bundle = await self._draft_in_full(ctx.fork(number), library, results, vetoed)
             proposal = await ctx.review(bundle)
             if proposal.accepted:
                 return [*bundles, bundle]
             if proposal.decisions[-1].gate != "skillsmith.veto":
                 break
-            vetoes.append(f"A draft was vetoed: {clip(proposal.reason, 700)}")
+            vetoed.append(proposal)
         return list(bundles)
+
+    async def _draft_in_full(
+        self, ctx: LearnerContext, library: Library, results: Sequence[Result], vetoed: Sequence[Proposal]
+    ) -> Bundle:
+        failed = by_repair_priority(EcologyState.of(ctx), library, antipatterns.failures(results, self.failure_below))
+        patterns: list[antipatterns.Pattern] = []
+        for result in failed:
+            nearest = await antipatterns.nearest(ctx, library, result, self.recall, self.min_similarity)
+            patterns += [pattern for pattern in nearest if pattern not in patterns]
+        passed = [result for result in results if result not in failed]
+        rejected = [*vetoed, *rejected_proposals(ctx, failed, self.rejected)]
+        evidence = Evidence(failed, passed, patterns, rejected, self._latest_epitaphs(ctx))
+        max_chars = unless_default(self, "max_chars", agent_room(ctx) // 2)
+        return await self.full.draft(ctx, evidence, self.menu, unless_default(self, "operations", None), max_chars)
+
+    async def _draft_in_steps(
+        self, ctx: LearnerContext, library: Library, failed: Sequence[Result], vetoed: Sequence[Proposal]
+    ) -> Bundle:
+        result, target = repair_target(EcologyState.of(ctx), library, failed)
+        vetoes = [f"A draft was vetoed: {clip(proposal.reason, 700)}" for proposal in vetoed]
+        return await self._draft(ctx, result, target, "\n".join([await self._evidence(ctx, library, result), *vetoes]))
+
+    def _latest_epitaphs(self, ctx: LearnerContext) -> list[Epitaph]:
+        return ctx.history.epitaphs[-self.epitaphs :] if self.epitaphs else []
 
     async def _evidence(self, ctx: LearnerContext, library: Library, result: Result) -> str:
         ecology = EcologyState.of(ctx)
@@ -81,10 +121,11 @@ class Reflection:
         return render(
             self.evidence_prompt,
             attempt=describe_result(result, min(prompt_limit(ctx) // 2, 8000), ctx.reference(result.task)),
-            parts=[{"name": a.name, "utility": ecology.utility(a), "trend": ecology.trend(a)} for a in parts],
+            parts=standings(ecology, parts),
             conflicts=[(a.name, b.name) for a, b in ecology.conflicts(parts)],
             patterns=known,
-            epitaphs=ctx.history.epitaphs[-3:],
+            epitaphs=self._latest_epitaphs(ctx),
+            rejected=rejected_proposals(ctx, [result], min(self.rejected, 1)),
         )
 
     async def _draft(self, ctx: LearnerContext, result: Result, target: Asset | None, evidence: str) -> Bundle:
@@ -115,7 +156,7 @@ class Reflection:
         available = tools_in(library)
         new = [edit.name for edit in edits.net if edit.name in available]
         near = [name for name in (*new, *(old.uses if old else ()), *result.attempt.shown) if name in available]
-        tools = [clip(library[name].text, 300) for name in dict.fromkeys(near)][:8]
+        tools = [clip(library[name].text, 300) for name in dict.fromkeys(near)][: self.max_tools]
         draft = await ask_for(ctx, Skill, render(self.skill_prompt, evidence=evidence, old=old, tools=tools))
         workflow = draft.instructions.strip()
         trigger = clip(draft.when_to_use.strip(), 300)
