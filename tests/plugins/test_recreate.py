@@ -150,6 +150,18 @@ def test_synthesis_favours_agreement_and_then_success_and_commits_once():
     assert sum(proposal.accepted for proposal in proposals()) == 1
 
 
+def test_a_small_model_chooses_between_tools_that_look_alike_and_the_others_are_recorded():
+    def charge(weight):
+        return Asset("tool", "charge", code=f"import math\ndef charge(kg, rate):\n    return {weight} * rate")
+
+    assets = {0: charge("(kg)")} | dict.fromkeys((1, 3, 5), charge("math.ceil(kg)"))
+    _, scripted = synthesise(assets, ("Which version", {"version": "2"}))
+    (asked_once,) = prompts(scripted, "Which version")
+    assert "return (kg) * rate" in asked_once
+    assert "ceil" in final_library()["charge"].code
+    assert refusals().count("chose a rival") == 1
+
+
 def test_no_tool_or_memory_gets_past_synthesis_if_it_is_specific_memorised_or_broken():
     table = "def lookup(task):\n    return {'Double the number 100.': 200, 'Double the number 101.': 202}[task]"
     assets = {

@@ -41,9 +41,13 @@ def test_reflection_yields_one_bundle_with_a_skill_and_its_tool():
     ]
 
 
-def test_a_rejected_bundle_leaves_neither_its_skill_nor_its_tool():
+def test_a_rejected_bundle_feeds_later_ones_and_leaves_neither_its_skill_nor_its_tool():
     hopeless = ("", lambda request: fenced("final_answer(0)") if is_agent(request) else None)
-    evosmith.run(school("skillsmith", model=model(hopeless)))
+    scripted = model(hopeless)
+    evosmith.run(school("skillsmith", model=scripted))
+    first, *later = prompts(scripted, "what went wrong")
+    assert "tried before" not in first
+    assert all(f"rejected, so propose something else: {ADVICE} (better on 0" in prompt for prompt in later)
     assert "better on 0 and worse on 0 of 1 tasks that it came from" in refusals()
     assert list(final_library()) == []
 

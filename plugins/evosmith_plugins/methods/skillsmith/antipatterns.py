@@ -1,5 +1,6 @@
 """Anti-patterns: failures on record, which speed up diagnosis and veto a known mistake."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -42,7 +43,7 @@ def attribution(ctx: LearnerContext, library: Library, result: Result) -> str:
     """A tool that raised, else two skills known to conflict, else the skill, or the lack of one."""
     parts = active(library, result.attempt)
     traces = [step.error for step in result.attempt.runs if step.error]
-    if any(f", in {part.name}:" in trace for part in parts for trace in traces):
+    if any(re.search(rf", in {re.escape(part.name)}\b", trace) for part in parts for trace in traces):
         return "tool"
     if EcologyState.of(ctx).conflicts(parts):
         return "interaction"

@@ -19,11 +19,11 @@ from evosmith_plugins.methods.skillsmith.ecology import EcologyState, active
 
 
 def rejected_proposals(ctx: LearnerContext, failed: Sequence[Result], most: int) -> list[Proposal]:
-    """Those of earlier rounds: first any that came from these tasks, and then the latest."""
+    """Those of earlier rounds: first any that came from these tasks, then whole bundles, and then the latest."""
     keys = {result.task.key for result in failed}
     earlier = [proposal for closed in reversed(ctx.history.rounds) for proposal in closed.proposals]
     rejected = [proposal for proposal in earlier if not proposal.accepted and proposal.bundle.tasks]
-    return sorted(rejected, key=lambda proposal: keys.isdisjoint(proposal.bundle.tasks))[:most]
+    return sorted(rejected, key=lambda each: (keys.isdisjoint(each.bundle.tasks), not each.bundle.edits))[:most]
 
 
 def by_repair_priority(ecology: EcologyState, library: Library, failed: Sequence[Result]) -> list[Result]:
