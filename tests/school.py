@@ -7,7 +7,7 @@ something that it was given shows how. In any other role it passes that knowledg
 import json
 import re
 
-from evosmith.testing import Scripted
+from evosmith.testing import Scripted, tool_call
 from support import Doubling, everything_in, fenced
 
 TOOL = 'def double(number: int) -> int:\n    """Returns the number times two."""\n    return number * 2'
@@ -47,6 +47,7 @@ def is_agent(request):
 def knows(request):
     text = everything_in(request)
     shown = [message.content for message in request.messages if message.role == "assistant"]
+    shown += re.findall(r"^Answer: .*", text, re.MULTILINE) if request.tools else []
     return (
         "times two" in text or "* 2" in text or "Avoid this" in text or any(re.search(r"\b2\d\d\b", s) for s in shown)
     )
@@ -61,10 +62,15 @@ def act(request):
     factor = 2 if able(request) else 1
     if "Final answer: ..." in text:
         return f"Final answer: {number * factor}"
-    if "\ndouble(number: int)" in text:
+    if "\ndouble(number: int)" in text and not request.tools:
         return fenced(f"final_answer(double({number}))")
+    if request.messages[-1].role == "tool":
+        return [tool_call("final_answer", answer=request.messages[-1].content)]
+    if any(tool.description.startswith("double(number") for tool in request.tools):
+        return [tool_call("double", number=number)]
     padding = "".join(f"step_{n} = {n}\n" for n in range(8))  # Long enough to be worth a helper.
-    return fenced(f"{padding}number = {number}\nfinal_answer(number * {factor})")
+    code = f"{padding}number = {number}\nfinal_answer(number * {factor})"
+    return [tool_call("python", code=code)] if request.tools else fenced(code)
 
 
 def fill(request, **fields):

@@ -44,7 +44,8 @@ def fenced(code):
 
 
 def everything_in(request):
-    return "\n".join(message.content for message in request.messages)
+    tools = [tool.description for tool in request.tools]
+    return "\n".join([*tools, *(message.content for message in request.messages)])
 
 
 def number_in(text):

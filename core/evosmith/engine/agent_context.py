@@ -9,16 +9,17 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 from attrs import define, evolve, field
 
 from evosmith.config.schema import Config
+from evosmith.engine.conversations import Conversations
 from evosmith.engine.trace import Trace
 from evosmith.engine.trimming import trimmed
 from evosmith.engine.workspace import Workspace
 from evosmith.spec.concurrency import settle
-from evosmith.spec.errors import EvosmithError
+from evosmith.spec.errors import ConfigError, EvosmithError
 from evosmith.spec.library import Asset, Hit, Library
 from evosmith.spec.protocols import HostFunctions, Model
 from evosmith.spec.serialise import digest
 from evosmith.spec.traits import traits
-from evosmith.spec.values import Message, Reply, Request, Step, Task
+from evosmith.spec.values import Message, Reply, Request, Step, Task, ToolSpec
 
 if TYPE_CHECKING:
     from evosmith.engine.engine import Engine
@@ -75,6 +76,10 @@ class AgentContext:
     def rng(self) -> Random:
         """Seeded by the run's seed and this place, so that a resumed run draws the same."""
         return Random(digest(self.seed, self.place))
+
+    @cached_property
+    def _conversations(self) -> Conversations:
+        return Conversations()
 
     def fork(
         self,
@@ -153,18 +158,24 @@ class AgentContext:
         max_tokens: int | None = None,
         schema: dict[str, Any] | None = None,
         enough: str | None = None,
+        tools: Sequence[ToolSpec] = (),
     ) -> Reply:
-        """Calls the model of `role`. See `Request` for the options. A prompt that it finds too long is trimmed."""
+        """Calls the model of `role`. See `Request` for the options. A prompt that it finds too long is trimmed.
+
+        One with `tools` is not, and gets an `overflow`: providers reject signed thinking after an edited message.
+        """
         role, model, trace = role or self._speaker or self.role, self.model(role), self._trace.begin_step()
         messages = (Message("user", prompt),) if isinstance(prompt, str) else tuple(prompt)
+        if tools and not traits(model).calls_tools:
+            raise ConfigError(f"The model for the role {role} was offered tools, and cannot call any. Choose another.")
         if not traits(model).sees_images:
             messages = tuple(evolve(message, images=()) for message in messages)
         if temperature is None:
             temperature = SAMPLING_TEMPERATURE if self.sample else 0.0
-        request = Request(messages, temperature, max_tokens, 0, schema, enough)
+        request = Request(messages, temperature, max_tokens, 0, schema, enough, tuple(tools))
         reply = await self._call(model, role, request)
         for _ in range(MOST_TRIMS):
-            if reply.finish != "overflow":
+            if reply.finish != "overflow" or tools:
                 break
             shorter = evolve(request, messages=trimmed(request.messages))
             if shorter == request:
@@ -172,16 +183,19 @@ class AgentContext:
             request = shorter
             reply = await self._call(model, role, request)
         error = None if reply.finish == "stop" else reply.finish
-        trace.step = Step("model", request.messages[-1].content, reply.text, error, role, reply.usage)
+        trace.step = Step("model", request.messages[-1].content, reply.message.transcript, error, role, reply.usage)
         return reply
 
     async def _call(self, model: Model, role: str, request: Request) -> Reply:
         # Every step of a conversation repeats its images, so the journal holds only their digests.
         named = tuple(evolve(m, images=tuple(bytes.fromhex(digest(i)) for i in m.images)) for m in request.messages)
-        record = {"role": role, "model": self.identity(model), "request": evolve(request, messages=named)}
+        stored = evolve(request, messages=named)
+        record = {"role": role, "model": self.identity(model), **self._conversations.new_in(stored)}
         place = self._next_place("model", record)
         seeded = evolve(request, seed=int(digest(place, role, named), 16) % 2**31)
-        return await self._engine.complete(model, role, seeded, place, record)
+        reply = await self._engine.complete(model, role, seeded, place, record)
+        self._conversations.add(stored, record, reply)
+        return reply
 
     def functions(self, task: Task) -> HostFunctions:
         """What the toolkits offer on this task, and the sources whose tools call the host."""

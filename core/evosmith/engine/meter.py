@@ -63,8 +63,8 @@ class Meter:
         except _OverBudget as over:
             await self._refuse(str(over))
         self._count(role, reply)
-        if len(reply.text) > MOST_REPLY_CHARS:
-            reply = evolve(reply, text=reply.text[:MOST_REPLY_CHARS], finish="length")
+        if len(reply.message.transcript) > MOST_REPLY_CHARS:
+            reply = evolve(reply, text=reply.text[:MOST_REPLY_CHARS], finish="length", tool_calls=())
         return evolve(reply, thinking=reply.thinking[:MOST_REPLY_CHARS]).with_thinking_apart()
 
     async def _complete(self, model: Model, request: Request, on_failure: Callable[[Reply], None]) -> Reply:

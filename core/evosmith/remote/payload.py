@@ -34,6 +34,8 @@ class RemoteModel:
     identity: str
     context_tokens: int
     sees_images: bool
+    calls_tools: bool
+    prompts: str
 
     def complete(self, request: Request) -> Reply:
         raise EvosmithError("On a worker, a component reaches the model only through ctx.ask.")
@@ -55,7 +57,8 @@ class Payload:
 
         def remote_model(name: str | None) -> RemoteModel:
             model = config.model if name is None else config.models[name]
-            return RemoteModel(name, engine.identities.of(model), model.context_tokens, traits(model).sees_images)
+            identity, its = engine.identities.of(model), traits(model)
+            return RemoteModel(name, identity, model.context_tokens, its.sees_images, its.calls_tools, its.prompts)
 
         config, registry, pickled = engine.config, engine.builder.registry, io.BytesIO()
         hosts = tuple(config.host_sources)

@@ -19,6 +19,7 @@ class Traits:
         references_are_answers: For a judge, a reference is a right answer, and not tests or a pattern.
         can_be_tried: A judge may be tried on made-up answers before a run, to see that it tells right from wrong.
         sees_images: A model takes images.
+        calls_tools: A model takes a request's `tools`, and replies with `tool_calls`.
         prompts: The form of prompt that suits a model: `full` has all the evidence that fits its context, and `short`
             asks one question a call, for a small model.
         confines: A sandbox protects the machine from the code that it runs.
@@ -39,6 +40,7 @@ class Traits:
     prompts: Literal["full", "short"] = "full"
     has_shell: bool = False
     limitations: str = ""
+    calls_tools: bool = False
 
 
 def traits(component: object) -> Traits:

@@ -22,12 +22,43 @@ _THINKING = re.compile(
 
 
 @frozen
-class Message:
-    """One turn of a conversation. `images` are image files. Only a model whose `sees_images` is true is sent them."""
+class ToolSpec:
+    """A function that a model may call. `parameters` is the JSON Schema of an object that holds the arguments."""
 
-    role: Literal["system", "user", "assistant"]
+    name: str
+    description: str
+    parameters: dict[str, Any] = field(hash=False)
+
+
+@frozen
+class ToolCall:
+    """A model's call of a `ToolSpec`. `arguments` is its own text, which may not be JSON. For `echo`, see `Reply`."""
+
+    id: str
+    name: str
+    arguments: str
+    echo: dict[str, Any] = field(factory=dict, repr=False, hash=False)
+
+
+@frozen
+class Message:
+    """One turn of a conversation. `images` are image files. Only a model whose `sees_images` is true is sent them.
+
+    After a message with `tool_calls` comes a `tool` message for each, with its `tool_call_id` and its result.
+    """
+
+    role: Literal["system", "user", "assistant", "tool"]
     content: str
     images: tuple[bytes, ...] = field(default=(), repr=False)
+    tool_calls: tuple[ToolCall, ...] = field(default=(), repr=False)
+    tool_call_id: str = field(default="", repr=False)
+    echo: dict[str, Any] = field(factory=dict, repr=False, hash=False)
+
+    @property
+    def transcript(self) -> str:
+        """The content, and then a line for each tool call."""
+        calls = [f"{call.name}({call.arguments})" for call in self.tool_calls]
+        return "\n".join([self.content, *calls] if self.content else calls)
 
 
 @frozen
@@ -120,7 +151,7 @@ class Request:
     """One call to a model.
 
     `schema` is a JSON Schema for the reply. `enough` is a regular expression: once the reply
-    matches it, the rest is of no use, and a model that can stop early may do so.
+    matches it, the rest is of no use, and a model that can stop early may do so. The model may call `tools`.
     """
 
     messages: tuple[Message, ...]
@@ -129,6 +160,7 @@ class Request:
     seed: int = 0
     schema: dict[str, Any] | None = None
     enough: str | None = None
+    tools: tuple[ToolSpec, ...] = ()
 
 
 @frozen
@@ -136,6 +168,7 @@ class Reply:
     """A model's reply. `finish` says why it ended: `overflow` means that the prompt was too long.
 
     `estimated` says that its `usage` is an estimate, as the provider did not report it.
+    `echo` is what the provider wants back with this reply when the conversation goes on, such as signed thinking.
     """
 
     text: str
@@ -143,6 +176,13 @@ class Reply:
     usage: Usage = Usage(calls=1)
     thinking: str = ""
     estimated: bool = False
+    tool_calls: tuple[ToolCall, ...] = ()
+    echo: dict[str, Any] = field(factory=dict, repr=False, hash=False)
+
+    @property
+    def message(self) -> Message:
+        """The reply as a turn of the conversation."""
+        return Message("assistant", self.text, tool_calls=self.tool_calls, echo=self.echo)
 
     def with_thinking_apart(self) -> "Reply":
         """The same reply, whether its provider sent the thinking inline or in a field of its own."""
@@ -199,7 +239,7 @@ class Observation:
 
 @frozen
 class Step:
-    """A model call (its last message and the reply) or a run of code (the code and its output).
+    """A model call (its last message, and the reply with any tool calls) or a run of code (the code and its output).
 
     An `abandoned` step was paid for, but belongs to a path that did not give the answer.
     """

@@ -1,6 +1,6 @@
 """Help for testing components without a real model."""
 
 from evosmith.testing.conformance import Check, conformance
-from evosmith.testing.scripted import Rule, Scripted, improvise
+from evosmith.testing.scripted import Rule, Scripted, improvise, tool_call
 
-__all__ = ["Check", "Rule", "Scripted", "conformance", "improvise"]
+__all__ = ["Check", "Rule", "Scripted", "conformance", "improvise", "tool_call"]

@@ -2,13 +2,13 @@
 
 import json
 import re
-from collections.abc import Callable
-from typing import Any, Literal
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, Literal
 
-from attrs import define, field, frozen
+from attrs import define, evolve, field, frozen
 
 from evosmith.spec.concurrency import MaybeAsync, settle
-from evosmith.spec.values import Reply, Request, Usage
+from evosmith.spec.values import Reply, Request, ToolCall, Usage
 
 
 @frozen
@@ -24,10 +24,12 @@ class Scripted:
     """A model that answers by rule. It proves control flow, never learning.
 
     `script` answers first, if it returns anything; then the first of `rules` that matches; then
-    `default`. `requests` holds all that it was asked.
+    `default`. `requests` holds all that it was asked. To call tools, a script returns a list of `tool_call`s.
     """
 
-    script: Callable[[Request], MaybeAsync[str | Reply | None]] | None = None
+    calls_tools: ClassVar[bool] = True
+
+    script: Callable[[Request], MaybeAsync[str | Reply | Sequence[ToolCall] | None]] | None = None
     rules: tuple[Rule, ...] = ()
     default: str = ""
     context_tokens: int = 8192
@@ -39,9 +41,15 @@ class Scripted:
         reply = await settle(self.script(request)) if self.script else None
         if isinstance(reply, Reply):
             return reply
-        text = self._by_rule(request.messages[-1].content) if reply is None else reply
-        sent = sum(len(message.content) for message in request.messages)
-        return Reply(text, usage=Usage(1, sent // 4, len(text) // 4))
+        if reply is None:
+            said = Reply(self._by_rule(request.messages[-1].content))
+        elif isinstance(reply, str):
+            said = Reply(reply)
+        else:
+            calls = [evolve(call, id=f"call_{len(request.messages)}_{n}") for n, call in enumerate(reply)]
+            said = Reply("", tool_calls=tuple(calls))
+        sent = sum(len(message.transcript) for message in request.messages)
+        return evolve(said, usage=Usage(1, sent // 4, len(said.message.transcript) // 4))
 
     def _by_rule(self, message: str) -> str:
         for rule in self.rules:
@@ -50,8 +58,15 @@ class Scripted:
         return self.default
 
 
-def improvise(request: Request) -> str:
+def tool_call(name: str, /, **arguments: object) -> ToolCall:
+    """For a script's reply. `Scripted` gives it an id."""
+    return ToolCall("", name, json.dumps(arguments))
+
+
+def improvise(request: Request) -> str | list[ToolCall]:
     """A script whose replies have the form that was asked for, and no merit. It keeps any method moving."""
+    if any(tool.name == "python" for tool in request.tools):
+        return [tool_call("python", code="final_answer(len(task))")]
     if request.schema:
         return json.dumps(_instance(request.schema, request.schema, f"item {request.seed % 1000}"))
     asked = request.messages[-1].content

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from attrs import evolve
 
-from evosmith import AgentContext, Asset, Message, Task
+from evosmith import AgentContext, Asset, Message, Task, ToolSpec
 
 # Fewer than prose has, because code and data take more tokens, and a tokeniser is not always at hand.
 BYTES_PER_TOKEN = 3
@@ -17,9 +17,11 @@ def count_tokens(text: str) -> int:
     return len(text.encode(errors="replace")) // BYTES_PER_TOKEN + 4
 
 
-def size(messages: Sequence[Message]) -> int:
-    """The tokens in a conversation, with its images."""
-    return sum(count_tokens(message.content) + IMAGE_TOKENS * len(message.images) for message in messages)
+def size(messages: Sequence[Message], tools: Sequence[ToolSpec] = ()) -> int:
+    """The tokens in a conversation, with its images and tool calls, and in the `tools` that are offered with it."""
+    texts = [message.transcript + str(message.echo or "") for message in messages]
+    texts += [f"{tool.name} {tool.description} {tool.parameters}" for tool in tools]
+    return sum(map(count_tokens, texts)) + IMAGE_TOKENS * sum(len(message.images) for message in messages)
 
 
 def prompt_limit(ctx: AgentContext, role: str | None = None) -> int:

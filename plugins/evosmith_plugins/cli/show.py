@@ -158,6 +158,8 @@ def _step_lines(step: Row, sent: Sent | None) -> list[str]:
             lines.append("Several stored requests got this same reply. This is one of them.")
         if sent.continues:
             lines.append(f"Sent: the messages and the reply of step {sent.continues}, and then")
+        if tools := sent.options.get("tools"):
+            lines.append(f"Tools offered: {', '.join(tool['name'] for tool in tools)}")
         for turn in sent.turns:
             images = f", with {count(turn.images, 'image')}" if turn.images else ""
             lines.append(_labelled(f"Sent, as {turn.role}{images}", turn.content))

@@ -10,10 +10,11 @@ from typing import Any
 
 from attrs import field, frozen
 
-from evosmith import Archive, Asset, History, Library
+from evosmith import Archive, Asset, History, Library, Message, ToolCall, digest
 
 Row = dict[str, Any]
 
+_OPTIONS = ("temperature", "max_tokens", "schema", "tools")
 _ATTEMPTS = """
 SELECT key, value -> 'steps' AS steps, value -> 'shown' AS shown, value -> 'called' AS called,
     value ->> 'sample' AS sample
@@ -64,9 +65,13 @@ class Transcript:
 
 @frozen
 class _Call:
+    """If it `continues` the call with that `key`, the journal holds only the `turns` that it added."""
+
     turns: tuple[Turn, ...]
     options: dict[str, Any]
     thinking: str
+    key: str
+    continues: str | None
 
 
 def read_transcripts(run: Archive, seed: int, history: History, results: Sequence[Row]) -> list[Transcript]:
@@ -94,11 +99,21 @@ def _calls(run: Archive, seed: int, tasks: Iterable[str]) -> dict[tuple[object, 
     for row in run.sql(_CALLS, [f"{seed}/attempt/", list(tasks)]):
         record, reply = json.loads(row["request"]), json.loads(row["response"])
         request = record["request"]
-        turns = tuple(Turn(sent["role"], sent["content"], len(sent["images"])) for sent in request["messages"])
-        options = {name: request[name] for name in ("temperature", "max_tokens", "schema") if request[name] is not None}
-        step = {"role": record["role"], "input": turns[-1].content, "output": reply["text"], "usage": reply["usage"]}
-        calls[row["task"], row["sample"], *_signature(step)].append(_Call(turns, options, reply["thinking"]))
+        turns = tuple(
+            Turn(sent["role"], _with_calls(sent["content"], sent), len(sent["images"])) for sent in request["messages"]
+        )
+        options = {name: request[name] for name in _OPTIONS if request.get(name) is not None}
+        output = _with_calls(reply["text"], reply)
+        step = {"role": record["role"], "input": turns[-1].content, "output": output, "usage": reply["usage"]}
+        call = _Call(turns, options, reply["thinking"], digest(record, reply), record.get("continues"))
+        calls[row["task"], row["sample"], *_signature(step)].append(call)
     return calls
+
+
+def _with_calls(text: str, stored: Row) -> str:
+    """The text of a stored message or reply, and then its tool calls."""
+    calls = tuple(ToolCall(**call) for call in stored.get("tool_calls", ()))
+    return Message("assistant", text, tool_calls=calls).transcript
 
 
 def _signature(step: Row) -> tuple[object, ...]:
@@ -108,11 +123,17 @@ def _signature(step: Row) -> tuple[object, ...]:
 def _requests(steps: Sequence[Row], fitting: Sequence[Sequence[_Call]], shown: Sequence[Asset]) -> list[Sent | None]:
     requests: list[Sent | None] = []
     conversations: list[tuple[int, tuple[Turn, ...]]] = []
-    for number, (step, calls) in enumerate(zip(steps, fitting, strict=True), 1):
+    numbers: dict[str, int] = {}
+    for number, (step, found) in enumerate(zip(steps, fitting, strict=True), 1):
+        calls = [call for call in found if call.continues is None or call.continues in numbers]
         if not calls:
             requests.append(None)
             continue
         call, certain = _best_fit(calls, shown)
+        numbers |= dict.fromkeys((each.key for each in calls), number)
+        if call.continues:
+            requests.append(Sent(call.turns, numbers[call.continues], call.options, call.thinking, certain))
+            continue
         continues, repeated = None, 0
         for earlier, turns in conversations:
             if repeated <= len(turns) and call.turns[: len(turns)] == turns:
@@ -129,7 +150,8 @@ def _best_fit(calls: Sequence[_Call], shown: Sequence[Asset]) -> tuple[_Call, bo
     lines = {line.strip() for asset in shown for part in _parts(asset) for line in part.splitlines()}
 
     def fit(call: _Call) -> tuple[int, int]:
-        text = "\n".join(turn.content for turn in call.turns)
+        tools = [tool["description"] for tool in call.options.get("tools", ())]
+        text = "\n".join([*tools, *(turn.content for turn in call.turns)])
         return sum(len(line) for line in lines if line in text), -len(text)
 
     best = max(calls, key=fit)

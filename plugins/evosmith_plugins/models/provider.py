@@ -1,6 +1,7 @@
 """Any provider's model, through LiteLLM."""
 
 from contextlib import suppress
+from itertools import pairwise
 from typing import Any
 
 from attrs import define, field
@@ -28,7 +29,7 @@ class LiteLLM(Served):
     """A model by its LiteLLM name, such as `anthropic/claude-sonnet-5-5`.
 
     The key comes from the provider's usual variable, or from the one that `api_key_env` names.
-    `context_tokens`, `max_tokens`, `price` and `sees_images` default to what LiteLLM knows of the model.
+    `context_tokens`, `max_tokens`, `price`, `sees_images` and `calls_tools` default to what LiteLLM knows of the model.
     `params` are sent with every request, and stored with the run. `timeout` is the seconds to wait for a reply,
     or for more of a streamed one. `stream` defaults to true for a reply that may have over 4,096 tokens.
     `backoff` is the pause before the first of the `retries`. `cache_prompts` is for Claude, which
@@ -54,6 +55,8 @@ class LiteLLM(Served):
         if provider == "openrouter":
             self._reports_cost = True
             self._known = self._known or openrouter.listing(self._server() or openrouter.API_BASE, model)
+        elif provider == "ollama":  # Unlike ollama_chat, this protocol has no tools.
+            self._known = self._known | {"supports_function_calling": False}
         elif provider == "openai" and self.api_base and not self._known:
             # Or LiteLLM searches for its price after every call, which is a fifth of its work.
             unpriced = {"litellm_provider": "openai", "input_cost_per_token": 0, "output_cost_per_token": 0}
@@ -85,7 +88,8 @@ class LiteLLM(Served):
 
     async def _post(self, arguments: dict[str, Any], completion: Completion) -> None:
         if self.cache_prompts and "claude" in self.name and self._known.get("supports_prompt_caching"):
-            _mark_for_cache(arguments["messages"])
+            mark = _mark_steps_for_cache if "tools" in arguments else _mark_for_cache
+            mark(arguments["messages"])
         original = BodyReader(Completion(completion.on_progress))
         listening = body_listener.set(original.feed)
         try:
@@ -101,6 +105,8 @@ class LiteLLM(Served):
 
     async def _read(self, arguments: dict[str, Any], completion: Completion) -> None:
         fixed = {"timeout": 2 * self.timeout, "max_retries": 0, "drop_params": True} | self._transport
+        if "tools" in arguments:  # Or they are dropped in silence, for a model that LiteLLM knows too little about.
+            fixed["allowed_openai_params"] = [*arguments.get("allowed_openai_params", ()), "tools"]
         response = await import_litellm().acompletion(**arguments | self._connection | fixed)
         if arguments.get("stream"):
             usage = await _read_stream(response, completion)
@@ -142,12 +148,16 @@ async def _read_stream(stream: Any, completion: Completion) -> Any:
 
 
 def _restore(completion: Completion, original: Completion) -> None:
-    """Puts back what LiteLLM drops from a reply in OpenAI's format: refusals, errors, finish reasons and the cost."""
+    """Puts back what LiteLLM drops from a reply in OpenAI's format: refusals, errors, finish reasons and the cost.
+
+    It also renames the fields that hold thinking, which some providers then refuse to take back.
+    """
     if original.finish_reason:
         if completion.failure or not completion.text:
             completion.text, completion.thinking = original.text, original.thinking
         completion.finish_reason, completion.failure = original.finish_reason, original.failure
         completion.is_refusal, completion.usage = original.is_refusal, original.usage
+        completion.calls, completion.echo = original.calls, original.echo
     elif completion.failure and original.failure and (original.failure.status or original.failure.codes):
         completion.failure = original.failure
 
@@ -157,3 +167,13 @@ def _mark_for_cache(messages: list[dict[str, Any]]) -> None:
     for message in messages[:-1][:1] + messages[:-1][-1:]:
         if isinstance(text := message["content"], str) and text:
             message["content"] = [{"type": "text", "text": text, "cache_control": {"type": "ephemeral"}}]
+
+
+def _mark_steps_for_cache(messages: list[dict[str, Any]]) -> None:
+    """In a conversation with tools, the next request repeats all of this one.
+
+    The end of the last request is marked too, as Claude looks back only 20 blocks for it, and parallel calls add more.
+    """
+    before_replies = [message for message, after in pairwise(messages) if after["role"] == "assistant"]
+    for message in (messages[0], *before_replies[-1:], messages[-1]):
+        message["cache_control"] = {"type": "ephemeral"}

@@ -3,11 +3,12 @@
 import asyncio
 import logging
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from typing import Any, Literal
 
 from attrs import define, evolve, field, validators
 
-from evosmith import Config, ConfigError, Dataset, Message, Reply, Request, Stopped, charge_failed_request
+from evosmith import Config, ConfigError, Dataset, Message, Reply, Request, Stopped, Usage, charge_failed_request
 from evosmith_kit.dialogue.fitting import size
 from evosmith_kit.documents import data_url
 from evosmith_plugins.models.providers import (
@@ -25,6 +26,7 @@ from evosmith_plugins.models.providers.billing import SHORT_REPLY, Billing, Pric
 from evosmith_plugins.models.providers.completion import Completion
 from evosmith_plugins.models.providers.ollama import Ollama
 from evosmith_plugins.models.providers.parameters import Parameters, ReplyLimit
+from evosmith_plugins.models.providers.tool_calls import tool_fields
 from evosmith_plugins.models.providers.transport import bounded_session
 
 log = logging.getLogger("evosmith")
@@ -62,6 +64,7 @@ class Served(ABC):
     params: dict[str, Any] = field(factory=dict)
     stream: bool | None = field(default=None, kw_only=True)
     prompts: Literal["full", "short"] = field(default="full", kw_only=True)
+    _calls_tools: bool | None = field(default=None, kw_only=True)
     _connection: dict[str, Any] = field(factory=dict, init=False, repr=False)
     _known: dict[str, Any] = field(factory=dict, init=False, repr=False)  # In the form of LiteLLM's list of models.
     _reports_cost: bool = field(default=False, init=False, repr=False)
@@ -82,6 +85,14 @@ class Served(ABC):
     @property
     def sees_images(self) -> bool:
         return bool(self._known.get("supports_vision")) if self._sees_images is None else self._sees_images
+
+    @property
+    def calls_tools(self) -> bool:
+        if self._calls_tools is not None:
+            return self._calls_tools
+        with suppress(ConfigError):  # `check` reports it, but a planner's `check` may come first.
+            self._connect()
+        return self._known.get("supports_function_calling") is not False
 
     def check(self, config: Config, dataset: Dataset) -> None:
         self._connect()
@@ -116,7 +127,7 @@ class Served(ABC):
         self._session = None
 
     async def complete(self, request: Request) -> Reply:
-        if self._ollama and size(request.messages) > self._ollama.served:
+        if self._ollama and size(request.messages, request.tools) > self._ollama.served:
             return Reply("", "overflow")
         reply = await self._live.retrier(self._answer, request)
         if self._ollama and reply.usage.input_tokens >= self._ollama.served:  # It has cut the prompt to fit.
@@ -173,7 +184,7 @@ class Served(ABC):
 
     async def _send(self, request: Request, parameters: dict[str, Any]) -> Reply:
         """One HTTP request. Raises `Failure`, having charged the run for it if it may be billed."""
-        messages = [{"role": m.role, "content": await _content(m)} for m in request.messages]
+        messages = [{"role": m.role, "content": await _content(m), **tool_fields(m)} for m in request.messages]
         completion, timed_out = Completion(), False
         try:
             await self._post_in_time(parameters | {"messages": messages}, completion)
@@ -184,15 +195,26 @@ class Served(ABC):
         except Failure as raised:
             failure = raised
         else:
-            usage, is_estimate = self._live.billing.of_reply(request, completion)
-            text, thinking = (without_key(self._connection, "".join(p)) for p in (completion.text, completion.thinking))
-            return Reply(text.lstrip("\n"), completion.finish, usage, thinking, is_estimate)
+            return self._reply(request, completion)
         failure.message = without_key(self._connection, failure.message)
         if failure.is_billed:
             limit = self._live.parameters.reply_tokens(request)
             usage, is_estimate = self._live.billing.of_failure(request, completion, limit, timed_out)
             await charge_failed_request(Reply(failure.message[:300], usage=usage, estimated=is_estimate))
         raise failure
+
+    def _reply(self, request: Request, completion: Completion) -> Reply:
+        usage, is_estimate = self._live.billing.of_reply(request, completion)
+        text, thinking = (without_key(self._connection, "".join(p)) for p in (completion.text, completion.thinking))
+        reply = Reply(text.lstrip("\n"), completion.finish, usage, thinking, is_estimate)
+        if not request.tools:
+            return reply
+        echo = completion.echo.fields()
+        if reply.with_thinking_apart() != reply:  # Thinking that came inline goes back inline.
+            echo["content"] = text
+        calls = completion.calls.whole(request)
+        calls = [evolve(call, arguments=without_key(self._connection, call.arguments)) for call in calls]
+        return evolve(reply, tool_calls=tuple(calls), echo=echo)
 
     async def _post_in_time(self, arguments: dict[str, Any], completion: Completion) -> None:
         """The time starts again whenever the model says more. A client's own would with every byte."""
@@ -213,6 +235,8 @@ class Served(ABC):
         fault = fault_of(failure)
         if fault is Fault.TOO_LONG:
             return Reply("", "overflow")
+        if request.tools and "tool_use_failed" in failure.codes:  # Groq keeps back a call that it cannot parse.
+            return Reply("", usage=Usage())
         if fault is Fault.UNKNOWN:
             await self._require_other_prompts_to_work(request, failure)
             self._live.rejections += 1

@@ -9,9 +9,10 @@ from evosmith import Offer, hookimpl
 def evosmith_planners() -> Offer:
     from evosmith_kit import Direct, React
     from evosmith_plugins.planners.best_of import BestOf
+    from evosmith_plugins.planners.native import Native
     from evosmith_plugins.planners.program import Program
 
-    return {"best_of": BestOf, "direct": Direct, "program": Program, "react": React}
+    return {"best_of": BestOf, "direct": Direct, "native": Native, "program": Program, "react": React}
 
 
 @hookimpl

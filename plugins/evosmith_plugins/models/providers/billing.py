@@ -56,10 +56,10 @@ class Billing:
         sent, received, total = (int(_amount(reported, f"{n}_tokens") or 0) for n in ("prompt", "completion", "total"))
         if sent:
             received = max(received, total - sent)  # Gemini and xAI count thinking only in the total.
-        is_estimate = not sent or (not received and bool(completion.text or completion.thinking))
+        is_estimate = not sent or (not received and bool(completion.written))
         if is_estimate:
-            sent = sent or size(request.messages)
-            received = received or max(least_reply, count_tokens("".join(completion.thinking + completion.text)))
+            sent = sent or size(request.messages, request.tools)
+            received = received or max(least_reply, count_tokens(completion.written))
 
         usd = _reported_cost(reported)
         if usd is not None:

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from attrs import define, field
 
 from evosmith_plugins.models.providers.failure import Failure, read_failure
+from evosmith_plugins.models.providers.tool_calls import Calls, Echo
 from evosmith_plugins.models.providers.transport import MOST_BYTES
 
 _CUT = ("length", "max_tokens", "model_length", "model_context_window_exceeded")
@@ -29,7 +30,14 @@ class Completion:
     usage: dict[str, Any] = field(factory=dict)
     listed_usd: float | None = None
     failure: Failure | None = None
+    calls: Calls = field(factory=Calls)
+    echo: Echo = field(factory=Echo)
     _size: int = 0
+
+    @property
+    def written(self) -> str:
+        """All that the model is known to have written."""
+        return "".join([*self.thinking, *self.text, self.calls.written])
 
     @property
     def finish(self) -> Literal["stop", "length", "refused"]:
@@ -62,6 +70,10 @@ class Completion:
         if error := data.get("error") or choice.get("error"):
             self.failure = self.failure or read_failure(200, {"error": error})
         said = choice.get("delta") or choice.get("message") or {}
+        is_fragment = bool(choice.get("delta"))
+        self.echo.add(said, is_fragment)
+        for call in said.get("tool_calls") or ():
+            self._count(self.calls.add(call, is_fragment))
         said = (said.get("provider_specific_fields") or {}) | {name: value for name, value in said.items() if value}
         self._append(self.thinking, said.get("reasoning_content") or said.get("reasoning"))
         self._append(self.text, said.get("content"))
@@ -81,10 +93,14 @@ class Completion:
                 self._append(self.thinking, part.get("thinking"))
                 self._append(parts, part.get("text"))
         elif content:
-            self._size += len(content.encode(errors="replace"))
-            if self._size > MOST_BYTES:
-                self.fail(f"its reply is over {MOST_BYTES >> 20} MB")
+            self._count(content)
             parts.append(content)
+
+    def _count(self, text: str) -> None:
+        self._size += len(text.encode(errors="replace"))
+        if self._size > MOST_BYTES:
+            self.fail(f"its reply is over {MOST_BYTES >> 20} MB")
+        if text:
             self.on_progress()
 
 
@@ -124,7 +140,7 @@ class BodyReader:
             event, self._event = b"\n".join(self._event), []
             if event == b"[DONE]":
                 self.is_done = True
-                if self.completion.text:
+                if self.completion.text or self.completion.calls.written:
                     self.completion.finish_reason = self.completion.finish_reason or "stop"
             elif event:
                 self._read_json(event)

@@ -23,6 +23,8 @@ def listing(api_base: str, model: str) -> dict[str, Any]:
             "max_input_tokens": int(entry["context_length"]),
             "max_output_tokens": (entry.get("top_provider") or {}).get("max_completion_tokens"),
         }
+        if "supported_parameters" in entry:
+            known["supports_function_calling"] = "tools" in entry["supported_parameters"]
         sent, received = (float(entry["pricing"][side]) for side in ("prompt", "completion"))
     except (LookupError, TypeError, ValueError, AttributeError):
         return {}

@@ -12,6 +12,7 @@ from evosmith_kit.dialogue.fitting import size
 from evosmith_plugins.models.providers.billing import SHORT_REPLY
 from evosmith_plugins.models.providers.failure import Failure
 from evosmith_plugins.models.providers.faults import Fault, fault_of, rate_limit_below_request
+from evosmith_plugins.models.providers.tool_calls import as_offered
 
 log = logging.getLogger("evosmith")
 
@@ -38,7 +39,8 @@ class ReplyLimit:
     def of(self, request: Request) -> int:
         limit = min(request.max_tokens or self.default, self._ceiling)
         if self._per_minute:
-            room = self._per_minute * 9 // 10 - size(request.messages)  # The provider counts the prompt its own way.
+            # The provider counts the prompt its own way.
+            room = self._per_minute * 9 // 10 - size(request.messages, request.tools)
             limit = min(limit, max(room, self._per_minute // 8))
         if self._is_rationed:
             limit = min(limit, max(SHORT_REPLY, 4 * self._longest_reply))
@@ -83,6 +85,8 @@ class Parameters:
         if request.schema:
             schema = {"name": "reply", "schema": request.schema, "strict": True}
             parameters["response_format"] = {"type": "json_schema", "json_schema": schema}
+        if request.tools:
+            parameters["tools"] = [as_offered(tool, self.model) for tool in request.tools]
         limit = self.reply_tokens(request)
         if self._streams(limit):
             parameters |= {"stream": True, "stream_options": {"include_usage": True}}
