@@ -16,6 +16,7 @@ log = logging.getLogger("evosmith")
 CATALOGUE = "catalogue"  # The kind of the asset that lists what did not fit. It is never in a library.
 MIN_SIMILARITY = 0.3
 MOST_HITS = 50
+MOST_LISTED_FILES = 30
 
 _READER = """\
 def {name}(name, page=1):
@@ -47,6 +48,22 @@ def as_instructions(asset: Asset) -> str:
     if asset.code or asset.kind == CATALOGUE or not is_given(asset):
         return asset.text
     return f"{_entry(asset)}\n{asset.text}"
+
+
+def describe_folders(assets: Sequence[Asset]) -> str:
+    """For an agent that runs code: where the files of these skills are. Empty if they have none."""
+    lines = []
+    for asset in assets:
+        paths = [path for path in asset.files if not (asset.tests and path.startswith("tests/"))]
+        if paths and not asset.code:
+            more = f", and {len(paths) - MOST_LISTED_FILES} more" if len(paths) > MOST_LISTED_FILES else ""
+            lines.append(
+                f"The files of {asset.name} are in {asset.folder}/: {', '.join(paths[:MOST_LISTED_FILES])}{more}"
+            )
+    if not lines:
+        return ""
+    how = "Read them with open(). Run a script as a subprocess or, if there are none, with exec(open(path).read())."
+    return "\n".join([*lines, how])
 
 
 def _given_in(library: Library) -> list[Asset]:
@@ -155,7 +172,8 @@ def _catalogue(ctx: AgentContext, listed: list[Asset], others: list[Asset]) -> A
         heading = "There is no room to show these tools and skills in full:"
         return as_given(Asset(CATALOGUE, name, text="\n".join([heading, *lines])))
     about = (
-        "Returns the full text about one of the further tools and skills below. Print it before you use one. "
+        "Returns a page of the text about one of the further tools and skills below, and says if another page follows. "
+        "Print every page before you use one. "
         "Given other words than a name, it lists all that have those words. The tools are already defined."
     )
     # A page must pass the sandbox's limit on output, and the planner's.
@@ -169,4 +187,5 @@ def _catalogue(ctx: AgentContext, listed: list[Asset], others: list[Asset]) -> A
 def _full_text(library: Library, asset: Asset) -> str:
     if asset.code:
         return asset.text
-    return "\n\n".join([asset.text, *(library[name].text for name in asset.uses)])
+    parts = [asset.text, describe_folders([asset]), *(library[name].text for name in asset.uses)]
+    return "\n\n".join(filter(None, parts))

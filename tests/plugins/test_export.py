@@ -135,3 +135,54 @@ def test_a_runs_agent_is_loaded_once_and_called_from_any_thread(learned):
         assert list(threads.map(agent, [f"Double the number {n}." for n in (1, 2, 3)])) == ["2", "4", "6"]
     with pytest.raises(evosmith.EvosmithError, match="inside `with agent:`"):
         agent("Again?")
+
+
+SCALE = Asset(
+    "tool",
+    "scale",
+    code='from pathlib import Path\n\nBY = int((Path(__file__).parent / "by.txt").read_text())\n\n'
+    "def scale(n):\n    return n * BY",
+    files={"by.txt": b"10"},
+)
+TOTAL = Asset(
+    "tool",
+    "total",
+    code='"""Totals."""\nfrom __future__ import annotations\n\nBY = []  # Not the BY of scale.\n\n'
+    "def total(path: str) -> int:\n    BY.append(scale(int(open(path).read())))\n    return sum(BY)",
+    tests=(
+        "assert total('n.txt') == 20",
+        "import pytest\n@pytest.mark.parametrize('wanted', [20])\n"
+        "def test_it(wanted):\n    assert total('n.txt') == wanted",
+    ),
+    uses=("scale",),
+    files={"tests/n.txt": b"2"},
+)
+FOLD = Asset(
+    "skill", "fold", "Folds", "Run it.", files={"scripts/fold.py": b"#!/bin/python\nprint(7)", "a.bin": b"\xff"}
+)
+
+
+def test_modules_and_files_leave_whole_and_come_back(cli):
+    evosmith.run(config(library=[Given((SCALE, TOTAL, FOLD))], scheduler="none"))
+    assert [cli("export", "--as", form, "-o", f"as_{form}").code for form in ("skills", "python")] == [0, 0]
+    assert [asset.digest for asset in imported("as_skills")] == [FOLD.digest, SCALE.digest, TOTAL.digest]
+    assert os.access("as_skills/fold/scripts/fold.py", os.X_OK)
+    script = [sys.executable, "-S", "as_skills/total/scripts/total.py", '{"path": "as_skills/total/tests/n.txt"}']
+    assert subprocess.check_output(script) == b"20\n"
+    alone = {"PYTHONPATH": "as_python/src", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    assert b"2 passed" in subprocess.check_output([sys.executable, "-m", "pytest", "as_python"], env=alone)
+
+    Path("as_skills/scale/scripts/by.txt").write_text("11")
+    Path("as_skills/fold/a.bin").rename("as_skills/fold/b.bin")
+    path = Path("as_skills/total/scripts/total.py")
+    path.write_text(path.read_text().replace("sum(", "max("))
+    fold, scale, total = imported("as_skills")
+    assert (list(fold.files), scale.files) == (["scripts/fold.py", "b.bin"], {"by.txt": b"11"})
+    assert (total.code, total.uses) == (TOTAL.code.replace("sum(", "max("), ("scale",))
+
+    async def ask():
+        async with Client(stdio_client(StdioServerParameters(command=SERVE[0], args=SERVE[1:]), sys.__stderr__)) as mcp:
+            calls = {"scale": {"n": 2}, "read_skill_file": {"skill": "fold", "path": "a.bin"}}
+            return [(await mcp.call_tool(*call)).structured_content["result"] for call in calls.items()]
+
+    assert asyncio.run(ask()) == [20, {"base64": "/w=="}]

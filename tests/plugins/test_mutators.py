@@ -112,7 +112,7 @@ def test_tests_may_be_written_as_for_pytest():
     library = operate(
         "create", {"function_name": "half"}, ("tests of", tests), ("`half`", "def half(n):\n    return n // 2")
     )
-    assert library["half"].tests == ("got = half(4)\nassert got == 2",)
+    assert library["half"].tests == ("import pytest\ndef test_half():\n    got = half(4)\n    assert got == 2",)
 
 
 WRAP = {"tool": "trim", "new_function_name": "clean"}

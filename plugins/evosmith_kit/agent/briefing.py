@@ -9,7 +9,7 @@ from evosmith import AgentContext, Asset, Example, Message, Task
 from evosmith_kit.dialogue.conversation import dialogue, fit_conversation, system_texts
 from evosmith_kit.dialogue.fitting import IMAGE_TOKENS, MOST_FILES, describe_task, size
 from evosmith_kit.documents import images_of
-from evosmith_kit.given_assets import as_instructions, is_given
+from evosmith_kit.given_assets import as_instructions, describe_folders, is_given
 
 
 def as_code(example: Example) -> str:
@@ -33,6 +33,8 @@ def opening_messages(
         sections += ["You were given the following. Use what suits the task.", *skills]
     if advice := [f"- {asset.text}" for asset in prose if not is_given(asset)]:
         sections.append("From experience:\n" + "\n".join(advice))
+    if folders := describe_folders(assets):
+        sections.append(folders)
     # The most relevant example stands next to the task.
     examples = [example for asset in reversed(assets) for example in asset.examples]
     turns = dialogue(task)

@@ -40,10 +40,10 @@ class Direct:
 
 
 def _as_prose(asset: Asset) -> Asset:
-    """A tool becomes its code, to be read. Any other asset stays as it is."""
+    """A tool becomes its code, to be read. With no sandbox, there is no place for an asset's files."""
     if not asset.code:
-        return asset
-    return evolve(asset, code="", text=f"A method that works:\n{asset.code}")
+        return evolve(asset, files={})
+    return evolve(asset, code="", files={}, text=f"A method that works:\n{asset.code}")
 
 
 def _as_reply(example: Example) -> str:

@@ -1,13 +1,41 @@
 """Whether assets work: their tests and examples, run in the sandbox, and their calls, read from the code."""
 
 import ast
+import re
 from collections.abc import Iterable, Sequence
+
+from attrs import frozen
 
 from evosmith import Asset, Bundle, Edit, Example, LearnerContext, Library, Mistake, Task, digest
 from evosmith_kit.dialogue.conversation import example_prompt
 from evosmith_kit.dialogue.fitting import clip
 from evosmith_kit.programs import calls_to, free_names, parse_python, statements
+from evosmith_kit.tooling.fixtures import fixtures_of
+from evosmith_kit.tooling.running_tests import program_of
+from evosmith_kit.tooling.scopes import globals_bound
 from evosmith_kit.tooling.tools import ToolCode, is_tool
+
+_ASSERTION = re.compile(r"^AssertionError\b", re.MULTILINE)
+
+
+@frozen
+class Failure:
+    """The code of a test or an example, and the error that it ended in."""
+
+    code: str
+    error: str
+    is_example: bool = False
+
+    @property
+    def is_disagreement(self) -> bool:
+        """Whether the tool ran, and a test expected something else."""
+        return not self.is_example and _ASSERTION.search(self.error) is not None
+
+    @property
+    def summary(self) -> str:
+        """For a small model, or as the reason for a rejection."""
+        assertion = _ASSERTION.search(self.error)
+        return f"{clip(self.code, 600)}\n{clip(self.error[assertion.start() if assertion else 0 :], 600)}".strip()
 
 
 async def check_edits(ctx: LearnerContext, library: Library, edits: Sequence[Edit]) -> Library:
@@ -27,13 +55,13 @@ async def first_broken_call(ctx: LearnerContext, library: Library, after: Librar
     for edit in edits:
         if edit.asset and (problem := _invalid_call(library, after, edit.asset)):
             return f"{edit.name} does not work: {problem}"
-    for caller in _dependents(after, [edit.name for edit in edits]):
+    for caller in dependents(after, [edit.name for edit in edits]):
         if problem := _invalid_call(library, after, caller) or await first_failure(ctx, after, caller):
             return f"it breaks its caller {caller.name}: {problem}"
     return None
 
 
-def _dependents(library: Library, names: Iterable[str]) -> list[Asset]:
+def dependents(library: Library, names: Iterable[str]) -> list[Asset]:
     """The other assets that use any of `names`, directly or through others."""
     reached = set(names)
     found: list[Asset] = []
@@ -76,39 +104,29 @@ async def first_failure(ctx: LearnerContext, library: Library, asset: Asset) -> 
     ctx = ctx.fork(library=library)
     tests = asset.tests
     if asset.code and not tests:
-        tests = ("",)  # Its code must at least load.
+        tests = (asset.name if asset.name in globals_bound(*statements(asset.code)) else "",)  # It must at least load.
     for test in tests:
-        if problem := await _run_test(ctx, asset, test):
-            return problem
+        failure, _ = await run_test(ctx, asset, test)
+        if failure:
+            return failure.summary
     for example in asset.examples:
-        if example.code and (problem := await _run_example(ctx, asset, example)):
-            return problem
+        if example.code and (failure := await run_example(ctx, asset, example)):
+            return failure.summary
     return None
 
 
-async def _run_test(ctx: LearnerContext, asset: Asset, test: str) -> str | None:
+async def run_test(ctx: LearnerContext, asset: Asset, test: str) -> tuple[Failure | None, bool]:
+    """How the test fails, if it does, and whether that says anything of the tool: it was called, or did not load."""
     # Only a test that runs to its end can submit this, so a tool that exits early does not pass.
     sentinel = digest(asset.code, test)
-    async with ctx.workspace(Task("test", ""), [asset]) as workspace:
-        observation = await workspace.run(f"{_with_message(test)}\nfinal_answer({sentinel!r})")
-    if observation.answer == sentinel:
-        return None
-    lines = (observation.error or "The test ended early.").splitlines()
-    why = lines[-1] if lines[-1].startswith("AssertionError") else "\n".join(lines)
-    return f"{clip(test, 600)}\n{clip(why, 600)}".strip()
+    async with ctx.workspace(Task("test", "", fixtures_of(asset, test)), [asset]) as workspace:
+        seen = await workspace.run(f"{program_of(test)}\nfinal_answer({sentinel!r})")
+    error = seen.error or "The test ended early."
+    is_relevant = asset.name in seen.called or seen.ended or "could not be defined" in error
+    return None if seen.answer == sentinel else Failure(test, error), is_relevant
 
 
-def _with_message(test: str) -> str:
-    """The test, with a last `assert a == b` that says what `a` was. A bare AssertionError is no help in a repair."""
-    match statements(test):
-        case [*setup, ast.Assert(test=ast.Compare(left=left) as check, msg=None)]:
-            check.left = ast.Name("_got")
-            lines = [*map(ast.unparse, setup), f"_got = {ast.unparse(left)}"]
-            return "\n".join([*lines, f"assert {ast.unparse(check)}, 'it gave ' + repr(_got)"])
-    return test
-
-
-async def _run_example(ctx: LearnerContext, asset: Asset, example: Example) -> str | None:
+async def run_example(ctx: LearnerContext, asset: Asset, example: Example) -> Failure | None:
     """An example holds no files, and may hold only the ends of a long prompt. So it is run on its own task."""
     start, end = example.prompt[:80], example.prompt[-80:]
     prompts = [(task, example_prompt(ctx, task)) for task in ctx.train]
@@ -120,4 +138,4 @@ async def _run_example(ctx: LearnerContext, asset: Asset, example: Example) -> s
         if not observation.error and example.answer in ("", observation.answer):
             return None
     outcome = observation.error or f"It answers {observation.answer!r}, not {example.answer!r}."
-    return f"{clip(example.code, 600)}\n{clip(outcome, 600)}"
+    return Failure(example.code, outcome, is_example=True)

@@ -2,7 +2,7 @@
 
 import difflib
 
-from evosmith import Asset
+from evosmith import Asset, digest
 
 
 def as_text(asset: Asset | None) -> list[str]:
@@ -16,6 +16,9 @@ def as_text(asset: Asset | None) -> list[str]:
         parts.append(f"# Retrieved for tasks like: {asset.cue}")
     parts += [asset.text, asset.code]
     parts += [f"# Example: {example.prompt}\n{example.code or example.answer}" for example in asset.examples]
+    for path, data in asset.files.items():
+        content = f"({len(data):,} bytes, {digest(data)[:8]})" if b"\0" in data else data.decode(errors="replace")
+        parts.append(f"# File: {path}\n{content}")
     return "\n\n".join(filter(None, parts)).splitlines()
 
 

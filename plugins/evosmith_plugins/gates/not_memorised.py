@@ -8,7 +8,7 @@ from evosmith_kit import check_not_memorised
 
 @frozen
 class NotMemorised:
-    """Rejects a table from tasks to answers, a program that just states its answer, and advice that gives one away."""
+    """Rejects a table from tasks to answers, a program that just states its answer, and advice that only pairs them."""
 
     def review(self, ctx: LearnerContext, bundle: Bundle, candidate: Library) -> Decision:
         assets = [edit.asset for edit in bundle.edits if edit.asset]

@@ -10,6 +10,7 @@ from evosmith_kit import ToolCode, clip
 from evosmith_kit.tooling.tools import MODULE
 from evosmith_plugins.interchange.calling import callable_tools
 from evosmith_plugins.interchange.front_matter import front_matter
+from evosmith_plugins.interchange.modules import module_files, module_name, module_text, own_files
 
 PAGE = "SKILL.md"
 RECORD = "assets/evosmith.json"
@@ -18,10 +19,10 @@ GENERATED = "<!-- The rest is written from the asset's code and examples. -->"
 _MAIN = """
 
 if __name__ == "__main__":
-    import json
-    import sys
+    import json as _json
+    import sys as _sys
 
-    print({name}(**json.loads(sys.argv[1] if sys.argv[1:] else "{{}}")))
+    print({name}(**_json.loads(_sys.argv[1] if _sys.argv[1:] else "{{}}")))
 """
 
 
@@ -50,29 +51,52 @@ def skill_files(library: Library, assets: Sequence[Asset], measured: str | None)
     files = {}
     for asset in assets:
         slug = slug_of[asset.name]
-        for name, data in (_imported_files(asset) | _written_files(asset, library, slug, measured)).items():
+        has_script = bool(measured and (asset.kind == MODULE or callable_tools([asset])))
+        for name, data in (
+            _resources(asset, has_script) | _written(asset, library, slug, measured, has_script)
+        ).items():
             files[f"{slug}/{name}"] = data
     return files
 
 
-def _imported_files(asset: Asset) -> dict[str, bytes]:
-    files = {name: base64.b64decode(data) for name, data in asset.data.get("skill_files", {}).items()}
-    for name in asset.data.get("executable_files", ()):
-        files[name] = Executable(files[name])
-    return files
+def script_of(asset: Asset) -> str:
+    return f"scripts/{asset.name}.py"
 
 
-def _written_files(asset: Asset, library: Library, slug: str, measured: str | None) -> dict[str, bytes]:
-    has_script = bool(measured and callable_tools([asset]))
-    texts = {PAGE: front_matter(asset, slug, summary(asset), measured) + _body(asset, library, has_script)}
+def exported_path(asset: Asset, path: str, has_script: bool) -> str:
+    """Where one of the asset's files is in its exported folder. A tool looks for its own beside its script."""
+    return f"scripts/{path}" if has_script and path in own_files(asset) else path
+
+
+def _resources(asset: Asset, has_script: bool) -> dict[str, bytes]:
+    """The first release kept a skill's files in its data."""
+    files = {name: base64.b64decode(data) for name, data in asset.data.get("skill_files", {}).items()} | asset.files
+    executable = asset.data.get("executable_files", [name for name, data in files.items() if data.startswith(b"#!")])
+    return {
+        exported_path(asset, name, has_script): Executable(data) if name in executable else data
+        for name, data in files.items()
+    }
+
+
+def _written(asset: Asset, library: Library, slug: str, measured: str | None, has_script: bool) -> dict[str, bytes]:
+    is_callable = has_script and asset.kind != MODULE
+    texts = {PAGE: front_matter(asset, slug, summary(asset), measured) + _body(asset, library, is_callable)}
+    files = {}
     if has_script:
-        code = "\n\n\n".join(part.code for part in library.with_dependencies([asset]) if part.code)
-        texts[f"scripts/{asset.name}.py"] = f"{code}\n{_MAIN.format(name=asset.name)}"
-    files = {name: text.encode(errors="replace") for name, text in texts.items()}
+        main = _MAIN.format(name=asset.name) if is_callable else ""
+        texts[script_of(asset)] = module_text(library, asset, _copy_of) + main
+        used = [part for part in library.with_dependencies([asset]) if part.code and part != asset]
+        files = {f"scripts/{name}": data for name, data in module_files(library, used, _copy_of).items()}
+    files |= {name: text.encode(errors="replace") for name, text in texts.items()}
     if measured:
         record = {"asset": to_data(asset), "files": {name: text_digest(data) for name, data in files.items()}}
         files[RECORD] = json.dumps(record, indent=1).encode()
     return files
+
+
+def _copy_of(tool: Asset) -> str:
+    """The module that holds a tool beside the script of one that uses it."""
+    return f"tool_{module_name(tool)}"
 
 
 def text_digest(data: bytes) -> str:

@@ -26,6 +26,10 @@ class Compose:
     """
 
     description: ClassVar = "Join two tools into a new one, in series or in parallel."
+    rule: ClassVar = (
+        "In series, one tool's result goes into the other. In parallel, both are called and their results combined. "
+        "Both stay."
+    )
     request: ClassVar = Composition
 
     writer: ToolWriter = ToolWriter()
@@ -56,17 +60,20 @@ class Compose:
 
 def feeds(code: ToolCode, source: str, sink: str) -> bool:
     """Whether what `source` returns can reach an argument of `sink`."""
-    carriers = _carriers(code.function, source)
-    return any(_names(arg) & carriers for call in code.calls_to(sink) for arg in (*call.args, *call.keywords))
+    carriers = _carriers(ast.parse(code.tool.code), source)
+    helpers = [node for node in ast.parse(code.tool.code).body if isinstance(node, ast.FunctionDef)]
+    sinks = [sink, *(helper.name for helper in helpers if sink in _names(helper) and source not in _names(helper))]
+    calls = [call for name in sinks for call in code.calls_to(name)]
+    return any(_names(arg) & carriers for call in calls for arg in (*call.args, *call.keywords))
 
 
 def is_returned(code: ToolCode, source: str) -> bool:
-    carriers = _carriers(code.function, source)
+    carriers = _carriers(ast.parse(code.tool.code), source)
     return any(_names(node) & carriers for node in ast.walk(code.function) if isinstance(node, ast.Return))
 
 
 def _carriers(tree: ast.AST, source: str) -> set[str]:
-    """`source`, and the variables that take a value from it by assignment, iteration or a method such as `append`."""
+    """`source`, and the names that take a value from it: by assignment, iteration, `return` or a method's call."""
     flows: list[tuple[set[str], set[str]]] = []
     for node in ast.walk(tree):
         match node:
@@ -76,6 +83,8 @@ def _carriers(tree: ast.AST, source: str) -> set[str]:
                 flows.append((_names(node.value), _names(node.target)))
             case ast.For(target=target, iter=items) | ast.comprehension(target=target, iter=items):
                 flows.append((_names(items), _names(target)))
+            case ast.FunctionDef(name=name):
+                flows.append((_names(*(each for each in ast.walk(node) if isinstance(each, ast.Return))), {name}))
             case ast.Expr(value=ast.Call(func=ast.Attribute(value=receiver), args=args)):
                 flows.append((_names(*args), _names(receiver)))
     carriers = {source}

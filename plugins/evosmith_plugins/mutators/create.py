@@ -21,6 +21,7 @@ class Create:
     """Writes a tool, with tests that it passes. It must not return a constant, or be a copy of another."""
 
     description: ClassVar = "Add a function that takes a task's data as its parameters."
+    rule: ClassVar = "It may call other tools, but must not be a copy of one."
     request: ClassVar = NewTool
 
     writer: ToolWriter = ToolWriter()

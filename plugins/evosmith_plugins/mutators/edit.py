@@ -7,6 +7,7 @@ from attrs import evolve, frozen
 
 from evosmith import Asset, Edit, LearnerContext, Library, Mistake
 from evosmith_kit import ToolCode, ToolWriter, tool_named
+from evosmith_plugins.mutators.callers import changeable_tools, with_callers_overruled
 
 _KEPT = {
     "body": "Keep its parameters and its return type.",
@@ -26,13 +27,21 @@ class Change:
 class EditTool:
     """Changes exactly one of a tool's body, inputs and output.
 
-    A new body must pass the old tests too. New inputs or output get new tests, and every caller migrates.
+    A new body must pass the old tests too, unless graded evidence overrules them. New inputs or output get new tests,
+    and every caller migrates.
     """
 
     description: ClassVar = "Fix a tool's body, or change either its inputs or its output."
+    rule: ClassVar = (
+        "Exactly one part changes: `body` keeps the signature, `inputs` changes the parameters, and `output` the "
+        "return type. Callers are updated."
+    )
     request: ClassVar = Change
 
     writer: ToolWriter = ToolWriter()
+
+    def applies(self, ctx: LearnerContext, library: Library) -> bool:
+        return bool(changeable_tools(ctx, library))
 
     async def mutate(self, ctx: LearnerContext, library: Library, request: Change) -> list[Edit]:
         old = tool_named(library, request.tool)
@@ -46,9 +55,10 @@ class EditTool:
 
         order = f"Rewrite `{old.name}` in this way: {request.change}\n{_KEPT[request.part]}"
         new = await self.writer.rewrite(ctx, library, old, order)
-        rule(new)
+        new = await self.writer.obeying(ctx, library, new, rule, order)
         if request.part == "body":
-            return [library.put(await self.writer.test_and_repair(ctx, library, new, request.change, rule))]
+            new = await self.writer.test_and_repair(ctx, library, new, request.change, rule)
+            return await with_callers_overruled(ctx, self.writer, library, [library.put(new)], new, old)
         change = f"{ToolCode(old).heading} has become {ToolCode(new).heading}. {request.change}"
         new = await self.writer.migrate(ctx, library, evolve(new, tests=()), old, [new], change)
         new = await self.writer.test_and_repair(ctx, library, new, request.change, rule)

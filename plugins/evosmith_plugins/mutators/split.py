@@ -6,6 +6,7 @@ from attrs import frozen
 
 from evosmith import Asset, Edit, LearnerContext, Library, Mistake
 from evosmith_kit import ToolWriter, first_failure, identifier, tool_named
+from evosmith_plugins.mutators.callers import changeable_tools
 
 
 @frozen
@@ -25,9 +26,13 @@ class Split:
     """
 
     description: ClassVar = "Replace a tool that does two jobs with two tools."
+    rule: ClassVar = "Together the two must do all that the old tool did. It is removed, and its callers move to them."
     request: ClassVar = Parts
 
     writer: ToolWriter = ToolWriter()
+
+    def applies(self, ctx: LearnerContext, library: Library) -> bool:
+        return bool(changeable_tools(ctx, library))
 
     async def mutate(self, ctx: LearnerContext, library: Library, request: Parts) -> list[Edit]:
         old = await self.writer.with_passing_tests(ctx, library, tool_named(library, request.tool))
@@ -38,8 +43,12 @@ class Split:
 
         order = f"Rewrite `{old.name}` so that it only calls {first.name} and {second.name}. Do not define them again."
         rebuilt = await self.writer.rewrite(ctx, known, old, order, first, second)
-        if not {first.name, second.name} <= set(rebuilt.uses):
-            raise Mistake(f"{old.name} was not rebuilt from both {first.name} and {second.name}")
+
+        def rule(tool: Asset) -> None:
+            if not {first.name, second.name} <= set(tool.uses):
+                raise Mistake(f"{old.name} was not rebuilt from both {first.name} and {second.name}")
+
+        rebuilt = await self.writer.obeying(ctx, known, rebuilt, rule, order)
         if problem := await first_failure(ctx, known, rebuilt):
             raise Mistake(f"{first.name} and {second.name} do not cover {old.name}: {problem}")
 

@@ -25,6 +25,9 @@ class Wrap:
     """
 
     description: ClassVar = "Add a step before or after a tool, such as cleaning its input or formatting its result."
+    rule: ClassVar = (
+        "The new tool calls the old one, which stays, and takes the same parameters or fewer. Skills move to it."
+    )
     request: ClassVar = Wrapping
 
     writer: ToolWriter = ToolWriter()
@@ -60,12 +63,14 @@ def rule(inner: Asset, outer: Asset) -> None:
     allowed, taken = ToolCode(inner).signature.parameters, ToolCode(outer).signature.parameters
     if wider := [name for name in taken if name not in allowed or taken[name].kind != allowed[name].kind]:
         raise Mistake(f"{outer.name} must not take more than {ToolCode(inner).heading}, but takes {', '.join(wider)}")
-    if ToolCode(outer).parameters == ToolCode(inner).parameters and _only_forwards(tree, inner.name):
+    if ToolCode(outer).parameters == ToolCode(inner).parameters and _only_forwards(tree, outer.name, inner.name):
         raise Mistake(f"unchanged: {outer.name} adds nothing to {inner.name}")
 
 
-def _only_forwards(tree: ast.Module, name: str) -> bool:
-    match tree.body:
-        case [ast.FunctionDef(body=[ast.Return(value=ast.Call(func=ast.Name(id=called), args=args, keywords=words))])]:
-            return called == name and all(isinstance(arg, ast.Name) for arg in (*args, *(w.value for w in words)))
+def _only_forwards(tree: ast.Module, outer: str, inner: str) -> bool:
+    function = next(node for node in tree.body if isinstance(node, ast.FunctionDef) and node.name == outer)
+    match function:
+        case ast.FunctionDef(body=[ast.Return(ast.Call(ast.Name(called), args, words))], decorator_list=[]):
+            own = {arg.arg for arg in ast.walk(function.args) if isinstance(arg, ast.arg)}
+            return called == inner and all(getattr(arg, "id", "") in own for arg in (*args, *(w.value for w in words)))
     return False

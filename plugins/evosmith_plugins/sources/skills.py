@@ -1,19 +1,18 @@
 """Agent Skills folders as assets."""
 
-import base64
 import json
 import logging
 import os
 import stat
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from attrs import evolve, field, frozen
 
 from evosmith import Asset, Config, ConfigError, Dataset, LearnerContext, Library, Mistake
 from evosmith_kit import as_given, identifier, make_tool, read_asset_file
-from evosmith_plugins.interchange.skills import PAGE, RECORD, summary, text_digest
+from evosmith_plugins.interchange.modules import without_added_imports
+from evosmith_plugins.interchange.skills import PAGE, RECORD, exported_path, script_of, summary, text_digest
 from evosmith_plugins.sources.front_matter import read_page
 
 log = logging.getLogger("evosmith")
@@ -24,7 +23,7 @@ _NO_PART_OF_A_SKILL = {".git", ".DS_Store", "__pycache__"}
 
 @frozen
 class Skills:
-    """Every `SKILL.md` in or under `folder`. A skill's other text files can be read through a tool, and are not run.
+    """Every `SKILL.md` in or under `folder`. A skill's other files are in the agent's sandbox, to read or run.
 
     A folder that Evosmith exported gives back the asset that it was, with any edits to its page or its script.
     Without `always_shown`, a skill is shown only if it is retrieved.
@@ -88,9 +87,10 @@ class Skills:
     def _foreign(self, path: Path, warnings: list[str]) -> Asset:
         """A skill that Evosmith did not write."""
         page = read_page(path)
-        data = {"front_matter_yaml": page.front_matter, **_other_files(path, warnings)}
+        files, executable = _other_files(path, warnings)
+        data = {"front_matter_yaml": page.front_matter, "executable_files": executable}
         name = page.name or path.absolute().parent.name
-        skill = Asset("skill", name, page.description, page.body or page.description, data=data)
+        skill = Asset("skill", name, page.description, page.body or page.description, data=data, files=files)
         return as_given(skill) if self.always_shown else skill
 
 
@@ -112,8 +112,8 @@ def _pages_under(root: Path, warnings: list[str]) -> Iterator[Path]:
                 yield path
 
 
-def _other_files(page: Path, warnings: list[str]) -> dict[str, Any]:
-    """A skill's files, as data for its asset. Hidden ones and links out of the skill may lead to secrets."""
+def _other_files(page: Path, warnings: list[str]) -> tuple[dict[str, bytes], list[str]]:
+    """A skill's files, and which are executable. Hidden ones and links out of the skill may lead to secrets."""
     homes = [page.parent.resolve(), page.resolve().parent]
     paths, left_out = {}, []
     for path in sorted(page.parent.rglob("*")):
@@ -135,10 +135,8 @@ def _other_files(page: Path, warnings: list[str]) -> dict[str, Any]:
         raise ConfigError(
             f"library: the files of {page.parent} are over {MOST_BYTES:,} bytes. Move the large ones out."
         )
-    return {
-        "skill_files": {name: base64.b64encode(path.read_bytes()).decode() for name, path in paths.items()},
-        "executable_files": [name for name, path in paths.items() if path.stat().st_mode & stat.S_IXUSR],
-    }
+    executable = [name for name, path in paths.items() if path.stat().st_mode & stat.S_IXUSR]
+    return {name: path.read_bytes() for name, path in paths.items()}, executable
 
 
 def _is_visible_in(folder: Path, path: Path) -> bool:
@@ -147,8 +145,8 @@ def _is_visible_in(folder: Path, path: Path) -> bool:
 
 
 def _with_file_reader(skill: Asset, others: dict[str, Asset]) -> list[Asset]:
-    """The skill and, if it has other text files, a tool that gives their text."""
-    files = {name: base64.b64decode(data) for name, data in skill.data.get("skill_files", {}).items()}
+    """A user's skill and, if it has other text files, a tool that gives their text to an agent outside the sandbox."""
+    files = skill.files if "executable_files" in skill.data else {}
     texts = {name: data.decode(errors="replace") for name, data in files.items() if b"\0" not in data}
     if not texts:
         return [skill]
@@ -195,13 +193,36 @@ def _exported(path: Path, record: _Record, known: Library, warnings: list[str]) 
         description = asset.description if page.description == summary(asset) else page.description
         data = asset.data | {"front_matter_yaml": page.front_matter}
         asset = evolve(asset, description=description, text=page.body, data=data)
-    if "skill_files" in asset.data:
-        asset = evolve(asset, data=asset.data | _other_files(path, warnings))
-    script = f"scripts/{asset.name}.py"
+    script = script_of(asset)
+    has_script = script in record.digests
+    if has_script:
+        places = {name: path.parent / exported_path(asset, name, has_script) for name in asset.files}
+        home = path.parent.resolve()
+        read = {
+            name: each.read_bytes() for name, each in places.items() if each.is_file() and _is_visible_in(home, each)
+        }
+        asset = evolve(asset, files=asset.files | read)
+    else:
+        asset = _with_files_beside(asset, path, warnings)
     if record.is_edited(path.parent, script):
         try:
-            new = make_tool(read_asset_file(path.parent / script), known, asset.name)
+            new = make_tool(without_added_imports(read_asset_file(path.parent / script)), known, asset.name)
         except Mistake as mistake:
             raise ConfigError(f"library: {path.parent / script} cannot be a tool: {mistake}.") from None
         asset = evolve(asset, code=new.code, uses=new.uses, data=asset.data | new.data)
+    for name in record.digests:
+        if name not in (PAGE, script) and record.is_edited(path.parent, name):
+            warnings.append(
+                f"The edit to {path.parent / name} is not read, as it is a copy. Edit that tool's own folder."
+            )
     return asset
+
+
+def _with_files_beside(asset: Asset, page: Path, warnings: list[str]) -> Asset:
+    """The asset with the files that are in its folder now. Its hidden ones, which are not read, stay as recorded."""
+    found, executable = _other_files(page, warnings)
+    kept = {name: data for name, data in asset.files.items() if name in found or name == PAGE or "/." in f"/{name}"}
+    data = {key: value for key, value in asset.data.items() if key != "skill_files"}
+    if "executable_files" in data or "skill_files" in asset.data:
+        data["executable_files"] = executable
+    return evolve(asset, files=kept | found, data=data)

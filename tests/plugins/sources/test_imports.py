@@ -103,6 +103,15 @@ def test_a_skills_page_is_shown_and_its_other_files_can_be_read():
     assert ".env" not in everything_in(agent.requests[0])
 
 
+def test_the_agent_is_told_where_a_skills_script_is_and_can_run_it(bubblewrap):
+    library = skill("---\nname: tidy\ndescription: Tidies.\n---\nRun scripts/tidy.py.")
+    skill("#!/usr/bin/env python3\nimport sys\nprint(sys.argv[1].strip())", "skills/tidy/scripts", "tidy.py")
+    agent = Scripted(default=fenced("final_answer(shell(\".skills/tidy/scripts/tidy.py ' a'\").strip('\\n'))"))
+    attempt = evosmith.solve("Tidy it.", model=agent, set={"library": [library], "sandbox": "bubblewrap"}, store=None)
+    assert (attempt.answer, attempt.files) == ("a", {})
+    assert "The files of tidy are in .skills/tidy/: scripts/tidy.py" in agent.requests[0].messages[0].content
+
+
 def test_published_skills_go_in_and_come_out_valid(cli):
     evosmith.run(config(library=[{"use": "skills", "folder": public_data("skills")}], scheduler="none"))
     assert [asset.name for asset in final_library()] == ["brand-guidelines", "internal-comms", "theme-factory"]

@@ -59,7 +59,7 @@ def test_a_file_that_is_left_behind_is_named(caplog):
     Path("skills/maps/notes.txt").write_text("Twice.")
     for name, target in {"out": "../../secret.txt", "hidden": ".env", "alias": "notes.txt"}.items():
         Path("skills/maps", name).symlink_to(target)
-    assert list(read("skills")["maps"].data["skill_files"]) == ["alias", "notes.txt"]
+    assert list(read("skills")["maps"].files) == ["alias", "notes.txt"]
     assert ".env, hidden, out" in caplog.text
 
 

@@ -1,13 +1,13 @@
 """What an exporter is, and the one for Agent Skills."""
 
-import ast
-import builtins
 import logging
 
 from attrs import frozen
 
 from evosmith import Asset, LearnerContext, Library, settle
-from evosmith_kit import Exporter, free_names, parse_python
+from evosmith_kit import Exporter
+from evosmith_kit.programs import statements
+from evosmith_kit.tooling.scopes import globals_bound, outside_names
 from evosmith_plugins.cli.folders import stays_inside
 from evosmith_plugins.interchange.skills import skill_files
 
@@ -38,6 +38,6 @@ def engine_names(library: Library, asset: Asset) -> list[str]:
     """What the asset's code takes from the engine, such as `task`, a toolkit's function or an MCP server."""
     if not asset.code:
         return []
-    parts = library.with_dependencies([asset])
-    needed = {name for part in parts for name in free_names(parse_python(part.code) or ast.Pass())}
-    return sorted(needed - set(dir(builtins)) - {part.name for part in parts})
+    parts = {part.name: statements(part.code) for part in library.with_dependencies([asset])}
+    defined = {name for body in parts.values() for name in globals_bound(*body)}
+    return sorted({name for body in parts.values() for name in outside_names(*body)} - defined)

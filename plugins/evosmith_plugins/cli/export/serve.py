@@ -25,6 +25,11 @@ _SEARCH = {
     "properties": {"query": {"type": "string"}, "k": {"type": "integer", "minimum": 1, "default": 5}},
     "required": ["query"],
 }
+_FILE = {
+    "type": "object",
+    "properties": {"skill": {"type": "string"}, "path": {"type": "string"}},
+    "required": ["skill", "path"],
+}
 
 
 @frozen
@@ -64,12 +69,26 @@ async def _serve(agent: Agent, args: Namespace) -> None:
         with agent.context() as ctx:
             hits = await ctx.search(query, kinds, k)
         shown = ("kind", "name", "description", "text", "examples")
-        return [{key: to_data(hit.asset)[key] for key in shown} for hit in hits]
+        return [
+            {key: to_data(getattr(hit.asset, key)) for key in shown} | {"files": [*hit.asset.files]} for hit in hits
+        ]
+
+    async def read_file(arguments: dict[str, Any]) -> str | dict[str, str]:
+        skill, path = agent.library.get(str(arguments.get("skill"))), str(arguments.get("path"))
+        if skill is None or path not in skill.files:
+            raise Mistake("Give a skill's name and one of its files, as the search lists them.")
+        try:
+            return skill.files[path].decode()
+        except UnicodeDecodeError:
+            return {"base64": to_data(skill.files[path])}
 
     async with agent:
         tools = [McpTool.of(tool, partial(call, tool)) for tool in callable_tools(agent.library)]
         about = "Finds the skills, lessons and worked examples that suit a task. Give the task's text as the query."
         tools.append(McpTool(identifier("search_skills", agent.library), about, _SEARCH, search))
+        if any(asset.files and not asset.code for asset in agent.library):
+            about = "Gives one of a skill's files: its text, or its bytes in base64."
+            tools.append(McpTool(identifier("read_skill_file", agent.library), about, _FILE, read_file))
         server = mcp_server(tools, "\n\n".join(asset.text for asset in agent.library.pinned if not asset.code))
         if not args.http:
             await over_stdio(server)
