@@ -29,6 +29,7 @@ pytest: .venv/has-all
 bench: .venv/has-all .peers/has-all
 	$(BIN)/python tests/benchmarks/overhead.py
 	$(BIN)/python tests/benchmarks/library.py
+	$(BIN)/python tests/benchmarks/folders.py
 	$(BIN)/python tests/benchmarks/learning.py .bench
 	$(BIN)/python tests/benchmarks/embedded.py .bench/bbh/0001-default $(OLLAMA)
 

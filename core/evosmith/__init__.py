@@ -32,6 +32,8 @@ from evosmith.spec.events import (
     RunStarted,
     StageStarted,
 )
+from evosmith.spec.files import File
+from evosmith.spec.folders import Folder
 from evosmith.spec.history import Decision, Epitaph, History, Outcome, Proposal, Round
 from evosmith.spec.hooks import Kind, Offer, hookimpl, hookspec
 from evosmith.spec.library import Asset, Bundle, Edit, Example, Hit, Library
@@ -61,6 +63,7 @@ from evosmith.spec.serialise import digest, to_data
 from evosmith.spec.traits import Traits, traits
 from evosmith.spec.values import (
     Attempt,
+    Container,
     Dataset,
     Estimate,
     HostCall,
@@ -95,6 +98,7 @@ __all__ = [
     "Comparison",
     "Config",
     "ConfigError",
+    "Container",
     "Context",
     "Dataset",
     "Decision",
@@ -106,6 +110,8 @@ __all__ = [
     "EvosmithError",
     "Example",
     "Executor",
+    "File",
+    "Folder",
     "Gate",
     "History",
     "Hit",

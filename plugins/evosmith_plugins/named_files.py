@@ -33,6 +33,15 @@ def named_files(command: Sequence[str]) -> list[Path]:
     return list(dict.fromkeys(files))
 
 
+def from_anywhere(command: Sequence[str]) -> list[str]:
+    """The command line, with the whole path of its program and of each file that it names."""
+    words = [str(Path(shutil.which(command[0]) or command[0]).absolute())]
+    for word in command[1:]:
+        file = _file_in(word)
+        words.append(f"{_split_option(word)[0]}{file.absolute()}" if file else word)
+    return words
+
+
 @frozen
 class PinnedCommand:
     """A command line with the content that its text files had at the start, for a program that starts many times."""

@@ -19,6 +19,7 @@ class Looped:
     """An executor with one worker, which it loses each time that the driver is about to send a batch in `losses`."""
 
     losses: tuple = ()
+    shared: Path | None = None
     sent: list = field(factory=list, init=False)
     _remote: Remote = field(default=None, init=False)
     _carrying: asyncio.Task = field(default=None, init=False)
@@ -37,7 +38,7 @@ class Looped:
                 self._remote.incoming(await worker.outgoing())
 
         while True:
-            returning = asyncio.ensure_future(back(worker := Worker()))
+            returning = asyncio.ensure_future(back(worker := Worker(self.shared)))
             try:
                 while True:
                     self.sent.append(await self._remote.outgoing())
@@ -73,6 +74,28 @@ def test_a_method_leaves_the_same_journal_also_when_workers_are_lost(preset):
     assert outcome(there | {"executor": executor}) == outcome(here := school(preset))
     assert len(there["model"].requests) == len(here["model"].requests)
     assert len(executor.sent) > 21
+
+
+def test_a_machine_gets_each_file_once_and_sends_back_what_the_agent_wrote():
+    data = b"the first bytes" + bytes(5_000_000)  # More than fits in one message.
+    Path("data").write_bytes(data)
+    Path("hidden").write_text("the judge's own")
+    rows = [{"q": f"Task {n}", "split": "test"} for n in range(2)]
+    keys = {
+        "preset": "baseline",
+        "tasks": {"rows": rows, "attach": ["data"], "judge_files": ["hidden"]},
+        "model": Scripted(default=fenced("open('out', 'wb').write(open('data', 'rb').read()[::-1])\nfinal_answer(1)")),
+        "sandbox": "unconfined",
+        "grader": {"use": "command", "command": "[ $(tail -c 3 out) = eht ] && [ -e hidden ]"},
+    }
+    executor = Looped(shared=Path("node").absolute())
+    neighbour = Worker(executor.shared)  # While it is there, the second run's worker finds the first one's files.
+    there = [outcome(keys | {"executor": executor}) for _ in range(2)]
+    asyncio.run(neighbour.close())
+    sent = b"".join(message for batch in executor.sent for message in batch)
+    assert (sent.count(b"the first bytes"), sent.count(b"the judge's own"), Path("node").exists()) == (1, 0, False)
+    assert there[0] == there[1] == outcome(keys)
+    assert there[0][1].after == 1
 
 
 def test_the_budget_holds_for_workers():

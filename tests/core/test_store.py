@@ -17,11 +17,11 @@ import evosmith
 from evosmith import ConfigError
 from evosmith.store.bloom import BloomFilter
 from evosmith.store.connecting import is_locked
-from evosmith.store.migrations import migrate
+from evosmith.store.migrations import FORMAT, migrate
 from support import ask_sql, config, final_library, inside, write_tasks
 
 FIXTURE = Path(__file__).parents[1] / "release/releases/0.1.0/project.tar.xz"
-ADD_A_COLUMN = {2: "ALTER TABLE attempts ADD COLUMN note TEXT DEFAULT 'none'"}
+ADD_A_COLUMN = {FORMAT + 1: "ALTER TABLE attempts ADD COLUMN note TEXT DEFAULT 'none'"}
 
 
 @pytest.fixture
@@ -43,12 +43,12 @@ def test_a_migration_keeps_every_row(format_1):
     with duckdb.connect(format_1, read_only=True) as db:
         assert db.execute("SELECT DISTINCT note FROM attempts").fetchall() == [("none",)]
         assert db.execute("FROM scores ORDER BY seq").fetchall() == [tuple(row.values()) for row in before]
-    assert stored_format(format_1) == 2
+    assert stored_format(format_1) == FORMAT + 1
 
 
 def test_a_migration_that_fails_changes_nothing(format_1):
     with pytest.raises(ConfigError, match="It is unchanged"):
-        migrate(format_1, ADD_A_COLUMN | {3: "ALTER TABLE absent ADD COLUMN x TEXT"})
+        migrate(format_1, ADD_A_COLUMN | {FORMAT + 2: "ALTER TABLE absent ADD COLUMN x TEXT"})
     assert (stored_format(format_1), [path.name for path in format_1.parent.iterdir()]) == (1, ["run.duckdb"])
 
 
@@ -56,14 +56,14 @@ def test_a_store_opens_after_a_kill_right_after_its_migration(format_1):
     code = "import os, pathlib; from evosmith.store.migrations import migrate\n"
     code += f"migrate(pathlib.Path({str(format_1)!r}), {ADD_A_COLUMN!r}); os.kill(os.getpid(), 9)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == -signal.SIGKILL
-    assert stored_format(format_1) == 2
+    assert stored_format(format_1) == FORMAT + 1
 
 
 @pytest.mark.parametrize("words", [["show", "0002"], ["resume", "0002"], ["report", "0002"]])
 def test_a_store_from_a_newer_version_is_refused_and_left_alone(format_1, cli, words):
     migrate(format_1, ADD_A_COLUMN)
     before, refused = format_1.read_bytes(), cli(*words)
-    assert (refused.code, "store format 2" in refused.err, "Upgrade" in refused.err) == (2, True, True)
+    assert (refused.code, f"store format {FORMAT + 1}" in refused.err, "Upgrade" in refused.err) == (2, True, True)
     assert format_1.read_bytes() == before
 
 

@@ -60,7 +60,7 @@ def test_after_a_time_out_the_tools_and_files_are_back():
     assert back.output == "2\n"
 
 
-def test_an_attempt_keeps_its_small_files_and_its_drafts():
+def test_an_attempt_keeps_its_files_and_its_drafts():
     class Writer:
         async def solve(self, ctx, task):
             ctx.draft(HALF)
@@ -71,7 +71,7 @@ def test_an_attempt_keeps_its_small_files_and_its_drafts():
 
     keys = {"planner": Writer(), "limits": evosmith.Limits(kept_file_bytes=100)}
     (result,) = inside(lambda ctx: ctx.evaluate(ctx.library, ctx.train), **keys)
-    assert (result.attempt.files, result.attempt.drafts) == ({"a": b"a"}, (HALF,))
+    assert (result.attempt.files, result.attempt.drafts) == ({"a": b"a", "b": b"b" * 999}, (HALF,))
 
 
 def test_the_first_answer_of_a_step_stands_even_if_its_exit_is_caught():

@@ -419,7 +419,7 @@ def test_attachments_in_another_folder_are_found_by_following_the_advice_and_hel
         load_tasks(tasks=name)
     first, second = load_tasks(tasks=name, set=advice(error.value)[0]).listed
     assert first.files == {"fees.csv": b"fee\n5"}
-    assert first.files["fees.csv"] is second.files["fees.csv"]
+    assert first.files.entries["fees.csv"] is second.files.entries["fees.csv"]
 
 
 @pytest.mark.parametrize(

@@ -137,13 +137,23 @@ class Forger:
 
 anything = trees(scalars, any_text)
 file_names = st.sampled_from(["a", "../a", "/a", "a/../../b", "", ".", "a\0"]) | any_text
+pieces = st.tuples(
+    file_names,
+    st.sampled_from(["file", "link", "folder", "deleted", "pipe"]),
+    st.just(0o644) | anything,
+    file_names,
+    st.none() | anything,
+    st.sampled_from(["aGk=", "A" * 2**21]) | anything,
+    st.booleans(),
+)
 messages = (
     st.fixed_dictionaries(
         {
             "nonce": st.just("NONCE"),
             "output": anything | st.just("x" * 500),
             "error": anything,
-            "files": st.dictionaries(file_names, st.sampled_from(["aGk=", "A" * 400]) | anything) | anything,
+            "files": st.lists(pieces | anything, max_size=3) | anything,
+            "more": st.booleans(),
         }
     )
     | st.fixed_dictionaries({"call": st.just("echo") | anything, "args": anything, "kwargs": st.just({}) | anything})
@@ -154,8 +164,9 @@ messages = (
 
 @given(st.lists(messages, max_size=4))
 def test_any_messages_from_a_guest_give_a_bounded_observation(lines):
-    link, limits = Forger(lines), Limits(output_chars=100, kept_file_bytes=200)
+    link, limits = Forger(lines), Limits(output_chars=100, disk_mb=1)
     seen = asyncio.run(GuestSession(link, limits, {"echo": lambda *args, **kwargs: [args, kwargs]}).run("pass"))
-    assert max(len(seen.output), len(seen.error or ""), sum(map(len, seen.files.values()))) <= 200
-    assert all(map(is_inside, seen.files))
+    assert max(len(seen.output), len(seen.error or "")) <= 500
+    assert (seen.files.size <= 2**20, seen.files.links_out()) == (True, [])
+    assert all(map(is_inside, seen.files.entries))
     assert (seen.ended, bool(digest(seen))) == (link.closed, True)

@@ -18,7 +18,7 @@ def long_task():
 
 
 def large_attachment():
-    return write_tasks([{"question": "Q", "answer": 1, "file": sparse("big.bin", 65 * 2**20)}])
+    return write_tasks([{"question": "Q", "answer": 1, "file": sparse("big.bin", 2**31 + 1)}])
 
 
 def deep_row(levels):
@@ -40,7 +40,7 @@ def packed_parquet():
     ("make", "message"),
     [
         (long_task, "over 10,000,000 characters"),
-        (large_attachment, "over 64 MB"),
+        (large_attachment, "over 2 GB"),
         (lambda: sparse("big.csv", 2**33), "over 256 MB"),
         (packed_file, "over 256 MB"),
         (packed_parquet, "unpacks to over 256 MB"),

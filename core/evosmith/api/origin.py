@@ -71,6 +71,10 @@ class Origin:
 def _entries(dataset: Dataset) -> dict[str, list[str]]:
     entries: dict[str, list[str]] = {}
     for task in sorted(dataset.listed, key=lambda task: (task.id, task.key)):
-        answers = dataset.references.get(task.key), dataset.alternatives.get(task.key)
+        answers = (
+            dataset.references.get(task.key),
+            dataset.alternatives.get(task.key),
+            dataset.judge_files.get(task.key),
+        )
         entries.setdefault(task.id, []).append(digest(task.key, answers))
     return entries

@@ -25,6 +25,7 @@ from evosmith.spec.concurrency import block_on, settle
 from evosmith.spec.errors import ConfigError
 from evosmith.spec.protocols import Learner
 from evosmith.spec.values import Attempt, Dataset
+from evosmith.store.blobs import BLOBS, Blobs
 from evosmith.store.reading import DATABASE, DEFAULT_STORE, find_run, open_run
 from evosmith.store.summary import Summary, summarise
 from evosmith.store.writing import Store, new_folder
@@ -143,6 +144,8 @@ def revisit(
                 raise ConfigError("An online run scores no final library, so it has none to revise.")
             copy = new_folder(Path(store), f"{folder.name.partition('-')[2]}-revised")
             shutil.copyfile(folder / DATABASE, copy / DATABASE)
+            blobs = Blobs(folder / BLOBS)
+            Blobs(copy / BLOBS).copy_from(blobs, list(blobs))
             with Store(copy) as written:
                 recording.set_pace(setup, written)
                 recording.take_up(setup, written)

@@ -25,8 +25,10 @@ from evosmith.spec.protocols import (
     Source,
     Toolkit,
 )
+from evosmith.spec.traits import traits
 from evosmith.spec.values import Dataset, Limits, Task, Usage
 
+_PAGE = 4096  # A file takes up whole pages.
 _positive = validators.optional(validators.gt(0))
 
 
@@ -105,6 +107,7 @@ class Config:
                 raise ConfigError(
                     f"tasks: {task.id} has over {MOST_TASK_CHARS:,} characters. Attach its data as a file."
                 )
+            self._check_room(task)
         online = self.protocol == "online"
         for split, needed in (("test", not online), ("train", online or self.scheduler is not None)):
             if needed and not dataset.splits[split]:
@@ -112,3 +115,17 @@ class Config:
                     f"tasks.split: the {split} split is empty, and the preset {self.preset!r} needs it. "
                     "Add tasks, or give it a share, as in split = { train = 0.4, validation = 0.2, test = 0.4 }."
                 )
+
+    def _check_room(self, task: Task) -> None:
+        """Whether the sandbox can hold the task."""
+        if task.container and not hasattr(self.sandbox, "open_in"):
+            raise ConfigError(f'sandbox: {task.id} has a container of its own. Set sandbox = "podman".')
+        planner = traits(self.planner)
+        if task.container and planner.is_outside:
+            raise ConfigError(f"planner: {task.id} has a container of its own, where an outside agent cannot work.")
+        needed = sum(-(-file.size // _PAGE) for file in task.files.entries.values()) * _PAGE / 2**20
+        if planner.runs_code and not planner.is_outside and needed > self.limits.disk_mb:
+            raise ConfigError(
+                f"limits.disk_mb: the files of {task.id} take {needed:,.0f} MB, and a sandbox has room for "
+                f"{self.limits.disk_mb:,}. Raise that limit, or attach less."
+            )

@@ -1,7 +1,7 @@
 """`ctx` for a component that works on one task: models, sandboxes and the library, but no answers."""
 
 from collections import Counter
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from random import Random
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -15,11 +15,12 @@ from evosmith.engine.trimming import trimmed
 from evosmith.engine.workspace import Workspace
 from evosmith.spec.concurrency import settle
 from evosmith.spec.errors import ConfigError, EvosmithError
+from evosmith.spec.folders import Folder
 from evosmith.spec.library import Asset, Hit, Library
 from evosmith.spec.protocols import HostFunctions, Model
 from evosmith.spec.serialise import digest
 from evosmith.spec.traits import traits
-from evosmith.spec.values import Message, Reply, Request, Step, Task, ToolSpec
+from evosmith.spec.values import Limits, Message, Reply, Request, Step, Task, ToolSpec
 
 if TYPE_CHECKING:
     from evosmith.engine.engine import Engine
@@ -202,10 +203,19 @@ class AgentContext:
         toolkits = [*self.config.toolkits, *self.config.host_sources]
         return {name: f for toolkit in toolkits for name, f in toolkit.functions(self, task).items()}
 
-    def workspace(self, task: Task, tools: Iterable[Asset] = (), functions: HostFunctions | None = None) -> Workspace:
-        """A sandbox that holds the task's text and files and the toolkits' functions, for `async with`."""
+    def workspace(
+        self,
+        task: Task,
+        tools: Iterable[Asset] = (),
+        functions: HostFunctions | None = None,
+        limits: Limits | None = None,
+    ) -> Workspace:
+        """A sandbox that holds the task's text and files and the toolkits' functions, for `async with`.
+
+        `limits` take the place of the run's.
+        """
         offered = {**self.functions(task), **(functions or {})}
-        workspace = Workspace(self, task.prompt, task.files, offered)
+        workspace = Workspace(self, task, offered, limits or self.config.limits)
         workspace.define(tools)
         return workspace
 
@@ -233,6 +243,10 @@ class AgentContext:
     def record(self, step: Step) -> None:
         """Adds a step that the engine could not observe, such as an outside agent's own account."""
         self._trace.begin_step().step = step
+
+    def record_files(self, changes: Mapping[str, bytes]) -> None:
+        """Adds changes to the task's files that were made outside a sandbox, as `Folder.changes_in` gives them."""
+        self._trace.begin_step().files = Folder(changes)
 
     def draft(self, asset: Asset) -> None:
         """Keeps an asset with this attempt, for a learner to propose."""

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from copy import deepcopy
-from functools import partial
+from functools import partial, reduce
 from itertools import count
+from operator import or_
 from typing import TYPE_CHECKING
 
 from attrs import evolve
@@ -15,6 +16,7 @@ from evosmith.engine.workspace import Diverged
 from evosmith.spec.concurrency import settle, without_blocking
 from evosmith.spec.errors import Mistake, Outage, Stopped
 from evosmith.spec.events import AttemptJudged, StageStarted
+from evosmith.spec.folders import Folder
 from evosmith.spec.library import Library
 from evosmith.spec.protocols import Judge
 from evosmith.spec.traits import traits
@@ -113,7 +115,7 @@ async def _attempt(ctx: AgentContext, task: Task, restarts: int) -> Attempt:
         shown=tuple(dict.fromkeys(name for part in parts for name in part.shown)),
         called=tuple(dict.fromkeys(name for part in parts for name in part.called)),
         drafts=tuple(draft for part in parts for draft in part.drafts),
-        files=_capped({n: data for part in parts for n, data in part.files.items()}, ctx.config.limits.kept_file_bytes),
+        files=reduce(or_, (part.files for part in parts), Folder()),
         error=error,
         fault=fault,
         host_calls=tuple(call for part in parts for call in part.host_calls),
@@ -151,13 +153,3 @@ async def _decide(ctx: "LearnerContext", by: Judge, task: Task, tried: Attempt) 
         verdicts.append(verdict)
     unscored = [verdict for verdict in verdicts if verdict.score is None]  # One of those might have been the best.
     return unscored[0] if unscored else max(verdicts, key=lambda verdict: verdict.score or 0)
-
-
-def _capped(files: dict[str, bytes], room: int) -> dict[str, bytes]:
-    """The smallest files, while they fit."""
-    kept = {}
-    for name, data in sorted(files.items(), key=lambda item: len(item[1])):
-        room -= len(data)
-        if room >= 0:
-            kept[name] = data
-    return kept

@@ -12,6 +12,7 @@ from attrs import define, field
 
 from evosmith.spec.serialise import digest, from_json, to_data, to_json
 from evosmith.spec.values import Reply
+from evosmith.store.blobs import named_in
 from evosmith.store.writing import Store
 
 T = TypeVar("T")
@@ -53,10 +54,10 @@ class Journal:
                 if kind != "verdict" and (copied := self._copy(key)):
                     response, seconds = copied
                     if on_copy:
-                        await on_copy(from_json(response, returns))
+                        await on_copy(from_json(response, returns, self._store._blobs))
                 else:
                     started = time.monotonic()
-                    response = to_json(await do())
+                    response = to_json(await do(), self._store._blobs)
                     seconds = time.monotonic() - started
                 self._store.put("effects", key, kind, place, to_json(request), response, seconds)
                 if kind not in _FREE:
@@ -65,7 +66,7 @@ class Journal:
                     self._store.commit()
                 self._store.publish(only_if_due=True)
         # The first caller also gets the stored form, so that a replay cannot differ from it.
-        return from_json(response, returns)
+        return from_json(response, returns, self._store._blobs)
 
     def add_failed_call(self, place: str, request: object, charged: Reply) -> None:
         """It counts in the run's cost like any call, but its key is random, so it is never replayed."""
@@ -74,8 +75,11 @@ class Journal:
         self._store.commit()
 
     def _copy(self, key: str) -> tuple[str, float | None] | None:
-        found = (sibling.effect(key) for sibling in self._siblings if sibling is not self._store)
-        return next(filter(None, found), None)
+        for sibling in self._siblings:
+            if sibling is not self._store and (effect := sibling.effect(key)):
+                self._store._blobs.copy_from(sibling._blobs, named_in(effect[0]))
+                return effect
+        return None
 
     def has(self, kind: str, place: str, request: object) -> bool:
         return self._store.response(digest(kind, place, request)) is not None
@@ -104,11 +108,12 @@ class Journal:
             fresh = {key: copied[0] for key in missing if (copied := self._copy(key))}
             started = time.monotonic()
             if new := [key for key in missing if key not in fresh]:
-                fresh |= zip(new, map(to_json, await do([missing[key] for key in new])), strict=True)
+                values = await do([missing[key] for key in new])
+                fresh |= zip(new, [to_json(value, self._store._blobs) for value in values], strict=True)
             for key, request in missing.items():
                 responses[key] = fresh[key]
                 self._store.put("effects", key, kind, "", to_json(request), fresh[key], None)
             if time.monotonic() - started > _QUICK:
                 self._store.commit()
             self._store.publish(only_if_due=True)
-        return [from_json(responses[key], returns) for key in keys]
+        return [from_json(responses[key], returns, self._store._blobs) for key in keys]

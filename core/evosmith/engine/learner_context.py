@@ -11,6 +11,7 @@ from evosmith.engine import evaluation, review
 from evosmith.engine.agent_context import AgentContext
 from evosmith.engine.trace import Trace
 from evosmith.spec.errors import EvosmithError
+from evosmith.spec.folders import Folder
 from evosmith.spec.history import Decision, History, Proposal
 from evosmith.spec.library import Bundle, Library
 from evosmith.spec.values import Attempt, Result, Task, Verdict
@@ -51,6 +52,12 @@ class LearnerContext(AgentContext):
         if self.config.protocol == "online" and task.key not in self.history.seen:
             raise EvosmithError(f"ctx.reference: under the online protocol, {task.id} must be scored first.")
         return self._engine.dataset.references.get(task.key)
+
+    def judge_files(self, task: Task) -> Folder:
+        """For a judge: the files that come with a task and that its agent never sees, such as its tests."""
+        if self.role != "judge":
+            raise EvosmithError("ctx.judge_files is open only to a judge.")
+        return Folder(self._engine.dataset.judge_files.get(task.key, {}))
 
     def attempt(self, attempt_id: str) -> Attempt:
         """An attempt that the history names, with its trajectory."""

@@ -7,6 +7,7 @@ from contextvars import ContextVar
 
 from attrs import define, evolve, field
 
+from evosmith.spec.folders import Folder
 from evosmith.spec.library import Asset
 from evosmith.spec.values import HostCall, Step
 
@@ -26,7 +27,7 @@ class Trace:
     called: list[str] = field(factory=list)
     host_calls: list[HostCall] = field(factory=list)
     drafts: list[Asset] = field(factory=list)
-    files: dict[str, bytes] = field(factory=dict)
+    files: Folder = field(factory=Folder)
     _branches: list["Trace"] = field(factory=list)
     _path: tuple[int, ...] = ()
     _time: tuple[int, ...] = ()
@@ -48,7 +49,7 @@ class Trace:
         """The steps stay, as they were paid for. What they called, drafted and wrote no longer counts."""
         for part in self:
             part.step = part.step and evolve(part.step, abandoned=True)
-            part.called, part.host_calls, part.drafts, part.files = [], [], [], {}
+            part.called, part.host_calls, part.drafts, part.files = [], [], [], Folder()
 
     def __iter__(self) -> Iterator["Trace"]:
         parts = [self, *(part for branch in self._branches for part in branch)]

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self
@@ -16,7 +16,7 @@ from evosmith.spec.errors import Mistake
 from evosmith.spec.library import Asset
 from evosmith.spec.protocols import HostFunctions, Session
 from evosmith.spec.serialise import digest
-from evosmith.spec.values import HostCall, Observation, Step
+from evosmith.spec.values import HostCall, Limits, Observation, Step, Task
 
 if TYPE_CHECKING:
     from evosmith.engine.agent_context import AgentContext
@@ -51,9 +51,9 @@ class Workspace:
     started and brought up to date by running the earlier steps again.
     """
 
-    def __init__(self, ctx: "AgentContext", prompt: str, files: Mapping[str, bytes], functions: HostFunctions) -> None:
-        self._ctx = ctx
-        self._files = dict(files)
+    def __init__(self, ctx: "AgentContext", task: Task, functions: HostFunctions, limits: Limits) -> None:
+        self._ctx, self._container, self._limits = ctx, task.container, limits
+        self._files, prompt = task.files, task.prompt
         self._offered = functions
         self._functions: HostFunctions = {name: partial(self._call_host, name) for name in functions}
         self._own: HostFunctions = {"_host_answer": self._answered, "_host_called": self._called}
@@ -61,13 +61,15 @@ class Workspace:
         self._defined: dict[str, Asset] = {}
         # Code that the interpreter has yet to catch up on, with what the journal says that it did.
         self._behind: list[tuple[str, Observation | None]] = [(code, None) for code in self._setup]
-        self._opening_files = dict(files)
+        self._opening_files = task.files
         setting = [ctx.identity(part) for part in (ctx.config.sandbox, *ctx.config.toolkits, *ctx.config.host_sources)]
         if code := ctx._engine.identities.code_behind(functions.values()):
             setting.append(code)
         if ctx._restarts:
             setting.append(f"restart {ctx._restarts}")
-        self._state = digest(setting, ctx.config.limits, prompt, self._files, list(functions))
+        if task.container:
+            setting.append(digest(task.container))
+        self._state = digest(setting, limits, prompt, self._files, list(functions))
         self._session: Session | None = None
         self._answer: str | None = None
         self._calls: list[str] = []
@@ -116,22 +118,20 @@ class Workspace:
         if seen.ended:  # The next step gets a new interpreter: the tools and files, but no variables.
             await self._close()
             self._owed += [call for _, recorded in self._behind if recorded for call in recorded.host_calls]
-            self._behind, self._opening_files = [(step, None) for step in self._setup], dict(self._files)
+            self._behind, self._opening_files = [(step, None) for step in self._setup], self._files
         trace.step = Step("code", code, seen.output, seen.error)
         trace.called, trace.host_calls, trace.files = list(seen.called), list(seen.host_calls), seen.files
         return seen
 
     async def _catch_up(self) -> Observation | None:
         """Brings an interpreter up to date. Returns what went wrong, if that cannot be done."""
-        config = self._ctx.config
         if self._session is None:
             while self._owed:  # What is on the host outlives an interpreter, so it must catch up as well.
                 call = self._owed.pop(0)
                 self._forget_calls()
                 with suppress(Exception):
                     await self._call_host(call.name, *call.args, **call.kwargs)
-            functions = {**self._functions, **self._own}
-            self._session = await settle(config.sandbox.open(self._opening_files, config.limits, functions))
+            self._session = await self._open()
         earlier, self._behind = self._behind, []
         for step, recorded in earlier:
             self._forget_calls()
@@ -144,6 +144,12 @@ class Workspace:
             if is_different and self._ctx._may_restart:
                 return Observation(diverged=True)
         return None
+
+    async def _open(self) -> Session:
+        sandbox: Any = self._ctx.config.sandbox
+        start = partial(sandbox.open_in, self._container) if self._container else sandbox.open
+        session: Session = await settle(start(self._opening_files, self._limits, {**self._functions, **self._own}))
+        return session
 
     async def _execute(self, code: str) -> Observation:
         assert self._session

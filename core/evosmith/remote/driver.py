@@ -1,6 +1,7 @@
 """The driver's end. It calls the models and writes the journal, so budgets and rate limits hold for all workers."""
 
 import asyncio
+import json
 from collections.abc import Awaitable, Callable
 from functools import partial
 from itertools import count
@@ -9,9 +10,11 @@ from typing import TYPE_CHECKING, Any
 from attrs import define, field
 
 from evosmith.engine.engine import Engine
+from evosmith.remote import files
 from evosmith.remote.channel import Channel
 from evosmith.remote.payload import Payload
 from evosmith.spec.library import Library
+from evosmith.spec.serialise import from_json, to_json
 from evosmith.spec.values import Attempt, Reply, Request, Task
 
 if TYPE_CHECKING:
@@ -35,7 +38,12 @@ class Remote(Channel):
     """
 
     def __init__(self) -> None:
-        services: dict[str, Any] = {"complete": self._complete, "once": self._once, "once_each": self._once_each}
+        services: dict[str, Any] = {
+            "complete": self._complete,
+            "once": self._once,
+            "once_each": self._once_each,
+            "pieces": self._pieces,
+        }
         super().__init__({name: partial(self._serve, service) for name, service in services.items()})
         self._jobs: dict[int, _Job] = {}
         self._job_numbers = count()
@@ -51,8 +59,11 @@ class Remote(Channel):
         job = self._jobs[number] = _Job(ctx._engine)
         try:
             setting = (ctx.seed, ctx.notes, ctx.stage, ctx.sample)
-            tried: Attempt = await self._call("attempt", number, run, self._changes_in(ctx.library), setting, task)
-            return tried
+            blobs = ctx._engine.store._blobs
+            given = to_json(task, blobs)
+            tried = await self._call("attempt", number, run, self._changes_in(ctx.library), setting, given)
+            await files.fetch(blobs, tried, partial(self._call, "pieces"))
+            return from_json(tried, Attempt, blobs)
         finally:
             del self._jobs[number]
             if not self.is_lost:  # A lost worker's calls are already paid for.
@@ -99,14 +110,23 @@ class Remote(Channel):
         model = engine.config.model if name is None else engine.config.models[name]
         return await engine.complete(model, role, request, place, record)
 
+    async def _pieces(self, engine: Engine, names: list[str], offset: int) -> list[files.Piece]:
+        return files.pieces(engine.store._blobs, names, offset)
+
+    async def _do(self, engine: Engine, callback: int, *arguments: object) -> Any:
+        """Has the worker do what the journal lacks. The files that it made are here before that is recorded."""
+        stored = await self._call("do", callback, *arguments)
+        await files.fetch(engine.store._blobs, stored, partial(self._call, "pieces"))
+        return json.loads(stored)
+
     async def _once(self, engine: Engine, callback: int, kind: str, place: str, request: object) -> object:
-        return await engine.journal.once(kind, place, request, _JSON, partial(self._call, "do", callback))
+        return await engine.journal.once(kind, place, request, _JSON, partial(self._do, engine, callback))
 
     async def _once_each(
         self, engine: Engine, callback: int, kind: str, code: str, requests: list[object]
     ) -> list[object]:
         async def do(missing: list[object]) -> Any:
-            return await self._call("do", callback, [places[id(request)] for request in missing])
+            return await self._do(engine, callback, [places[id(request)] for request in missing])
 
         places = {id(request): place for place, request in enumerate(requests)}
         return await engine.journal.once_each(kind, code, requests, _JSON, do)

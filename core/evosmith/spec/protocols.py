@@ -58,7 +58,11 @@ class Session(Protocol):
 
 
 class Sandbox(Protocol):
-    """Runs code that nobody has read. One that gives no protection says so, with `confines = False`."""
+    """Runs code that nobody has read. One that gives no protection says so, with `confines = False`.
+
+    The engine's `files` are a `Folder`. One that can run a task in its own `Container` has
+    `open_in(container, files, limits, functions)`.
+    """
 
     @property
     def description(self) -> str:

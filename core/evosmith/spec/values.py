@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from attrs import evolve, field, frozen, validators
 
+from evosmith.spec.folders import Folder, as_folder
 from evosmith.spec.library import Asset
 from evosmith.spec.serialise import digest
 
@@ -62,18 +63,35 @@ class Message:
 
 
 @frozen
+class Container:
+    """A task's own machine. `context` holds a `Dockerfile` and what that needs.
+
+    `workdir` and `variables` are set over the image's. `memory_mb` and `disk_mb` raise the run's limits.
+    """
+
+    context: Folder = field(converter=as_folder, repr=False)
+    workdir: str = ""
+    variables: dict[str, str] = field(factory=dict)
+    network: bool = False
+    memory_mb: int = 0
+    disk_mb: int = 0
+
+
+@frozen
 class Task:
     """What the agent is asked. The reference answer travels apart, in the `Dataset`.
 
-    In a conversation, `turns` are the earlier messages, and `prompt` is the user's last.
+    In a conversation, `turns` are the earlier messages, and `prompt` is the user's last. With a `container`, the
+    names in the task's `files`, and in an attempt's, start at its root and not at the working folder.
     """
 
     id: str
     prompt: str
-    files: dict[str, bytes] = field(factory=dict, repr=False)
+    files: Folder = field(factory=Folder, converter=as_folder, repr=False)
     category: str = ""
     metadata: dict[str, Any] = field(factory=dict)
     turns: tuple[Message, ...] = ()
+    container: Container | None = None
 
     @property
     def transcript(self) -> str:
@@ -100,6 +118,7 @@ class Dataset:
 
     `order` holds the keys as their source had them, if that is known. `alternatives` holds further right answers:
     an attempt is judged against each, and gets the best score. `notes` tell the user how the tasks were read.
+    `judge_files` are those of a task's files that only a judge may see, such as its tests.
     """
 
     train: tuple[Task, ...] = ()
@@ -109,6 +128,7 @@ class Dataset:
     order: tuple[str, ...] = field(default=(), repr=False)
     alternatives: dict[str, tuple[str, ...]] = field(factory=dict, repr=False)
     notes: tuple[str, ...] = field(default=(), repr=False, eq=False)
+    judge_files: dict[str, Folder] = field(factory=dict, repr=False)
 
     @property
     def listed(self) -> list[Task]:
@@ -195,7 +215,10 @@ class Reply:
 
 @frozen
 class Limits:
-    """What code may use in a sandbox. `seconds` and `output_chars` count for each step."""
+    """What code may use in a sandbox. `seconds` and `output_chars` count for each step.
+
+    No built-in sandbox uses `kept_file_bytes`: all that fits in `disk_mb` is kept.
+    """
 
     seconds: float = field(default=30.0, validator=validators.gt(0))
     memory_mb: int = field(default=2048, validator=validators.ge(64))
@@ -222,14 +245,14 @@ class HostCall:
 class Observation:
     """What one run of code did.
 
-    `files` are those it made or changed. `ended` says that the interpreter did not survive. The
+    `files` are those it made, changed or deleted. `ended` says that the interpreter did not survive. The
     workspace, not the sandbox, fills in `answer`, `called`, `host_calls` and `diverged`, which says that
     the code was not run, because earlier steps did something else when they were run again.
     """
 
     output: str = ""
     error: str | None = None
-    files: dict[str, bytes] = field(factory=dict, repr=False)
+    files: Folder = field(factory=Folder, converter=as_folder, repr=False)
     ended: bool = False
     answer: str | None = None
     called: tuple[str, ...] = ()
@@ -255,7 +278,10 @@ class Step:
 
 @frozen
 class Attempt:
-    """One try at one task. `error` is the agent's own failure, and `fault` an outage."""
+    """One try at one task. `error` is the agent's own failure, and `fault` an outage.
+
+    `files` are the agent's changes to the task's: `task.files | attempt.files` is what it left.
+    """
 
     task: str
     answer: str | None
@@ -265,7 +291,7 @@ class Attempt:
     shown: tuple[str, ...] = ()
     called: tuple[str, ...] = ()
     drafts: tuple[Asset, ...] = ()
-    files: dict[str, bytes] = field(factory=dict, repr=False)
+    files: Folder = field(factory=Folder, converter=as_folder, repr=False)
     error: str | None = None
     fault: str | None = None
     host_calls: tuple[HostCall, ...] = ()

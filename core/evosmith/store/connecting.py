@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from evosmith.spec.errors import ConfigError
-from evosmith.store.migrations import FORMAT, migrate
+from evosmith.store.migrations import FORMAT, migrate, reads_as_it_is
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -29,7 +29,7 @@ def connect(path: Path, *, read_only: bool) -> "DuckDBPyConnection":
     except (duckdb.CatalogException, ValueError):
         db.close()
         raise ConfigError(f"The run {path.parent.name} cannot be opened: {path} is not a run's store.") from None
-    if version == FORMAT:
+    if version == FORMAT or (version < FORMAT and read_only and reads_as_it_is(version)):
         return db
     db.close()
     require_known(version, f"The run {path.parent.name}")

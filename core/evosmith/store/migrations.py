@@ -6,10 +6,18 @@ from pathlib import Path
 
 from evosmith.spec.errors import ConfigError
 
-STEPS: Mapping[int, str] = {}
-"""For each format after the first, the SQL that makes it from the one before."""
+STEPS: Mapping[int, str] = {
+    # Files are kept beside the database. Those that a store already holds in its rows stay there, with their keys.
+    2: "",
+}
+"""For each format after the first, the SQL that makes it from the one before. It is empty if no row must change."""
 
 FORMAT = 1 + len(STEPS)
+
+
+def reads_as_it_is(version: int) -> bool:
+    """Whether a store of an older format needs its migration only in order to be written."""
+    return not any(sql for step, sql in STEPS.items() if step > version)
 
 
 def migrate(path: Path, steps: Mapping[int, str] = STEPS) -> None:

@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from evosmith.spec.errors import ConfigError, nearest
+from evosmith.spec.folders import Folder
 from evosmith.spec.history import History, Round
 from evosmith.spec.library import Asset, Library
 from evosmith.spec.serialise import from_json
 from evosmith.spec.values import Attempt, Dataset, Task, Usage
+from evosmith.store.blobs import BLOBS, Blobs
 from evosmith.store.connecting import connect, is_locked
 from evosmith.store.moves import Move
 from evosmith.store.snapshot import Snapshot
@@ -100,6 +102,7 @@ class Archive:
     def __init__(self, folder: Path, db: "DuckDBPyConnection", *, live: bool) -> None:
         self.name = folder.name
         self._folder, self._db, self._live = folder, db, live
+        self._blobs = Blobs(folder / BLOBS)
         self._facts: dict[str, str] = {}  # The JSON of those that have been read.
 
     def __enter__(self) -> Self:
@@ -180,17 +183,20 @@ class Archive:
         splits: dict[str, list[Task]] = {"train": [], "validation": [], "test": []}
         references = {}
         for row in self.sql("SELECT split, reference, value FROM tasks ORDER BY seq"):
-            task = from_json(row["value"], Task)
+            task = from_json(row["value"], Task, self._blobs)
             splits[row["split"]].append(task)
             if row["reference"] is not None:
                 references[task.key] = row["reference"]
         train, validation, test = map(tuple, splits.values())
         alternatives = {key: tuple(answers) for key, answers in (self.fact("alternatives") or {}).items()}
-        return Dataset(train, validation, test, references, alternatives=alternatives)
+        return Dataset(train, validation, test, references, alternatives=alternatives, judge_files=self._judge_files())
+
+    def _judge_files(self) -> dict[str, Folder]:
+        return from_json(json.dumps(self.fact("judge_files") or {}), dict[str, Folder], self._blobs)
 
     def attempt(self, attempt_id: str) -> Attempt:
         (row,) = self.sql("SELECT value FROM attempts WHERE key = ?", [attempt_id])
-        return from_json(row["value"], Attempt)
+        return from_json(row["value"], Attempt, self._blobs)
 
     def history(self, seed: int | None = None) -> History:
         """A seed's closed rounds and libraries: by default the first seed's."""

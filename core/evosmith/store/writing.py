@@ -11,6 +11,7 @@ from evosmith.spec.errors import ConfigError, Stopped
 from evosmith.spec.history import Round
 from evosmith.spec.serialise import digest, to_json
 from evosmith.spec.values import Dataset, Result
+from evosmith.store.blobs import Blobs
 from evosmith.store.bloom import BloomFilter
 from evosmith.store.connecting import SCHEMA, TABLES, connect, is_locked
 from evosmith.store.migrations import FORMAT
@@ -66,6 +67,8 @@ class Store(Archive):
 
     def __init__(self, folder: Path | None, *, is_new: bool = False) -> None:
         super().__init__(folder or Path(), _for_writing(folder, is_new=is_new), live=True)
+        if folder is None:
+            self._blobs = Blobs(None)
         self._failure: Stopped | None = None
         self._waiting: dict[str, dict[str, list[object]]] = {}  # By table and key.
         self._written = BloomFilter()
@@ -131,12 +134,17 @@ class Store(Archive):
         return False
 
     def _add_tasks(self, dataset: Dataset) -> None:
+        waiting = 0
         for split, tasks in dataset.splits.items():
             for task in tasks:
                 reference = dataset.references.get(task.key)
-                self.put("tasks", task.key, split, task.id, task.category, task.prompt, reference, to_json(task))
-                if self._seq % ROWS_AT_ONCE == 0:
+                value = to_json(task, self._blobs)
+                self.put("tasks", task.key, split, task.id, task.category, task.prompt, reference, value)
+                waiting += len(value)
+                if self._seq % ROWS_AT_ONCE == 0 or waiting > KEPT_BLOCK_BYTES:
                     self.flush()
+                    waiting = 0
+        self.put("facts", "judge_files", to_json(dataset.judge_files, self._blobs))
 
     def record(self, **facts: object) -> None:
         for name, value in facts.items():
@@ -145,7 +153,7 @@ class Store(Archive):
 
     def add_result(self, seed: int, round_number: int, stages: Sequence[str], library: str, result: Result) -> None:
         attempt, verdict = result.attempt, result.verdict
-        self.put("attempts", attempt.id, attempt.task, attempt.answer, attempt.error, to_json(attempt))
+        self.put("attempts", attempt.id, attempt.task, attempt.answer, attempt.error, to_json(attempt, self._blobs))
         for stage in stages:
             use = (seed, round_number, stage, library, attempt.task)
             # A test, which has no round, can be taken again. Its new result then replaces the old.

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from attrs import evolve, frozen
 
-from evosmith import AgentContext, Asset, Example, Mistake, Task
+from evosmith import AgentContext, Asset, Example, File, Folder, Mistake, Task
 from evosmith_kit.agent.briefing import opening_messages
 from evosmith_kit.dialogue.answers import stated_answer
 from evosmith_kit.dialogue.fitting import describe_task, prompt_limit
@@ -31,7 +31,7 @@ class Direct:
         limit = prompt_limit(ctx, role)
         readable = [_as_prose(asset) for asset in assets]
         images = images_of(task)
-        texts = {name: await _as_text(ctx, name, data) for name, data in task.files.items() if name not in images}
+        texts = Folder({name: await _as_text(ctx, task, name) for name in task.files if name not in images})
         with_texts = describe_task(evolve(task, files=texts, turns=()), limit // max(len(texts), 1))
         inline = evolve(task, files=images, prompt=with_texts)
         messages = opening_messages(render(self.prompt), readable, inline, limit, _as_reply)
@@ -50,12 +50,12 @@ def _as_reply(example: Example) -> str:
     return f"Final answer: {example.answer}"
 
 
-async def _as_text(ctx: AgentContext, name: str, data: bytes) -> bytes:
+async def _as_text(ctx: AgentContext, task: Task, name: str) -> bytes | File:
     """A document's text, or why there is none. Any other file stays as it is."""
     if suffix_of(name) not in DOCUMENTS:
-        return data
+        return task.files.entries[name]
     try:
-        text = await read_document(ctx, name, data)
+        text = await read_document(ctx, name, task.files[name])
     except Mistake as mistake:
         text = str(mistake)
     return text.replace("\0", "?").replace("\ufffd", "?").encode()  # One lost glyph must not make it look binary.

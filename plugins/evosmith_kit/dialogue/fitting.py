@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from attrs import evolve
 
 from evosmith import AgentContext, Asset, Message, Task, ToolSpec
+from evosmith_kit.dialogue.previews import name_and_size, outline, preview
 
 # Fewer than prose has, because code and data take more tokens, and a tokeniser is not always at hand.
 BYTES_PER_TOKEN = 3
@@ -46,17 +47,16 @@ def describe_task(task: Task, chars: int = 300) -> str:
 
 
 def describe_files(task: Task, chars: int = 300) -> str:
-    """The start of each of a task's text files. Of a binary file, or of many files, only the name and size."""
+    """The start of each of a task's text files, and a database's schema. Of many files, only names and sizes."""
+    names = list(task.files)
+    if len(names) > MOST_FILES and any("/" in name for name in names):
+        return outline(names, 2 * MOST_FILES)
     parts = []
-    for name, data in list(task.files.items())[:MOST_FILES]:
-        start = data[:chars].decode(errors="replace")
-        binary = "\0" in start or "\ufffd" in start[:-3] or start.startswith("%PDF-")
-        if binary or len(task.files) > MOST_PREVIEWS:
-            parts.append(f"File {name} ({len(data):,} bytes).")
-        else:
-            parts.append(f"File {name}:\n{start.rstrip()}{'...' if len(data) > chars else ''}")
-    if len(task.files) > MOST_FILES:
-        parts.append(f"There are {len(task.files) - MOST_FILES} more files.")
+    for name in names[:MOST_FILES]:
+        file = task.files.entries[name]
+        parts.append(preview(name, file, chars) if len(names) <= MOST_PREVIEWS else name_and_size(name, file))
+    if len(names) > MOST_FILES:
+        parts.append(f"There are {len(names) - MOST_FILES} more files.")
     return "\n\n".join(parts)
 
 

@@ -14,7 +14,7 @@ _MOST_PNG_BYTES = 2**20
 
 
 def images_of(task: Task) -> dict[str, bytes]:
-    return {name: data for name, data in task.files.items() if suffix_of(name) in IMAGES}
+    return {name: task.files[name] for name in task.files if suffix_of(name) in IMAGES}
 
 
 @lru_cache(maxsize=64)  # Every step of a conversation sends its images again.

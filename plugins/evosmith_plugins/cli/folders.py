@@ -8,6 +8,11 @@ from evosmith import ConfigError, EvosmithError
 from evosmith_plugins.interchange.skills import Executable
 
 
+def first_few(names: list[str], most: int = 20) -> list[str]:
+    """The names of a task's files, for a reader. A repository has too many to show."""
+    return names if len(names) <= most else [*names[:most], f"and {len(names) - most:,} more"]
+
+
 def stays_inside(name: str) -> bool:
     path = PurePosixPath(name)
     return bool(path.parts) and not path.is_absolute() and ".." not in path.parts and not set(name) & set("\0\\")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from textwrap import indent
 
 from evosmith import Dataset, Task
+from evosmith_plugins.cli.folders import first_few
 
 MOST_SHOWN_CHARS = 1500
 
@@ -21,7 +22,7 @@ def preview_task(task: Task, notes: Sequence[str]) -> str:
         text = f"{_shortened(earlier)}\n[user] {text}"
     lines = [f"The model gets the task {task.id} as:", indent(text, "  | ", lambda _: True)]
     if task.files:
-        lines.append(f"Its files are {', '.join(task.files)}.")
+        lines.append(f"Its files are {', '.join(first_few(list(task.files)))}.")
     return "\n".join([*lines, *notes])
 
 

@@ -3,6 +3,8 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from tempfile import gettempdir
 from typing import Any
 
 from evosmith import Remote, Worker, together
@@ -11,8 +13,8 @@ CLOSING_SECONDS = 20
 
 
 class Actor:
-    async def start(self) -> None:
-        self._worker = Worker()
+    async def start(self, team: str) -> None:
+        self._worker = Worker(Path(gettempdir(), f"evosmith-files-{team}"))
 
     async def deliver(self, batch: list[bytes]) -> None:
         self._worker.incoming(batch)
@@ -25,13 +27,16 @@ class Actor:
 
 
 @asynccontextmanager
-async def running_actor() -> AsyncIterator[Any]:
-    """An actor, once the cluster has a CPU for it. Ray ends it if this process dies."""
+async def running_actor(team: str) -> AsyncIterator[Any]:
+    """An actor, once the cluster has a CPU for it. Ray ends it if this process dies.
+
+    The actors of one `team` on a node share the tasks' files.
+    """
     import ray
 
     actor = ray.remote(num_cpus=1, scheduling_strategy="SPREAD")(Actor).remote()
     try:
-        await actor.start.remote()
+        await actor.start.remote(team)
         try:
             yield actor
         except asyncio.CancelledError:  # Its sandboxes may hold containers, which would outlive it.

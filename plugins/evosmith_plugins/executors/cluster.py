@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import secrets
 from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import TypeVar
@@ -76,7 +77,8 @@ class Ray:
         if not self._supervisors:
             wanted = self.workers or max(int(ray.cluster_resources().get("CPU", 0)), 1)
             wanted = min(wanted, concurrency)
-            self._supervisors = [asyncio.create_task(self._supervise_worker()) for _ in range(wanted)]
+            team = secrets.token_hex(16)
+            self._supervisors = [asyncio.create_task(self._supervise_worker(team)) for _ in range(wanted)]
         return await self._slots.map(partial(self._run_on_a_worker, work), jobs, concurrency)
 
     async def _run_on_a_worker(self, work: Callable[..., Awaitable[R]], job: T) -> R:
@@ -104,12 +106,12 @@ class Ray:
             raise Stopped(f"Ray gave no worker for {self.patience:g} seconds (executor.patience). {why}") from None
         return min(self._load, key=self._load.__getitem__)
 
-    async def _supervise_worker(self) -> None:
+    async def _supervise_worker(self, team: str) -> None:
         """Keeps one worker running, and starts another whenever it is lost."""
         while True:
             remote = Remote()
             try:
-                async with running_actor() as actor:
+                async with running_actor(team) as actor:
                     self._load[remote] = 0
                     self._joined.set()
                     try:

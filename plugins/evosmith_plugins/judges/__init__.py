@@ -7,6 +7,7 @@ from evosmith import Offer, hookimpl
 def evosmith_judges() -> Offer:
     from evosmith_plugins.judges.checker import Checker
     from evosmith_plugins.judges.choices import Choice
+    from evosmith_plugins.judges.command import HarborVerifier, ShellCommand
     from evosmith_plugins.judges.fields import Fields
     from evosmith_plugins.judges.mathematics import Math
     from evosmith_plugins.judges.numeric import Numeric
@@ -31,4 +32,6 @@ def evosmith_judges() -> Offer:
         "tests": UnitTests,
         "rubric": Rubric,
         "python": Checker,
+        "command": ShellCommand,
+        "harbor": HarborVerifier,
     }

@@ -10,7 +10,7 @@ from evosmith import Dataset, Task
 from evosmith_plugins.judges.choices import is_label
 from evosmith_plugins.judges.data import reference_data
 from evosmith_plugins.judges.quantities import is_quantity
-from evosmith_plugins.judges.sql import SQLITE_HEADER, SUFFIXES
+from evosmith_plugins.judges.sql import SUFFIXES, attached_databases
 
 MOST_READ = 500
 LEAST_PROSE_WORDS = 15
@@ -55,7 +55,7 @@ def suggest_grader(dataset: Dataset) -> Suggestion:
 def find_database(dataset: Dataset, folder: Path) -> Path | None:
     """The one SQLite file in `folder`, for tasks that have none attached."""
     task = dataset.listed[0]
-    if any(data.startswith(SQLITE_HEADER) for data in task.files.values()):
+    if attached_databases(task):
         return None
     files = [path for path in folder.iterdir() if path.suffix in SUFFIXES]
     return files[0] if len(files) == 1 else None

@@ -25,11 +25,23 @@ def is_inside(name: str) -> bool:
 
 
 def interpreter_died() -> Observation:
-    return Observation(error="The interpreter died, and its variables are lost.", ended=True)
+    return Observation(
+        error="The interpreter died, and its variables are lost, with this step's changes to files.", ended=True
+    )
 
 
 def timed_out(limits: Limits) -> Observation:
     return Observation(
-        error=f"TimeoutError: the code ran for more than {limits.seconds:g} seconds. Its variables are lost.",
+        error=f"TimeoutError: the code ran for more than {limits.seconds:g} seconds. "
+        "Its variables are lost, with this step's changes to files.",
         ended=True,
     )
+
+
+def too_much(problem: str) -> Observation:
+    return Observation(error=f"OSError: the step was undone, as {problem}. Its variables are lost.", ended=True)
+
+
+def links_left_out(names: list[str]) -> str:
+    """A line for the step's output."""
+    return f"\n[A link that leads out of the working folder is not kept: {', '.join(names):.200}]\n"

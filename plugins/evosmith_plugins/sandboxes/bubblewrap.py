@@ -9,6 +9,7 @@ import sysconfig
 from collections.abc import Iterator, Mapping
 from itertools import product
 from pathlib import Path
+from typing import Any
 
 from attrs import define, field
 
@@ -95,7 +96,7 @@ class Bubblewrap:
         else:
             connection = await Process.start(self._command(limits), limits)
         user = secrets.choice(_UNUSED_IDS) if self._own_users else None
-        shell = {"variables": {"PYTHONPATH": _PACKAGES}, "programs": self._programs}
+        shell: dict[str, Any] = {"variables": {"PYTHONPATH": _PACKAGES}, "programs": self._programs}
         return await GuestSession.start(
             connection, files, limits, functions, user=user, path=[_PACKAGES], counted=True, **shell
         )

@@ -28,9 +28,12 @@ class Forked:
     _name: bytes
     _last: bytes = b""
 
-    async def exchange(self, line: bytes) -> bytes:
-        self._writer.write(line)
+    async def send(self, data: bytes) -> None:
+        self._writer.write(data)
         await self._writer.drain()
+
+    async def exchange(self, line: bytes) -> bytes:
+        await self.send(line)
         self._last = await self._reader.readline()
         return self._last
 
@@ -49,8 +52,8 @@ class Forked:
             with suppress(OSError):
                 self._writer.get_extra_info("socket").shutdown(socket.SHUT_WR)
                 async with asyncio.timeout(5):
-                    while await self._reader.read(2**16):  # To its end, which comes when the guest has gone.
-                        pass
+                    while rest := await self._reader.read(2**16):  # To its end, which comes when the guest has gone.
+                        self._last = self._last[-2000:] + rest
         finally:
             self._writer.transport.abort()
         return self._last.decode(errors="replace")

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from attrs import define, field
 
-from evosmith import HostFunctions, Limits, Observation, Outage
-from evosmith_plugins.sandboxes.boundary import call_host, interpreter_died, is_inside, timed_out
+from evosmith import Folder, HostFunctions, Limits, Observation, Outage
+from evosmith_plugins.sandboxes.boundary import call_host, interpreter_died, timed_out
+from evosmith_plugins.sandboxes.transfer import to_place
 
 if TYPE_CHECKING:
     from pydantic_monty import AsyncMonty, AsyncMontySession, MontyRuntimeError, MountDir
@@ -75,9 +76,8 @@ class Monty:
         async with AsyncExitStack() as stack:
             try:
                 folder = Path(stack.enter_context(TemporaryDirectory(prefix="evosmith-")))
-                for name in filter(is_inside, files):
-                    (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                    (folder / name).write_bytes(files[name])
+                to_place(files, whole_machine=False).write(folder)
+                written = Folder.read(folder)  # This system may not keep the modes as they were given.
                 disk = limits.disk_mb * 2**20
                 mount = MountDir(host_path=folder, virtual_path="/work", mode="read-write", write_bytes_limit=disk)
                 stack.enter_context(mount)
@@ -85,7 +85,7 @@ class Monty:
                 await interpreter.feed_run(_SCRIPT, mount=mount)
             except (OSError, MontyError) as error:
                 raise Outage(f"the sandbox could not start: {error}") from None
-            return _Session(interpreter, mount, folder, dict(files), limits, functions, stack.pop_all())
+            return _Session(interpreter, mount, folder, written, limits, functions, stack.pop_all())
 
 
 @define
@@ -93,7 +93,7 @@ class _Session:
     interpreter: "AsyncMontySession"
     mount: "MountDir"
     folder: Path
-    files: dict[str, bytes]
+    files: Folder
     limits: Limits
     functions: HostFunctions
     cleanup: AsyncExitStack
@@ -141,16 +141,10 @@ class _Session:
                 state = await state.resume_auto()
         return state.output
 
-    def _changed(self) -> dict[str, bytes]:
-        changed, room = {}, self.limits.kept_file_bytes
-        for path in sorted(self.folder.rglob("*")):
-            name = path.relative_to(self.folder).as_posix()
-            if path.is_file() and not path.is_symlink() and path.stat().st_size <= room:
-                data = path.read_bytes()
-                if data != self.files.get(name):
-                    self.files[name] = changed[name] = data
-                    room -= len(data)
-        return changed
+    def _changed(self) -> Folder:
+        changes = self.files.changes_in(self.folder)
+        self.files |= changes
+        return changes
 
 
 @define

@@ -36,11 +36,14 @@ class Process:
             raise Outage(f"the sandbox could not start: {error}") from None
         return cls(process)
 
-    async def exchange(self, line: bytes) -> bytes:
+    async def send(self, data: bytes) -> None:
         assert self._process.stdin
-        assert self._process.stdout
-        self._process.stdin.write(line)
+        self._process.stdin.write(data)
         await self._process.stdin.drain()
+
+    async def exchange(self, line: bytes) -> bytes:
+        assert self._process.stdout
+        await self.send(line)
         return await self._process.stdout.readline()
 
     async def find_pid(self) -> int:

@@ -6,5 +6,6 @@ from evosmith import Offer, hookimpl
 @hookimpl
 def evosmith_loaders() -> Offer:
     from evosmith_plugins.tasks.files import Files
+    from evosmith_plugins.tasks.harbor import Harbor
 
-    return {"files": Files}
+    return {"files": Files, "harbor": Harbor}

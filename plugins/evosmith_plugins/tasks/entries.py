@@ -3,16 +3,16 @@
 import logging
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 from unicodedata import normalize
 
-from attrs import astuple, evolve, frozen
+from attrs import astuple, evolve, field, frozen
 
-from evosmith import ConfigError, Task, nearest, too_deep
+from evosmith import ConfigError, Folder, Task, nearest, too_deep
 from evosmith_plugins.tasks.answers import Answer, Lists, read_answer
-from evosmith_plugins.tasks.attachments import MAX_ATTACHMENT_BYTES, Attachments
-from evosmith_plugins.tasks.cells import Row, as_text
+from evosmith_plugins.tasks.attachments import MAX_FOUND_DATABASE_BYTES, Attachments, paths_in
+from evosmith_plugins.tasks.cells import Row, as_text, parsed
 from evosmith_plugins.tasks.choices import Choices
 from evosmith_plugins.tasks.columns import CHATS, Columns, is_among, is_usual, plain, setting
 from evosmith_plugins.tasks.exports import plain_rows
@@ -36,7 +36,7 @@ _NO_DATABASE = (
 class Source:
     """Rows from one place. `name` starts the ids that they lack, and `folder` holds their attachments.
 
-    `secret` are the columns that came from a file of labels.
+    `secret` are the columns that came from a file of labels. `ids` are the rows' own, if they are not in a column.
     """
 
     label: str
@@ -46,6 +46,7 @@ class Source:
     split: str | None = None
     folder: Path = Path()
     secret: tuple[str, ...] = ()
+    ids: tuple[str, ...] = ()
 
 
 @frozen
@@ -58,6 +59,7 @@ class Entry:
     split: str | None
     where: str
     right: tuple[str, ...] = ()
+    judge_files: Folder = field(factory=Folder)
 
 
 @frozen
@@ -68,7 +70,8 @@ class _Draft:
     where: str
     row: dict[str, Any]
     answer: Answer
-    files: dict[str, bytes]
+    files: Folder
+    judge_files: Folder
 
 
 @frozen
@@ -80,12 +83,15 @@ class Reader:
     reference_template: Template | None
     skip: tuple[str, ...] = ()
     lists: Lists | None = None
+    attach: tuple[Template, ...] = ()
+    judge_files: tuple[Template, ...] = ()
 
     def is_named(self, column: str) -> bool:
         """Whether the settings name this column."""
         if plain(column) in [plain(name) for name in astuple(self.columns) if name]:
             return True
-        return any(template and template.uses(column) for template in (self.template, self.reference_template))
+        templates = (self.template, self.reference_template, *self.attach, *self.judge_files)
+        return any(template and template.uses(column) for template in templates)
 
     def is_column(self, name: str) -> bool:
         """Whether a header might have this name."""
@@ -122,16 +128,20 @@ class Reader:
             layout, drafts = _asking_for(wanted, layout, drafts)
         entries = list(_entries(drafts, layout, source))
         rows, answers = [(draft.where, draft.row) for draft in drafts], [draft.answer.text for draft in drafts]
-        return entries, [*unseen_notes(layout, rows, [entry.task for entry in entries], answers), *notes]
+        tasks = [entry.task for entry in entries]
+        return entries, [*unseen_notes(layout, rows, tasks, answers, bool(self.judge_files)), *notes]
 
     def _drafts(self, source: Source, layout: Layout, attachments: Attachments) -> Iterator[_Draft]:
         for number, (where, row) in enumerate(source.rows, 1):
-            task_id = as_text(layout.cell(row, "id")) or f"{source.name}-{number}"
+            usual_id = source.ids[number - 1] if source.ids else f"{source.name}-{number}"
+            task_id = as_text(layout.cell(row, "id")) or usual_id
             if task_id in self.skip:
                 continue
             answer = read_answer(layout.answer(row, where), layout.fields.get("reference", ""), where, self.lists)
-            files = attachments.listed(layout.cell(row, "files"), source.folder, where)
-            yield _Draft(task_id, where, row, answer, files)
+            attached = [*paths_in(layout.cell(row, "files")), *_paths(self.attach, layout, row, where)]
+            files = attachments.listed(attached, source.folder, where)
+            tests = attachments.listed(_paths(self.judge_files, layout, row, where), source.folder, where)
+            yield _Draft(task_id, where, row, answer, _apart_from(files, tests), tests)
 
     def _asks(self, row: dict[str, Any]) -> bool:
         """Whether the row has the columns that its prompt is made from."""
@@ -143,9 +153,26 @@ class Reader:
         return any(plain(name) != "questions" or not isinstance(row[name], list) for name in asking)
 
     def _needs_databases(self, layout: Layout, drafts: Sequence[_Draft]) -> bool:
-        if "files" in layout.fields or self.columns.files == "" or "prompt" not in layout.fields:
+        if "files" in layout.fields or self.attach or self.columns.files == "" or "prompt" not in layout.fields:
             return False
         return 2 * sum(is_sql(draft.answer.text) for draft in drafts) > len(drafts)
+
+
+def _paths(templates: Sequence[Template], layout: Layout, row: dict[str, Any], where: str) -> list[str]:
+    """A template that is just a column may give a list of paths."""
+    paths: list[str] = []
+    for template in templates:
+        paths += paths_in(parsed(layout.fill(template, row, where)))
+    return paths
+
+
+def _apart_from(files: Folder, tests: Folder) -> Folder:
+    """The agent's files, without those that are the judge's, nor the judge's folders that are then empty."""
+    if not tests.entries:
+        return files
+    kept = {name: file for name, file in files.entries.items() if file != tests.entries.get(name)}
+    needed = {parent.as_posix() for name in kept for parent in PurePosixPath(name).parents}
+    return Folder({name: file for name, file in files.entries.items() if name in kept or name in needed})
 
 
 def _with_databases(drafts: list[_Draft], folder: Path, attachments: Attachments) -> list[_Draft]:
@@ -154,12 +181,12 @@ def _with_databases(drafts: list[_Draft], folder: Path, attachments: Attachments
         path = attachments.database(draft.row, folder)
         if path is None:
             kept.append(draft)
-        elif path.stat().st_size > MAX_ATTACHMENT_BYTES:
+        elif path.stat().st_size > MAX_FOUND_DATABASE_BYTES:
             too_large[path.name] += 1
         else:
             kept.append(evolve(draft, files=attachments.listed([path.name], path.parent, draft.where)))
     for name, count in too_large.items():
-        log.warning("%s is over %d MB, so its tasks are left out (%d).", name, MAX_ATTACHMENT_BYTES >> 20, count)
+        log.warning("%s is over %d MB, so its tasks are left out (%d).", name, MAX_FOUND_DATABASE_BYTES >> 20, count)
     return kept
 
 
@@ -178,7 +205,7 @@ def _entries(drafts: list[_Draft], layout: Layout, source: Source) -> Iterator[E
         category = spellings.setdefault(normalize("NFKC", category).casefold(), category)
         task = evolve(layout.task(draft.row, draft.where), id=draft.id, files=draft.files, category=category)
         split = source.split or _split_name(as_text(layout.cell(draft.row, "split")), draft.where)
-        yield Entry(task, draft.answer, layout.choices_in(draft.row), split, draft.where)
+        yield Entry(task, draft.answer, layout.choices_in(draft.row), split, draft.where, judge_files=draft.judge_files)
 
 
 def _some_are_unanswerable(answers: Sequence[Answer]) -> bool:

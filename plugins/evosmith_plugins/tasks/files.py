@@ -19,14 +19,13 @@ from evosmith_plugins.tasks.entries import Entry, Reader, Source
 from evosmith_plugins.tasks.formats import read_labels, read_rows
 from evosmith_plugins.tasks.hub import HuggingFace
 from evosmith_plugins.tasks.labels import joined
+from evosmith_plugins.tasks.matching import matching_rows
 from evosmith_plugins.tasks.questions import task_for
 from evosmith_plugins.tasks.references import settle_answers
-from evosmith_plugins.tasks.splits import NAMES, Split, divide, interleave
+from evosmith_plugins.tasks.splits import NAMES, USUAL_SPLIT, Split, divide, interleave
 from evosmith_plugins.tasks.templates import Template
 
 log = logging.getLogger("evosmith")
-
-USUAL_SPLIT = Split(0.4, 0.2, 0.4)
 
 
 @frozen
@@ -37,6 +36,9 @@ class Files:
     `header` names the columns of a table that has no header row. `labels` is a second file with the answers, and
     `attachments` the folder of the tasks' files. `lists` says whether any item of a listed answer is right or only
     the whole list, and `choice_by` how answers name a choice.
+
+    `for_each` makes a task of each path that fits a pattern, such as `repos/{{ name }}`. `attach` lists files, folders
+    and patterns for the agent, and `judge_files` those that only the judge gets. Both may name columns.
     """
 
     files: tuple[Path, ...] = ()
@@ -55,9 +57,13 @@ class Files:
     attachments: Path | None = None
     lists: Lists | None = None
     choice_by: Naming | None = None
+    for_each: str | None = None
+    attach: tuple[str, ...] = ()
+    judge_files: tuple[str, ...] = ()
 
     def load(self) -> Dataset:
-        reader, attachments = self._reader(), Attachments()
+        own = [*self.files, *(self.split.files.values() if self.split else ()), self.labels]
+        reader, attachments = self._reader(), Attachments([path for path in own if path])
         sources = [reader.flattened(source) for source in self._sources()]
         entries, notes = [], []
         for source in self._with_labels(sources):
@@ -78,6 +84,7 @@ class Files:
             order=tuple(entry.task.key for entry in entries),
             alternatives={entry.task.key: entry.right[1:] for entry in entries if entry.right[1:]},
             notes=tuple(dict.fromkeys(notes)),
+            judge_files={entry.task.key: entry.judge_files for entry in entries if entry.judge_files.entries},
         )
 
     def check(self, config: Config, dataset: Dataset) -> None:
@@ -98,10 +105,12 @@ class Files:
     def _reader(self) -> Reader:
         return Reader(
             self.columns,
-            Template("tasks.template", self.template) if self.template else None,
+            Template("tasks.template", self.template, may_be_constant=bool(self.attach)) if self.template else None,
             Template("tasks.reference_template", self.reference_template) if self.reference_template else None,
             self.skip,
             self.lists,
+            tuple(Template("tasks.attach", path, may_be_constant=True) for path in self.attach),
+            tuple(Template("tasks.judge_files", path, may_be_constant=True) for path in self.judge_files),
         )
 
     def _sources(self) -> Iterator[Source]:
@@ -111,6 +120,7 @@ class Files:
             "a file for each split": by_split,
             "rows": self.rows,
             "huggingface": self.huggingface,
+            "for_each": self.for_each,
         }
         named = [name for name, value in given.items() if value]
         if len(named) > 1:
@@ -129,6 +139,13 @@ class Files:
         if self.rows:
             rows = [_row(f"tasks, row {number}", row) for number, row in enumerate(self.rows, 1)]
             yield Source("tasks", rows, "task", folder=folder)
+        if self.for_each:
+            if not self.template:
+                raise ConfigError("tasks.template: with for_each, it says what the agent is to do. Add it.")
+            rows = matching_rows(self.for_each, folder)
+            yield Source(
+                "tasks.for_each", rows, "task", folder=folder, ids=tuple("/".join(r.values()) for _, r in rows)
+            )
         if self.huggingface:
             for own_split, rows in self.huggingface.read():
                 yield Source("the data set", rows, own_split or "task", split=own_split, folder=folder)
@@ -195,7 +212,7 @@ def _without_repeats(entries: Sequence[Entry]) -> list[Entry]:
         earlier = first.setdefault(entry.task.key, entry)
         if earlier is entry:
             continue
-        if (earlier.right, earlier.split) != (entry.right, entry.split):
+        if (earlier.right, earlier.split, earlier.judge_files) != (entry.right, entry.split, entry.judge_files):
             raise ConfigError(f"{entry.where}: the same task as {earlier.where}, with another answer or split.")
         log.warning("%s repeats %s, and is left out.", entry.where, earlier.where)
     return list(first.values())

@@ -62,6 +62,9 @@ class Split:
         return [*sizes[:2], available - sum(sizes)] if self.test is None else sizes
 
 
+USUAL_SPLIT = Split(0.4, 0.2, 0.4)
+
+
 def interleave(tasks: Sequence[Task], seed: int) -> list[Task]:
     """A seeded order in which any stretch has the categories in proportion.
 

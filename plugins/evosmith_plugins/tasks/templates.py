@@ -20,7 +20,7 @@ def variable(column: str) -> str:
 class Template:
     """Jinja, in which a column has its own name or its plain one: `Final Answer` is `final_answer`."""
 
-    def __init__(self, key: str, source: str) -> None:
+    def __init__(self, key: str, source: str, *, may_be_constant: bool = False) -> None:
         import jinja2.meta
         import jinja2.sandbox
 
@@ -31,7 +31,7 @@ class Template:
             raise ConfigError(f"{key}: {error}. Write a column's name in double braces.") from None
         self._key, self.source = key, source
         self.names = sorted(jinja2.meta.find_undeclared_variables(environment.parse(source)))
-        if not self.names:
+        if not self.names and not may_be_constant:
             raise ConfigError(f"{key}: it names no column. Write one in double braces, as in {{{{ question }}}}.")
 
     def uses(self, column: str) -> bool:

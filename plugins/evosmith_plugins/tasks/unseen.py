@@ -26,7 +26,9 @@ _BOOKKEEPING = re.compile(
 )
 
 
-def unseen_notes(layout: Layout, rows: Sequence[Row], tasks: Sequence[Task], answers: Sequence[str]) -> Iterator[str]:
+def unseen_notes(
+    layout: Layout, rows: Sequence[Row], tasks: Sequence[Task], answers: Sequence[str], has_tests: bool = False
+) -> Iterator[str]:
     """Names each column that is in no prompt, and gives the template that would show those that are safe to show."""
     shown = layout.shown
     unseen = [name for name in layout.header if name not in shown and any(not is_empty(r.get(name)) for _, r in rows)]
@@ -45,7 +47,7 @@ def unseen_notes(layout: Layout, rows: Sequence[Row], tasks: Sequence[Task], ans
     yield f"The model does not see these columns: {_list(described)}."
     if telling:
         yield f"Of those, {_list(telling)} may give the answer away."
-    if not any(answers):
+    if not any(answers) and not has_tests:
         example = next(iter([*telling, *showable, *unseen]))
         yield (
             f"No column was found to hold the answers. If one does, name it, as in "

@@ -5,11 +5,12 @@ import os
 import subprocess
 import time
 from pathlib import Path
+from random import Random
 
 import pytest
 
 import evosmith
-from evosmith import Asset, Attempt, ConfigError, Task
+from evosmith import Asset, Attempt, ConfigError, File, Task
 from evosmith.testing import Scripted, conformance
 from evosmith_kit import first_failure
 from evosmith_plugins.judges.checker import Checker
@@ -60,6 +61,21 @@ def test_the_agent_has_a_shell(run):
     assert (failed.output, failed.files) == ("HI\n[exit code 3]\n", {"b.txt": b"HI\n"})
     assert (background.output, python.output) == ("b\n\n", "42\n\n")
     assert endless.output == "begun\n[killed after 2 seconds]\n"
+
+
+def test_large_files_modes_and_deletions_go_in_and_come_out(run):
+    data = Random(0).randbytes(1_500_000)
+    files = {"in/data": data, "old": b"", "go": File.of(b"", 0o755)}
+    code = "from pathlib import Path\nPath('old').unlink()\nPath('go').write_bytes(Path('in/data').read_bytes() + b'!')"
+    changed, idle = run(code, "pass", files=files)
+    assert changed.files.entries == {"old": File("deleted"), "go": File.of(data + b"!", 0o755)}, changed.error
+    assert (changed.files["go"] == data + b"!", idle.files.entries) == (True, {})
+
+
+@only("bubblewrap")
+def test_a_step_whose_files_are_larger_than_the_disk_is_undone(run):
+    (seen,) = run("for name in 'ab':\n    open(name, 'w').truncate(900_000)", disk_mb=1)
+    assert (seen.ended, "hold over 1 MB" in seen.error) == (True, True)
 
 
 @only("bubblewrap")

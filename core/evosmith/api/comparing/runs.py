@@ -47,7 +47,8 @@ class _Stored:
     def read(cls, run: Archive, registry: Registry) -> "_Stored":
         variant = run.fact("variant") or run.name
         rows = [list(row.values()) for row in run.sql("SELECT split, key, reference FROM tasks ORDER BY seq")]
-        tasks, record = digest(rows, run.fact("alternatives") or {}), recording.read_record(run, registry)
+        tasks = digest(rows, run.fact("alternatives") or {}, run._judge_files())
+        record = recording.read_record(run, registry)
         return cls(run.name, variant, _label(run.fact("settings"), variant), tasks, record, bool(run.fact("changes")))
 
 
@@ -90,7 +91,7 @@ class Runs:
     def __attrs_post_init__(self) -> None:
         splits, references = self.dataset.splits.items(), self.dataset.references
         rows = [[split, task.key, references.get(task.key)] for split, tasks in splits for task in tasks]
-        self._tasks = digest(rows, self.dataset.alternatives)
+        self._tasks = digest(rows, self.dataset.alternatives, self.dataset.judge_files)
 
     def get(self, variant: str, setup: Setup) -> Store:
         """The run of a setup that has one seed."""

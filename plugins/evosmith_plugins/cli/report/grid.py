@@ -9,6 +9,7 @@ from attrs import define, field, frozen
 
 from evosmith import Asset
 from evosmith_plugins.cli.assets import as_text, gist
+from evosmith_plugins.cli.folders import first_few
 from evosmith_plugins.cli.output import one_line, safe
 from evosmith_plugins.cli.report.excerpts import excerpts
 from evosmith_plugins.cli.report.members import Member
@@ -73,7 +74,7 @@ def grid(members: Sequence[Member], texts: Texts, room: int) -> dict[str, Any]:
                 "excerpt": safe(excerpt),
                 "turns": [[turn["role"], texts.add(turn["content"], most)] for turn in _turns(task)],
                 "prompt": texts.add(task["prompt"], most),
-                "files": task["files"] or [],
+                "files": first_few(task["files"] or []),
                 "references": [texts.add(answer, most) for answer in references],
                 "cells": cells,
             }
@@ -124,7 +125,7 @@ def _turns(task: Row) -> list[Row]:
 
 def _wording(task: Row) -> str:
     said = [turn["content"] for turn in _turns(task)]
-    files = [f"[{name}]" for name in task["files"] or ()]
+    files = [f"[{name}]" for name in first_few(task["files"] or [])]
     return " ".join([" / ".join([*said, task["prompt"]]), *files])
 
 

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 
 from attrs import define, field, validators
 
-from evosmith import Attempt, Config, ConfigError, Dataset, LearnerContext, Outage, Task, Verdict
+from evosmith import Attempt, Config, ConfigError, Dataset, File, Folder, LearnerContext, Outage, Task, Verdict
 from evosmith_plugins.judges.base import NO_REFERENCE, AgainstReference
 from evosmith_plugins.judges.sql.results import Table, difference, is_ordered
 from evosmith_plugins.judges.text import fenced_blocks
@@ -67,11 +67,11 @@ class Sql(AgainstReference):
         problem = difference(given, expected, ordered=is_ordered(_query_in(reference)))
         return Verdict(0, problem) if problem else Verdict(1)
 
-    def _source(self, task: Task) -> bytes | Path:
+    def _source(self, task: Task) -> File | Path:
         """The task's own database, and never the copy that the agent may have changed."""
-        attached = [name for name, data in task.files.items() if data.startswith(SQLITE_HEADER)]
+        attached = attached_databases(task)
         if len(attached) == 1:
-            return task.files[attached[0]]
+            return attached[0]
         if self.database is None:
             raise ConfigError(
                 f"sql: {task.id} has {len(attached) or 'no'} SQLite files attached. Attach one, "
@@ -122,15 +122,19 @@ class Sql(AgainstReference):
         return Table(reply["columns"], [tuple(row) for row in reply["rows"]], reply["reads_table"])
 
 
+def attached_databases(task: Task) -> list[File]:
+    files = [task.files.entries[name] for name in task.files]
+    return [file for file in files if file.read(len(SQLITE_HEADER)) == SQLITE_HEADER]
+
+
 @contextmanager
-def _as_file(database: bytes | Path) -> Iterator[Path]:
+def _as_file(database: File | Path) -> Iterator[Path]:
     if isinstance(database, Path):
         yield database
         return
     with TemporaryDirectory(prefix="evosmith-") as folder:
-        path = Path(folder, "task.sqlite")
-        path.write_bytes(database)
-        yield path
+        Folder({"task.sqlite": database}).write(Path(folder))
+        yield Path(folder, "task.sqlite")
 
 
 def _database_named(name: str, folder: Path) -> Path | None:

@@ -6,18 +6,22 @@ from typing import Any
 
 from attrs import define, field, frozen
 
-from evosmith import AgentContext, Asset, Mistake, Step, Task, Workspace, redacted
+from evosmith import AgentContext, Asset, Folder, Mistake, Step, Task, Workspace, redacted
 from evosmith_plugins.interchange.calling import HAND_BACK, call_code, callable_tools, result_of
 
 
 @frozen
 class AgentOutput:
-    """What the agent said, and the code of its tool calls. `error` says why it has no answer."""
+    """What the agent said, and the code of its tool calls. `error` says why it has no answer.
+
+    `files` are its changes to a copy of the task's folder, from `Folder.changes_in`.
+    """
 
     answer: str | None
     log: str = ""
     error: str | None = None
     calls: tuple[str, ...] = ()
+    files: Folder = field(factory=Folder)
 
 
 @define
@@ -54,12 +58,13 @@ async def run_agent(
         async def do() -> AgentOutput:
             raw = await run(inputs)
             answer = redacted(raw.answer) if raw.answer else raw.answer
-            return AgentOutput(answer, redacted(raw.log), raw.error, tuple(inputs.calls))
+            return AgentOutput(answer, redacted(raw.log), raw.error, tuple(inputs.calls), raw.files)
 
         shown = [asset.digest for asset in ctx.library.with_dependencies(assets)]
         output = await ctx.effect("agent", [ctx.identity(planner), shown, list(functions)], AgentOutput, do)
         for code in output.calls[len(inputs.calls) :]:  # A journalled attempt reads as it did when it was made.
             await workspace.run(code)
+    ctx.record_files(output.files)
     ctx.record(Step("model", task.transcript, output.log or output.answer or "", output.error, "agent"))
     if output.error:
         raise Mistake(output.error)

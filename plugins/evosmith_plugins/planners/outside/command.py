@@ -14,13 +14,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, ClassVar
 
-from attrs import define, field, validators
+from attrs import define, evolve, field, validators
 
-from evosmith import AgentContext, ConfigError, Outage, Task
+from evosmith import AgentContext, ConfigError, File, Folder, Limits, Outage, Task
 from evosmith_plugins.cli.folders import write_files
 from evosmith_plugins.interchange.server import McpTool, mcp_server, over_http, require_mcp
 from evosmith_plugins.interchange.skills import skill_files
-from evosmith_plugins.named_files import PinnedCommand, named_files
+from evosmith_plugins.named_files import PinnedCommand, from_anywhere, named_files
 from evosmith_plugins.planners.outside.attempt import AgentInputs, AgentOutput, run_agent
 
 
@@ -30,13 +30,15 @@ class OwnCommand:
 
     In its arguments, `{skills}` and `{files}` are folders, `{task}` is a file, and `{mcp_url}` and `{mcp_config}` lead
     to the tools. Each is also a variable, such as `EVOSMITH_SKILLS`. Learners read its standard error.
-    An exit code other than 0 leaves the attempt unscored. After `seconds` it is killed, and scores 0.
+    What it changes in `{files}`, a fresh copy of the task's folder, reaches the judge. With `in_folder` it runs there.
+    Exit code 1 is giving up, and so is being killed after `seconds`. Any other failure leaves the attempt unscored.
     """
 
     is_outside: ClassVar = True
 
     command: tuple[str, ...] = field(validator=validators.min_len(1))
     seconds: float = field(default=900.0, validator=validators.gt(0))
+    in_folder: bool = False
 
     _pinned: PinnedCommand | None = field(default=None, init=False, repr=False, eq=False)
 
@@ -68,19 +70,24 @@ class OwnCommand:
                 places["task"].write_text(inputs.task.transcript, encoding="utf-8", errors="replace")
                 places["mcp_config"].write_text(json.dumps({"mcpServers": {"evosmith": {"type": "http", "url": url}}}))
                 skills = skill_files(ctx.library, inputs.assets, measured=None)
-                for name, files in (("skills", skills), ("files", inputs.task.files)):
-                    places[name].mkdir()
-                    write_files(places[name], files)
+                places["skills"].mkdir()
+                write_files(places["skills"], skills)
+                places["files"].mkdir()
+                inputs.task.files.write(places["files"])
                 values = {name: str(path) for name, path in places.items()} | {"mcp_url": url}
-                return await self._execute(values, folder, ctx.config.limits.output_chars)
+                output = await self._execute(values, folder, ctx.config.limits.output_chars)
+                return await asyncio.to_thread(_with_edits, output, inputs.task, places["files"], ctx.config.limits)
 
     async def _execute(self, values: dict[str, str], folder: Path, chars: int) -> AgentOutput:
         pinned = self._pinned or PinnedCommand.of(self.command)
-        words = [_filled(word, values) for word in pinned.as_at_start(folder)]
+        words, cwd = pinned.as_at_start(folder), None
+        if self.in_folder:
+            words, cwd = from_anywhere(words), values["files"]
+        words = [_filled(word, values) for word in words]
         env = os.environ | {f"EVOSMITH_{name.upper()}": value for name, value in values.items()}
         with (folder / "task").open() as task, (folder / "out").open("w") as out, (folder / "err").open("w") as err:
             process = await asyncio.create_subprocess_exec(
-                *words, stdin=task, stdout=out, stderr=err, env=env, start_new_session=True
+                *words, stdin=task, stdout=out, stderr=err, env=env, cwd=cwd, start_new_session=True
             )
         try:
             await asyncio.wait_for(process.wait(), self.seconds)
@@ -91,9 +98,25 @@ class OwnCommand:
                 os.killpg(process.pid, signal.SIGKILL)
             await process.wait()
         log = _end_of(folder / "err", chars)
+        if process.returncode == 1:
+            return AgentOutput(None, log, f"the agent's command exited with 1: {log[-300:]}")
         if process.returncode:
             raise Outage(f"the agent's command exited with {process.returncode}: {log[-300:]}")
         return AgentOutput(_end_of(folder / "out", chars), log)
+
+
+def _with_edits(output: AgentOutput, task: Task, folder: Path, limits: Limits) -> AgentOutput:
+    """Edits that a sandbox could not have held are the agent's failure."""
+    if folder.is_symlink() or not folder.is_dir():
+        return evolve(output, files=Folder(dict.fromkeys(task.files.entries, File("deleted"))))
+    try:
+        size = sum(Path(below, name).lstat().st_size for below, _, names in os.walk(folder) for name in names)
+        if size <= task.files.size + limits.disk_mb * 2**20:
+            return evolve(output, files=task.files.changes_in(folder))
+        problem = f"it added over {limits.disk_mb} MB to its folder (limits.disk_mb)"
+    except (PermissionError, FileNotFoundError) as error:
+        problem = f"{error.filename} cannot be read"
+    return evolve(output, answer=None, error=f"the agent's files were not kept: {problem}")
 
 
 def _filled(word: str, values: dict[str, str]) -> str:

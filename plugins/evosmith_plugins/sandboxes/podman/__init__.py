@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from contextlib import AsyncExitStack
 from typing import Any
 
-from attrs import define, field, validators
+from attrs import define, evolve, field, validators
 
-from evosmith import ConfigError, HostFunctions, Limits, Outage
+from evosmith import ConfigError, Container, HostFunctions, Limits, Outage, digest
 from evosmith_plugins.extras import require_extra
 from evosmith_plugins.sandboxes.packages import availability
 from evosmith_plugins.sandboxes.podman.containers import Containers
-from evosmith_plugins.sandboxes.podman.images import prepare
+from evosmith_plugins.sandboxes.podman.images import build, prepare
 from evosmith_plugins.sandboxes.podman.service import service
 from evosmith_plugins.sandboxes.session import Connection, GuestSession
 
@@ -23,6 +23,8 @@ class Podman:
 
     `image` must have `python3`, 3.9 or later. `packages` are installed on top of it with pip, once.
     `socket` is a Podman service's. `spare` containers are kept started, and each is used once.
+
+    A task that has a container of its own runs there instead, as root on a writable disk.
     """
 
     has_shell = True
@@ -32,6 +34,8 @@ class Podman:
     socket: str | None = None
     spare: int = field(default=2, validator=validators.ge(0))
     _image_id: str = field(default="", init=False, repr=False)
+    _socket: str = field(default="", init=False, repr=False)
+    _builds: "dict[str, asyncio.Task[str]]" = field(factory=dict, init=False, repr=False)
     _containers: Containers | None = field(default=None, init=False, repr=False)
     _pools: "dict[Limits, deque[asyncio.Task[Connection]]]" = field(factory=lambda: defaultdict(deque), init=False)
     _stack: AsyncExitStack = field(factory=AsyncExitStack, init=False, repr=False)
@@ -52,7 +56,7 @@ class Podman:
         require_extra("podman", ("podman", "psutil"), 'sandbox = "podman"')
 
     async def start(self) -> str:
-        socket = await self._stack.enter_async_context(service(self.socket))
+        socket = self._socket = await self._stack.enter_async_context(service(self.socket))
         self._image_id = await asyncio.to_thread(prepare, socket, self.image, self.packages)
         self._containers = await self._stack.enter_async_context(Containers(socket, self._image_id))
         try:
@@ -72,7 +76,9 @@ class Podman:
 
     async def close(self) -> None:
         await asyncio.gather(*(spare for pool in self._pools.values() for spare in pool), return_exceptions=True)
+        await asyncio.gather(*self._builds.values(), return_exceptions=True)
         self._pools.clear()
+        self._builds.clear()
         await self._stack.aclose()
 
     async def open(self, files: Mapping[str, bytes], limits: Limits, functions: HostFunctions) -> GuestSession:
@@ -83,3 +89,17 @@ class Podman:
         connection = await pool.popleft()
         counted = self._containers.is_rootless
         return await GuestSession.start(connection, files, limits, functions, counted=counted)
+
+    async def open_in(
+        self, container: Container, files: Mapping[str, bytes], limits: Limits, functions: HostFunctions
+    ) -> GuestSession:
+        """Each image is built at its first use. A build that fails is not tried again in this run."""
+        assert self._containers, "call start() first"
+        key = digest(container.context, container.workdir)
+        if key not in self._builds:
+            self._builds[key] = asyncio.create_task(asyncio.to_thread(build, self._socket, container))
+        image = await asyncio.shield(self._builds[key])
+        memory_mb, disk_mb = max(limits.memory_mb, container.memory_mb), max(limits.disk_mb, container.disk_mb)
+        limits = evolve(limits, memory_mb=memory_mb, disk_mb=disk_mb)
+        connection = await self._containers.start(limits, (image, container))
+        return await GuestSession.start(connection, files, limits, functions, whole_machine=True)

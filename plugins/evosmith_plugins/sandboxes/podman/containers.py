@@ -14,7 +14,7 @@ from typing import Any, Self
 
 from attrs import define, field
 
-from evosmith import Limits, Outage
+from evosmith import Container, Limits, Outage
 from evosmith_plugins.sandboxes.podman.service import connect
 from evosmith_plugins.sandboxes.session import ENVIRONMENT, FLAGS, GUEST, Connection, longest_line
 
@@ -39,6 +39,14 @@ def _driver(pid: int) -> str | None:
         if process.status() != psutil.STATUS_ZOMBIE:
             return f"{pid}/{process.create_time() - psutil.boot_time():.1f}"
     return None
+
+
+def _as_its_task_needs(image: str, container: Container) -> dict[str, Any]:
+    """Root, on a writable disk, with Podman's usual capabilities."""
+    options = {"image": image, "environment": ENVIRONMENT | container.variables, "user": "0:0"}
+    if not container.network:
+        options["network_mode"] = "none"
+    return options
 
 
 class Containers:
@@ -69,11 +77,12 @@ class Containers:
         with suppress(OSError):
             await asyncio.to_thread(self._sweep)
 
-    async def start(self, limits: Limits) -> Connection:
+    async def start(self, limits: Limits, own: tuple[str, Container] | None = None) -> Connection:
+        """`own` is a task's container, after the id of its image."""
         in_thread = asyncio.get_running_loop().run_in_executor
         connection = None
         try:
-            name = await in_thread(self._threads, self._create, limits)
+            name = await in_thread(self._threads, self._create, limits, own)
             reader, writer = await asyncio.open_unix_connection(self._socket)
             connection = _Attached(self, name, reader, writer, longest_line(limits))
             self._attached.add(connection)
@@ -100,36 +109,44 @@ class Containers:
                 return pid
         return None
 
-    def _create(self, limits: Limits) -> str:
-        scratch = {"type": "tmpfs", "source": "tmpfs", "size": f"{limits.disk_mb}m", "mode": "1777"}
+    def _create(self, limits: Limits, own: tuple[str, Container] | None) -> str:
         memory = (limits.memory_mb + 2 * limits.disk_mb) * 2**20  # Files in a tmpfs count as memory.
-        user = OWN_USERS[next(self._users) % len(OWN_USERS)] if self.is_rootless else NOBODY
+        options = self._locked_down(limits)
+        if own:
+            memory, options = limits.memory_mb * 2**20, _as_its_task_needs(*own)
         with connect(self._socket) as client:
             container = client.containers.create(
-                self._image,
                 entrypoint=["python3"],
                 command=[*FLAGS, "-c", GUEST.read_text()],
-                environment=ENVIRONMENT | {"HOME": "/tmp"},
                 use_config_proxy=False,  # Or Podman passes on the host's proxy variables, which may hold passwords.
                 labels=self._labels,
                 hostname="sandbox",
-                user=f"{user}:{user}",
-                working_dir="/work",
                 stdin_open=True,
-                network_mode="none",
-                read_only=True,
                 image_volume_mode="ignore",
-                mounts=[scratch | {"target": target} for target in ("/work", "/tmp")],
                 shm_size=limits.disk_mb * 2**20,
-                cap_drop=["ALL"],
                 no_new_privileges=True,
                 mem_limit=memory,
                 memswap_limit=memory,
                 pids_limit=limits.processes,
                 log_config={"Type": "none"},
                 stop_timeout=0,
+                **options,
             )
             return str(container.id)
+
+    def _locked_down(self, limits: Limits) -> dict[str, Any]:
+        scratch = {"type": "tmpfs", "source": "tmpfs", "size": f"{limits.disk_mb}m", "mode": "1777"}
+        user = OWN_USERS[next(self._users) % len(OWN_USERS)] if self.is_rootless else NOBODY
+        return {
+            "image": self._image,
+            "environment": ENVIRONMENT | {"HOME": "/tmp"},
+            "user": f"{user}:{user}",
+            "working_dir": "/work",
+            "network_mode": "none",
+            "read_only": True,
+            "mounts": [scratch | {"target": target} for target in ("/work", "/tmp")],
+            "cap_drop": ["ALL"],
+        }
 
     def _launch(self, name: str) -> None:
         with connect(self._socket) as client:
@@ -178,9 +195,12 @@ class _Attached:
             said = (await self._reader.read(1000)).decode(errors="replace")
             raise ConnectionError(f"{head.splitlines()[0]} {said}")
 
-    async def exchange(self, line: bytes) -> bytes:
-        self._writer.write(line)
+    async def send(self, data: bytes) -> None:
+        self._writer.write(data)
         await self._writer.drain()
+
+    async def exchange(self, line: bytes) -> bytes:
+        await self.send(line)
         searched = 0
         while (end := self._unread.find(b"\n", searched)) < 0:
             searched = len(self._unread)
