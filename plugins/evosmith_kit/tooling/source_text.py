@@ -58,7 +58,8 @@ def rename_in_code(code: str, old: str, new: str) -> str:
         return code
     is_taken = new in globals_bound(*tree.body)
     lines = code.encode().splitlines(keepends=True)
-    for node in sorted([*uses, *definitions], key=lambda node: -node.col_offset):
+    places: list[ast.Name | ast.FunctionDef] = [*uses, *definitions]
+    for node in sorted(places, key=lambda node: -node.col_offset):
         line = lines[node.lineno - 1]
         rest = re.sub(rb"(?<!\w)%b(?!\w)" % old.encode(), new.encode(), line[node.col_offset :], count=1)
         lines[node.lineno - 1] = line[: node.col_offset] + rest

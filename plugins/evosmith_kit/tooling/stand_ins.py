@@ -129,8 +129,8 @@ class Anything:
     def __enter__(self) -> None:
         pass
 
-    def __exit__(self, kind: Any, error: Any, traceback: Any) -> bool:
-        return False
+    def __exit__(self, kind: Any, error: Any, traceback: Any) -> None:
+        pass
 
 
 class TestCase:

@@ -37,7 +37,7 @@ def own_files(asset: Asset) -> dict[str, bytes]:
 
 def module_files(library: Library, assets: Sequence[Asset], module_of: Callable[[Asset], str]) -> dict[str, bytes]:
     """A file for each asset's module, by its dotted name. One that has files of its own is a folder with them."""
-    files = {}
+    files: dict[str, bytes] = {}
     for asset in assets:
         path, text = module_of(asset).replace(".", "/"), module_text(library, asset, module_of).encode(errors="replace")
         if beside := own_files(asset):
