@@ -126,13 +126,19 @@ async def run_test(ctx: LearnerContext, asset: Asset, test: str) -> tuple[Failur
     return None if seen.answer == sentinel else Failure(test, error), is_relevant
 
 
-async def run_example(ctx: LearnerContext, asset: Asset, example: Example) -> Failure | None:
-    """An example holds no files, and may hold only the ends of a long prompt. So it is run on its own task."""
+def _tasks_of(ctx: LearnerContext, example: Example) -> list[Task]:
+    """The tasks that it may have come from, the likeliest first. Tasks with files may share their prompt."""
     start, end = example.prompt[:80], example.prompt[-80:]
     prompts = [(task, example_prompt(ctx, task)) for task in ctx.train]
     alike = [task for task, prompt in prompts if prompt.startswith(start) and prompt.endswith(end)]
     same = [task for task, prompt in prompts if prompt == example.prompt]
-    for task in same or alike or [Task("example", example.prompt)]:
+    tasks = sorted(same or alike, key=lambda task: task != ctx.brief_task)
+    return tasks or [Task("example", example.prompt)]
+
+
+async def run_example(ctx: LearnerContext, asset: Asset, example: Example, own: Task | None = None) -> Failure | None:
+    """An example holds no files, and may hold only the ends of a long prompt. So it is run on its `own` task."""
+    for task in [own] if own else _tasks_of(ctx, example):
         async with ctx.workspace(task, [asset]) as workspace:
             observation = await workspace.run(example.code)
         if not observation.error and example.answer in ("", observation.answer):

@@ -67,7 +67,7 @@ async def graded_example(
 async def gets_it_wrong(ctx: LearnerContext, library: Library, rival: Asset, name: str, example: Example) -> bool:
     """Whether `rival`, in the place of the tool `name`, fails the graded example."""
     example = evolve(example, code=rename_in_code(example.code, name, rival.name))
-    return await run_example(ctx.fork(library=library), rival, example) is not None
+    return await run_example(ctx.fork(library=library), rival, example, ctx.brief_task) is not None
 
 
 async def overruled(
@@ -86,11 +86,11 @@ async def overruled(
     ctx = ctx.fork(library=library)
     right, wrong = [], []
     for version in versions:
-        if await run_example(ctx, version.tool, example):
+        if await run_example(ctx, version.tool, example, ctx.brief_task):
             wrong.append(version.tool)
         else:
             right.append(version)
-    if old and await run_example(ctx, old, example):
+    if old and await run_example(ctx, old, example, ctx.brief_task):
         wrong.append(old)
 
     async def is_wrong(failure: Failure, tool: Asset) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from attrs import evolve, field, frozen, validators
 
-from evosmith import Asset, Edit, Example, LearnerContext, Library, Mistake, Reply, Task
+from evosmith import Asset, Edit, Example, Folder, LearnerContext, Library, Mistake, Reply, Task
 from evosmith_kit.dialogue.asking import CODE_BLOCK, ask_code
 from evosmith_kit.dialogue.fitting import clip, describe_files, describe_task, prompt_limit
 from evosmith_kit.dialogue.limits import unless_default
@@ -109,8 +109,8 @@ class ToolWriter:
         The short form does not show the failed attempt: a small model copies its wrong results into the tests.
         """
         limit = prompt_limit(ctx)
-        files = ctx.brief_task.files if ctx.brief_task else {}
-        readable = {path: data for path, data in files.items() if len(data) <= self.fixture_bytes}
+        files = ctx.brief_task.files if ctx.brief_task else Folder()
+        readable = files.without(path for path in files if files.entries[path].size > self.fixture_bytes)
         if use_short_form(ctx, self.tests_prompt):
             previews = describe_files(Task("fixtures", "", readable))
             code, aim = clip(tool.code, limit), clip(aim, limit // 2)

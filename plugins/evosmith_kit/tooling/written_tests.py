@@ -2,9 +2,8 @@
 
 import ast
 import re
-from collections.abc import Mapping
 
-from evosmith import Asset, Mistake, Reply
+from evosmith import Asset, Folder, Mistake, Reply
 from evosmith_kit.dialogue.code import code_blocks
 from evosmith_kit.dialogue.fences import fenced_blocks
 from evosmith_kit.dialogue.replies import reply_text
@@ -36,13 +35,14 @@ def read_tests(reply: Reply, tool: Asset) -> tuple[list[str], dict[str, bytes]]:
     return [with_forgotten_imports(test) for test in dict.fromkeys(tests)], fixtures
 
 
-def named_files(files: Mapping[str, bytes], code: str, most_bytes: int) -> dict[str, bytes]:
+def named_files(files: Folder, code: str, most_bytes: int) -> dict[str, bytes]:
     """Those of a task's `files` that `code` names, while they fit in `most_bytes`."""
+    names = set(re.findall(r"""['"/]([^'"/\n]+)(?=['"])""", code))
     found = {}
-    for path, data in files.items():
-        if path.rpartition("/")[2] in code and len(data) <= most_bytes:
-            found[path] = data
-            most_bytes -= len(data)
+    for path in files:
+        if path.rpartition("/")[2] in names and files.entries[path].size <= most_bytes:
+            found[path] = files[path]
+            most_bytes -= len(found[path])
     return found
 
 
