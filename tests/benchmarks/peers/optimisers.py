@@ -5,7 +5,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import dspy
-import httpx
+import requests
 
 NEIGHBOURS = 3
 
@@ -13,7 +13,7 @@ job = json.load(sys.stdin)
 
 
 def post(path, **body):
-    return httpx.post(f"{job['url']}/{path}", json=body, timeout=None, trust_env=False).json()
+    return requests.post(f"{job['url']}/{path}", json=body, proxies={"http": None}).json()
 
 
 class Write(dspy.Signature):

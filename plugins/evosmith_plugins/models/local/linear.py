@@ -100,7 +100,7 @@ def onednn(weight: Tensor, scales: Tensor) -> Multiply:
 
 
 def fbgemm(weight: Tensor, scales: Tensor) -> Multiply:
-    """Torch's int8 kernel for processors without VNNI, where it is about three times as fast as oneDNN on a few rows."""
+    """Torch's int8 kernel for processors without VNNI, where it is three times as fast as oneDNN on a few rows."""
     zeros = torch.zeros(len(weight), dtype=torch.long)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*deprecated")  # Once torch removes these tensors, oneDNN is used.
