@@ -24,6 +24,7 @@ from evosmith_kit.dialogue.replies import read_reply
 from evosmith_kit.dialogue.sections import Section, ask_sections
 from evosmith_kit.dialogue.templates import render, template, use_short_form
 from evosmith_kit.environments import Environment
+from evosmith_kit.examples.memory import ExampleMemory
 from evosmith_kit.given_assets import as_given, with_given
 from evosmith_kit.keywords import cosine, terms
 from evosmith_kit.kinds import Embedder, Exporter, Panel, Searcher
@@ -106,6 +107,7 @@ __all__ = [  # noqa: RUF022 (grouped by topic)
     "describe_steps",
     "fence",
     # Proposing changes
+    "ExampleMemory",
     "MutatorMenu",
     "PendingEdits",
     "apply_bundles",

@@ -15,6 +15,7 @@ from evosmith_plugins.methods.default.families import families
 from evosmith_plugins.methods.default.wording import wordings
 from support import (
     Doubling,
+    Given,
     Teach,
     ask_sql,
     everything_in,
@@ -26,7 +27,7 @@ from support import (
     write_tasks,
 )
 
-LABEL = json.dumps({"function_name": "Double It", "docstring": "Doubles."})
+LABEL = json.dumps({"function_name": "Double It", "docstring": "Doubles.", "parameters": ["number"]})
 
 
 def imitator(request):
@@ -51,8 +52,22 @@ def writes(*functions):
 def test_a_solver_is_tested_named_and_called_in_one_line():
     summary = learn(writes("def solve(n):\n    return n + 100", "def twice(n):\n    return 2 * n\nprint(twice(oops))"))
     assert (summary.test.before, summary.test.after) == (0, 1)
-    (tool,) = final_library()
-    assert (tool.kind, tool.name, tool.examples[0].code) == ("tool", "double_it", "final_answer(double_it(task))")
+    tool, shortcut = final_library()
+    assert (tool.text, shortcut.uses) == ("double_it(number: int): Doubles.", ("double_it",))
+    assert shortcut.examples[0].code == "final_answer(double_it_for(task))"
+
+
+def test_in_another_wording_the_agent_gets_the_typed_tool_and_not_the_shortcut():
+    learn(writes("def solve(n):\n    return 2 * n"))
+
+    def agent(request):
+        assert "double_it(number: int)" in everything_in(request)
+        assert "double_it_for" not in everything_in(request)
+        return fenced("final_answer(double_it(number=21))")
+
+    rows = [{"question": "Double it for me, please: the number is 21.", "answer": "42", "split": "test"}]
+    keys = {"preset": "baseline", "library": [Given(tuple(final_library()))], "sandbox": "monty"}
+    assert evosmith.run(keys, tasks=rows, model=Scripted(agent)).test.after == 1
 
 
 def test_a_strong_model_pays_for_one_sample():
@@ -111,7 +126,7 @@ def test_a_repair_that_holds_only_thinking_leaves_the_stored_tool_as_it_was():
     learn(teacher, learners=[{"use": "solvers", "samples": 1}])
     first, second = proposals()
     assert (first.accepted, second.accepted) == (True, False)
-    assert list(final_library()) == [first.bundle.edits[0].asset]
+    assert list(final_library()) == [edit.asset for edit in first.bundle.edits]
 
 
 class TwoKinds:
@@ -130,7 +145,7 @@ def test_each_kind_of_task_gets_its_own_tool_without_labels():
         return writes(f"def solve(n):\n    return n * {3 if 'thrice' in everything_in(request) else 2}")(request)
 
     assert learn(teacher, tasks=TwoKinds()).test.after == 1
-    assert [asset.name for asset in final_library()] == ["double_it", "double_it_2"]
+    assert [asset.name for asset in final_library()] == ["double_it", "double_it_2", "double_it_for", "double_it_for_2"]
 
 
 def test_an_episode_is_made_from_a_lucky_resample_even_if_it_misreported():
@@ -294,11 +309,11 @@ def test_tasks_in_free_prose_have_no_form_and_cost_one_sample():
     assert list(map(str, wordings(prompts))) == ["<text>"]
     rows = [{"question": prompt, "answer": 6, "split": "train"} for prompt in prompts]
     rows += [{"question": split, "answer": 1, "split": split} for split in ("validation", "test")]
-    summary = learn(
+    learn(
         writes("def solve(text):\n    return 0"), learners=["solvers"], tasks={"use": "files", "rows": rows}
     )
     assert "free wording" in proposals()[0].reason
-    assert ask_sql("SELECT count(*) AS n FROM calls WHERE role = 'learner'") == [{"n": summary.rounds}]
+    assert ask_sql("SELECT count(*) AS n FROM calls WHERE role = 'learner'") == [{"n": 1}]
 
 
 PROMPTS = st.lists(

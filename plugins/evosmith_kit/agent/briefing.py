@@ -9,6 +9,7 @@ from evosmith import AgentContext, Asset, Example, Message, Task
 from evosmith_kit.dialogue.conversation import dialogue, fit_conversation, system_texts
 from evosmith_kit.dialogue.fitting import IMAGE_TOKENS, MOST_FILES, describe_task, size
 from evosmith_kit.documents import images_of
+from evosmith_kit.examples.recalled import Recalled, is_recalled
 from evosmith_kit.given_assets import as_instructions, describe_folders, is_given
 
 
@@ -28,13 +29,14 @@ def opening_messages(
     sections = [*system_texts(task), *(asset.text for asset in assets if asset.pinned and not asset.code), instructions]
     if tools := [asset.text for asset in assets if asset.text and asset.code]:
         sections.append("These functions are already defined:\n" + "\n".join(tools))
-    prose = [asset for asset in assets if asset.text and not (asset.code or asset.pinned)]
+    prose = [asset for asset in assets if asset.text and not (asset.code or asset.pinned or is_recalled(asset))]
     if skills := [as_instructions(asset) for asset in prose if is_given(asset)]:
         sections += ["You were given the following. Use what suits the task.", *skills]
     if advice := [f"- {asset.text}" for asset in prose if not is_given(asset)]:
         sections.append("From experience:\n" + "\n".join(advice))
     if folders := describe_folders(assets):
         sections.append(folders)
+    sections += [asset.text for asset in assets if asset.text and is_recalled(asset)]
     # The most relevant example stands next to the task.
     examples = [example for asset in reversed(assets) for example in asset.examples]
     turns = dialogue(task)
@@ -43,7 +45,9 @@ def opening_messages(
     else:
         for example in examples:
             turns += [Message("user", example.prompt), Message("assistant", show(example))]
-    messages = [Message("system", "\n\n".join(sections)), *turns, _task_message(task, limit)]
+    recalled = Recalled.among(assets)
+    asked = evolve(task, prompt=recalled.varying_part(task.prompt)) if recalled else task
+    messages = [Message("system", "\n\n".join(sections)), *turns, _task_message(asked, limit)]
     if assets and size(messages) > limit:
         return opening_messages(instructions, assets[:-1], task, limit, show)
     if task.turns and size(messages) > limit:

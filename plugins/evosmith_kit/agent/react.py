@@ -7,10 +7,13 @@ from attrs import field, frozen, validators
 
 from evosmith import AgentContext, Asset, Message, Mistake, Task, Workspace
 from evosmith_kit.agent.briefing import describe_sandbox, opening_messages
+from evosmith_kit.agent.direct import Direct
 from evosmith_kit.dialogue.asking import CODE_BLOCK
 from evosmith_kit.dialogue.fitting import clip, fit_turns, prompt_limit
 from evosmith_kit.dialogue.replies import read_reply
 from evosmith_kit.dialogue.templates import render, template
+from evosmith_kit.examples.recalled import Recalled
+from evosmith_kit.given_assets import is_given
 
 
 @frozen
@@ -28,6 +31,7 @@ class React:
 
     It gives up after `max_steps` replies, when it repeats a step to the same effect, or after
     `patience` replies in a row with no code or the same error. Its last output, or reply, is then its answer.
+    Where learning has found that such tasks go better without code, it answers as `direct` does.
     """
 
     max_steps: int = field(default=12, validator=validators.ge(1))
@@ -37,8 +41,18 @@ class React:
 
     async def solve(self, ctx: AgentContext, task: Task) -> str:
         assets = await ctx.select(task.query)
+        recalled = Recalled.among(assets)
+        has_learned_tools = any(asset.code and not is_given(asset) for asset in assets if asset.name in ctx.library)
+        if recalled and not recalled.needs_code and not has_learned_tools:
+            return await Direct().answer(ctx, task, assets)
         async with ctx.workspace(task, assets) as workspace:
-            return await self.act(ctx, workspace, self.opening(ctx, task, assets))
+            try:
+                answer = await self.act(ctx, workspace, self.opening(ctx, task, assets))
+            except Mistake as mistake:
+                if recalled and mistake.answer:
+                    mistake.answer = recalled.held(mistake.answer)
+                raise
+        return recalled.held(answer) if recalled else answer
 
     def opening(self, ctx: AgentContext, task: Task, assets: Sequence[Asset]) -> list[Message]:
         instructions = render(self.prompt, sandbox=describe_sandbox(ctx, task))

@@ -1,6 +1,6 @@
 """An attempt as a learner reads it: a short description for a prompt, and the program that worked."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from evosmith import Attempt, LearnerContext, Result, Step, Task
 from evosmith_kit.dialogue.fitting import clip
@@ -67,15 +67,26 @@ def error_lines(attempt: Attempt) -> list[str]:
     return list(dict.fromkeys(clip(step.error.splitlines()[-1], 200) for step in attempt.runs if step.error))
 
 
-async def working_program(ctx: LearnerContext, result: Result, max_chars: int) -> tuple[str, str] | None:
-    """The attempt as one program that works out a right answer by itself, and that answer. None if there is none."""
+async def working_program(
+    ctx: LearnerContext, result: Result, max_chars: int, mend: Callable[[str, str], str | None] | None = None
+) -> tuple[str, str] | None:
+    """The attempt as one program that works out a right answer by itself, and that answer. None if there is none.
+
+    `mend(code, answer)` may give a changed program, which is tried in place of the one that gave that answer.
+    """
     tools = [ctx.library[name] for name in result.attempt.called if name in ctx.library]
+
+    async def answer_of(code: str) -> str | None:
+        async with ctx.workspace(result.task, tools) as workspace:
+            return (await workspace.run(code)).answer
+
     shortest_first = sorted(set(_programs(result.attempt)), key=lambda code: (len(code), code))
     for code in shortest_first[:MOST_PROGRAMS]:
         if len(code) > max_chars or states_its_answer(code):
             continue
-        async with ctx.workspace(result.task, tools) as workspace:
-            answer = (await workspace.run(code)).answer
+        answer = await answer_of(code)
+        if mend and answer is not None and (mended := mend(code, answer)):
+            code, answer = mended, await answer_of(mended)
         if answer is not None and (await score_with_retries(ctx, result.task, answer)).passed:
             return code, answer
     return None

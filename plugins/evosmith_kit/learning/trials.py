@@ -29,15 +29,16 @@ class Trial:
 
 
 async def paired_trial(
-    ctx: LearnerContext, candidate: Library, tasks: Sequence[Task], earlier: Trial | None = None
+    ctx: LearnerContext, candidate: Library, tasks: Sequence[Task], earlier: Trial | None = None, sample: int = 0
 ) -> Trial:
     """Runs `tasks` with `ctx.library` and with `candidate`, and adds them to the `earlier` trial, if there is one.
 
     An outage must not decide a proposal. If one lasts, or no task can be scored, this raises `Outage`, which stops
-    the run resumably.
+    the run resumably. A `sample` other than 0 makes fresh attempts, drawn at random.
     """
     earlier = earlier or Trial()
-    without, with_it = await together(evaluate_with_retries(ctx, each, tasks) for each in (ctx.library, candidate))
+    libraries = ctx.library, candidate
+    without, with_it = await together(evaluate_with_retries(ctx, each, tasks, sample) for each in libraries)
     pairs = list(earlier.pairs)
     causes = []
     for old, new in zip(without, with_it, strict=True):

@@ -1,14 +1,17 @@
-"""Keeps a change only if it helps on tasks that it was not made from."""
+"""Keeps a change only if it helps on tasks that it was not made from, or mends its source and harms nothing."""
 
 from collections.abc import Sequence
-from math import sqrt
+from math import ceil, sqrt
 
 from attrs import field, frozen, validators
 
 from evosmith import Bundle, Config, Dataset, Decision, LearnerContext, Library, Task
-from evosmith_kit import Trial, paired_trial, require_validation
+from evosmith_kit import Trial, evaluate_with_retries, paired_trial, require_validation
 
 CLEAR = 2.0
+MOST_SCANNED = 1000
+LEAST_SAVINGS = 3  # Tasks on which the agent must write less. Fewer would be chance too often.
+EXAMPLE_ENDING = 100  # Characters. A long task is cut in the middle when it becomes an example.
 
 
 def evidence(gains: Sequence[float]) -> float:
@@ -21,15 +24,16 @@ def evidence(gains: Sequence[float]) -> float:
 class Helps:
     """Compares the library with and without a bundle, on tasks that the bundle was not made from.
 
-    It tries up to `max_tasks` of the tasks that the change would reach, `step` at a time, and stops
-    once the outcome is clear. The bundle is kept if its `evidence` reaches `min_evidence`, or if
-    nothing gets worse and the agent writes `min_saving` fewer tokens.
+    It tries up to `max_tasks` of the tasks that the change would reach, `step` at a time, and stops once the outcome
+    is clear. The bundle is kept if its `evidence` reaches `min_evidence`. If no task gets worse, it is also kept if the
+    agent writes `min_saving` fewer tokens, or if it mends the failures that it came from, in `retrials` fresh tries.
     """
 
     max_tasks: int = field(default=24, validator=validators.ge(1))
     step: int = field(default=8, validator=validators.ge(1))
-    min_evidence: float = field(default=1.0, validator=validators.gt(0))
+    min_evidence: float = field(default=1.6, validator=validators.gt(0))
     min_saving: float = field(default=0.25, validator=[validators.gt(0), validators.le(1)])
+    retrials: int = field(default=4, validator=validators.ge(0))
 
     def check(self, config: Config, dataset: Dataset) -> None:
         require_validation(config, dataset, "the gate `helps` tries each proposal on it")
@@ -43,14 +47,22 @@ class Helps:
             trial = await paired_trial(ctx, candidate, tasks[start : start + self.step], earlier=trial)
             if self._is_clear(trial):
                 break
-        return self._decide(trial)
+        outcome = trial.summary("other tasks")
+        if evidence(trial.gains) >= self.min_evidence:
+            return Decision(True, outcome)
+        if min(trial.gains) < 0:
+            return Decision(False, outcome)
+        if (saving := _token_saving(trial)) >= self.min_saving:
+            return Decision(True, f"{outcome}, with {saving:.0%} fewer tokens written")
+        return await self._by_its_sources(ctx, bundle, candidate, tasks, trial)
 
     async def _tasks(self, ctx: LearnerContext, bundle: Bundle, candidate: Library) -> list[Task]:
         """Validation tasks first. A task that would be shown the same either way tells nothing."""
-        others = [task for task in ctx.validation + ctx.train if task.key not in bundle.tasks]
+        own = set(bundle.tasks)
+        others = [task for task in ctx.validation + ctx.train if task.key not in own]
         without, with_it = ctx.fork("without"), ctx.fork("with", library=candidate)
         reached = []
-        for task in others:
+        for task in others[: max(MOST_SCANNED, self.max_tasks)]:
             before = ctx.library.with_dependencies(await without.select(task.query))
             if before != candidate.with_dependencies(await with_it.select(task.query)):
                 reached.append(task)
@@ -59,24 +71,57 @@ class Helps:
         return reached
 
     def _is_clear(self, trial: Trial) -> bool:
-        chances = sum(not old.verdict.passed for old, _ in trial.pairs)
-        never_helps = max(trial.gains, default=0) <= 0 and chances >= self.step // 2
         strength = evidence(trial.gains)
-        return never_helps or strength <= -1 or strength >= max(CLEAR, self.min_evidence)
+        if strength >= max(CLEAR, self.min_evidence) or strength <= -1:
+            return True
+        never_helps = max(trial.gains, default=0) <= 0 and _failures(trial) >= self.step // 2
+        is_level = len(trial.pairs) >= 2 * self.step and min(trial.gains) < 0 and strength < self.min_evidence / 2
+        return never_helps or is_level
 
-    def _decide(self, trial: Trial) -> Decision:
-        outcome = trial.summary("other tasks")
-        if evidence(trial.gains) >= self.min_evidence:
-            return Decision(True, outcome)
-        saving = _token_saving(trial)
-        if saving >= self.min_saving and min(trial.gains) >= 0:
-            return Decision(True, f"{outcome}, with {saving:.0%} fewer tokens written")
-        return Decision(False, outcome)
+    async def _by_its_sources(
+        self, ctx: LearnerContext, bundle: Bundle, candidate: Library, tasks: list[Task], trial: Trial
+    ) -> Decision:
+        """A rare failure may be on no other task. Then the proof is that its own is mended, time after time."""
+        refusal = Decision(False, trial.summary("other tasks"))
+        has_code = any(edit.asset.code for edit in bundle.edits if edit.asset)
+        if not self.retrials or (has_code and _failures(trial) and max(trial.gains) <= 0):
+            return refusal  # Code is chosen for passing its own tasks, so that proves little.
+        before = await evaluate_with_retries(ctx, ctx.library, self._sources(ctx, bundle))
+        failed = [result.task for result in before if result.verdict.score is not None and not result.verdict.passed]
+        if not failed:
+            return refusal
+        first = await paired_trial(ctx, candidate, failed)
+        mended = [old.task for (old, _), gain in zip(first.pairs, first.gains, strict=True) if gain > 0]
+        own = f"it mends {len(mended)} of the {len(failed)} failures that it was made from"
+        if 2 * len(mended) < len(failed):
+            return Decision(False, f"{refusal.reason}, and {own}")
+        again, retried = Trial(), mended[: self.retrials]
+        for sample in range(ceil(self.retrials / len(retried))):
+            again = await paired_trial(ctx, candidate, retried, earlier=again, sample=sample + 1)
+        if evidence(again.gains) < min(self.min_evidence, sqrt(len(again.gains))):
+            return Decision(False, f"{refusal.reason}; {own}, but was {again.summary('fresh tries at those')}")
+        if untried := tasks[len(trial.pairs) + trial.unscored :]:
+            trial = await paired_trial(ctx, candidate, untried, earlier=trial)
+        return Decision(min(trial.gains) >= 0, f"{trial.summary('other tasks')}, and {own}")
+
+    def _sources(self, ctx: LearnerContext, bundle: Bundle) -> list[Task]:
+        """The first of the tasks that the bundle was made from. One that it shows as an example is no test of it."""
+        examples = [example for edit in bundle.edits if edit.asset for example in edit.asset.examples]
+        shown = {example.prompt[-EXAMPLE_ENDING:] for example in examples}
+        by_key = {task.key: task for task in ctx.train}
+        sources = [by_key[key] for key in bundle.tasks[: self.step] if key in by_key]
+        return [task for task in sources if not any(task.transcript.endswith(ending) for ending in shown)]
+
+
+def _failures(trial: Trial) -> int:
+    return sum(not old.verdict.passed for old, _ in trial.pairs)
 
 
 def _token_saving(trial: Trial) -> float:
-    """The share of output tokens saved on the tasks that both sides solved. One task is too few to tell."""
+    """The share of output tokens saved on the tasks that both sides solved. It must not rest on a few long replies."""
     solved = [(old, new) for old, new in trial.pairs if old.verdict.passed and new.verdict.passed]
-    before = sum(old.attempt.usage.output_tokens for old, _ in solved)
-    after = sum(new.attempt.usage.output_tokens for _, new in solved)
-    return 1 - after / before if len(solved) >= 2 and before else 0.0
+    written = [(old.attempt.usage.output_tokens, new.attempt.usage.output_tokens) for old, new in solved]
+    shorter, longer = sum(after < before for before, after in written), sum(after > before for before, after in written)
+    if shorter < LEAST_SAVINGS or 10 * longer > shorter:
+        return 0.0
+    return 1 - sum(after for _, after in written) / sum(before for before, _ in written)

@@ -7,8 +7,16 @@ from evosmith import Offer, hookimpl
 def evosmith_sources() -> Offer:
     from evosmith_plugins.sources.functions import Functions
     from evosmith_plugins.sources.hosted import Hosted
+    from evosmith_plugins.sources.instructions import Instructions
     from evosmith_plugins.sources.mcp_servers import Mcp
     from evosmith_plugins.sources.skills import Skills
     from evosmith_plugins.sources.transfer import Transfer
 
-    return {"python": Functions, "host": Hosted, "skills": Skills, "mcp": Mcp, "run": Transfer}
+    return {
+        "python": Functions,
+        "host": Hosted,
+        "skills": Skills,
+        "mcp": Mcp,
+        "run": Transfer,
+        "instructions": Instructions,
+    }

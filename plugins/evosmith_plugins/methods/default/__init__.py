@@ -11,11 +11,13 @@ def evosmith_learners() -> Offer:
     from evosmith_plugins.methods.default.episodes import Episodes
     from evosmith_plugins.methods.default.helpers import Helpers
     from evosmith_plugins.methods.default.lessons import Lessons
+    from evosmith_plugins.methods.default.playbook import Playbook
     from evosmith_plugins.methods.default.solvers import Solvers
     from evosmith_plugins.methods.default.toolsmith import Toolsmith
 
     return {
         "solvers": Solvers,
+        "playbook": Playbook,
         "helpers": Helpers,
         "toolsmith": Toolsmith,
         "episodes": Episodes,

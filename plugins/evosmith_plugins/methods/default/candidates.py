@@ -1,13 +1,12 @@
 """Candidates for a solver: the model's functions, put together and tested."""
 
-import ast
 from collections.abc import Sequence
-from textwrap import indent
 
 from attrs import field, frozen
 
-from evosmith import Asset, LearnerContext, Task
-from evosmith_kit import ToolCode, clip, extract_function, rename_tool, score_with_retries
+from evosmith import LearnerContext, Library, Task
+from evosmith_kit import ToolCode, clip, extract_function, score_with_retries
+from evosmith_plugins.methods.default.solver_tools import solver_tools
 from evosmith_plugins.methods.default.wording import Wording
 
 
@@ -40,13 +39,14 @@ async def try_functions(
     ctx: LearnerContext, wording: Wording, functions: tuple[str, ...], tasks: Sequence[Task]
 ) -> Candidate:
     """Runs the functions on each task, and has the judge score their answers."""
-    program = assemble("candidate", "", wording, functions)
-    program += "\nanswer = candidate(task)\nif answer is not None:\n    final_answer(answer)"
+    tools = solver_tools("typed_candidate", "read_candidate", "A candidate.", wording, wording.names, functions)
+    trying = ctx.fork(library=Library.of(tools))
+    program = f"answer = {tools[-1].name}(task)\nif answer is not None:\n    final_answer(answer)"
     right: dict[str, str] = {}
     failed: dict[str, str] = {}
     wrong = 0
     for task in tasks:
-        async with ctx.workspace(task) as workspace:
+        async with trying.workspace(task, tools) as workspace:
             run = await workspace.run(program)
         if run.answer is None:
             failed[task.key] = f"raises {clip(run.error.splitlines()[-1], 300)}" if run.error else "returns None"
@@ -67,38 +67,3 @@ def solver_function(reply: str) -> str:
     """The definitions in a model's code, with its main function named `solve`."""
     # Models copy their examples, answers and all, into docstrings.
     return ToolCode(extract_function(reply, "solve")).behaviour
-
-
-def assemble(name: str, about: str, wording: Wording, functions: Sequence[str]) -> str:
-    """A function of a task's text, which picks out the varying parts and hands them to `functions`.
-
-    They are nested in it, to keep their names to themselves. Each is tried in turn, until one
-    neither raises an error nor returns None.
-    """
-    inner = ["solve" if len(functions) == 1 else f"solve_{n}" for n in range(1, len(functions) + 1)]
-    lines = [f"def {name}(task):", f"    {about!r}"]
-    for code, own in zip(functions, inner, strict=True):
-        function = rename_tool(Asset("tool", "solve", code=code), own)
-        lines.append(indent(function.code, "    "))
-    arguments = "task"
-    if wording != Wording():
-        lines += ["    import re", f"    parts = re.fullmatch({wording.pattern!r}, task, re.DOTALL)"]
-        if wording.types == ("str",):
-            arguments = "parts[1] if parts else task"
-        else:
-            lines += [
-                "    if not parts:",
-                f"        raise ValueError({f'{name} takes only tasks worded as: {wording}'!r})",
-            ]
-            casts = enumerate(wording.types, 1)
-            arguments = ", ".join(f"parts[{n}]" if kind == "str" else f"{kind}(parts[{n}])" for n, kind in casts)
-    for function_name in inner[:-1]:
-        lines += [
-            "    try:",
-            f"        if (answer := {function_name}({arguments})) is not None:",
-            "            return answer",
-            "    except Exception:",
-            "        pass",
-        ]
-    lines.append(f"    return {inner[-1]}({arguments})")
-    return ast.unparse(ast.parse("\n".join(lines)))

@@ -1,11 +1,11 @@
-"""What the method's learners share: each drafts one asset for a family of tasks, and puts it to the gates."""
+"""What the method's learners share: each builds on what the earlier ones have gained, and asks the gates at once."""
 
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 
-from attrs import evolve, frozen
+from attrs import frozen
 
-from evosmith import Asset, Bundle, LearnerContext, Library, Mistake, Result, together
-from evosmith_kit import identifier, rename_tool
+from evosmith import Asset, Bundle, LearnerContext, Mistake, Result, together
+from evosmith_kit import apply_bundles, evaluate_with_retries
 from evosmith_plugins.methods.default.families import Family, families
 
 COSTLY = 100  # Tokens written. A solution that takes more could be made cheaper, even if it is right.
@@ -31,24 +31,45 @@ class Case:
         return bool(self.failures) or any(result.attempt.usage.output_tokens > COSTLY for result in self.results)
 
 
-def open_cases(ctx: LearnerContext, results: Sequence[Result], bundles: Sequence[Bundle]) -> list[Case]:
-    """The families that have room to improve and no bundle yet, those with the most failures first."""
-    taken = {key for bundle in bundles for key in bundle.tasks}
+async def caught_up(
+    ctx: LearnerContext, results: Sequence[Result], bundles: Sequence[Bundle]
+) -> tuple[LearnerContext, list[Result]]:
+    """A context whose library has the bundles that the gates have accepted, and the batch's results with that library.
+
+    So no learner shuts out another: each gets the failures that are left, and must add to what is already gained.
+    """
+    accepted = [bundle for bundle in bundles if bundle in ctx.history.open_drafts]
+    if not accepted:
+        return ctx, list(results)
+    head = ctx.fork(library=apply_bundles(ctx.library, accepted))
+    fresh = await evaluate_with_retries(head, head.library, [result.task for result in results])
+    return head, [result for result in fresh if result.verdict.score is not None]
+
+
+def all_cases(ctx: LearnerContext, results: Sequence[Result]) -> list[Case]:
+    """A case for each family, those with the most failures first."""
     by_task = {result.task.key: result for result in results}
     cases = [
         Case(family, tuple(by_task[task.key] for task in family.tasks if task.key in by_task))
         for family in _families(ctx)
-        if taken.isdisjoint(task.key for task in family.tasks)
     ]
-    return sorted((case for case in cases if case.could_improve), key=lambda case: -len(case.failures))
+    return sorted(cases, key=lambda case: -len(case.failures))
+
+
+def open_cases(ctx: LearnerContext, results: Sequence[Result]) -> list[Case]:
+    """The cases that have room to improve."""
+    return [case for case in all_cases(ctx, results) if case.could_improve]
 
 
 def _families(ctx: LearnerContext) -> list[Family]:
-    """Grouping takes time that grows with the square of the tasks, so it is noted until there are more."""
-    if sum(map(len, ctx.notes.get("families", []))) != len(ctx.train):
-        place = {task.key: index for index, task in enumerate(ctx.train)}
-        ctx.notes["families"] = [[place[task.key] for task in family.tasks] for family in families(ctx.train)]
-    return [Family(tuple(ctx.train[index] for index in members)) for members in ctx.notes["families"]]
+    """They are noted until there are more tasks."""
+    train, noted = ctx.train, ctx.notes.get("families", [])
+    if sum(map(len, noted)) != len(train) or "family_kinds" not in ctx.notes:
+        place, found = {task.key: index for index, task in enumerate(train)}, families(train)
+        noted = ctx.notes["families"] = [[place[task.key] for task in family.tasks] for family in found]
+        ctx.notes["family_kinds"] = [family.kind for family in found]
+    kinds = ctx.notes["family_kinds"]
+    return [Family(tuple(train[index] for index in members), kind) for members, kind in zip(noted, kinds, strict=True)]
 
 
 async def accepted_drafts(
@@ -56,39 +77,29 @@ async def accepted_drafts(
     what: str,
     cases: Sequence[Case],
     draft: Callable[[LearnerContext, Case], Awaitable[Bundle | None]],
+    adjust: Callable[[list[Bundle]], list[Bundle]] = list,
 ) -> list[Bundle]:
-    """Drafts a bundle for all cases at once, and returns those that the gates accept.
+    """Drafts a bundle for all cases at once, lets `adjust` fit them together, and returns those that the gates accept.
 
-    Asking the gates now, and not only at the round's end, lets the next learner try where this one failed.
+    Asking the gates now, and not only at the round's end, tells the next learner what it has to beat.
     """
 
     async def try_draft(case: Case) -> Bundle | None:
         try:
             return await draft(ctx.fork(case.family.key), case)
         except Mistake as mistake:
-            tasks = tuple(result.task.key for result in case.results)
-            ctx.discard(Bundle((), f"{what} for tasks like {case.results[0].task.id}", tasks), str(mistake))
+            tasks = [result.task for result in case.results] or [case.family.tasks[0]]
+            keys = tuple(task.key for task in tasks)
+            ctx.discard(Bundle((), f"{what} for tasks like {tasks[0].id}", keys), str(mistake))
             return None
 
     drafts = [bundle for bundle in await together(map(try_draft, cases)) if bundle]
-    proposals = await together(ctx.review(bundle) for bundle in _with_distinct_names(ctx.library, drafts))
+    proposals = await together(map(ctx.review, adjust(drafts)))
     return [proposal.bundle for proposal in proposals if proposal.accepted]
 
 
-def _with_distinct_names(library: Library, drafts: Sequence[Bundle]) -> Iterator[Bundle]:
-    """The model may have given two families' tools one name."""
-    taken: set[str] = set()
-    for draft in drafts:
-        (edit,) = draft.edits
-        if edit.asset and edit.asset.code and edit.name in taken:
-            name = identifier(edit.name, taken | {asset.name for asset in library})
-            edit = library.put(rename_tool(edit.asset, name))
-        taken.add(edit.name)
-        yield evolve(draft, edits=(edit,))
-
-
-def family_bundle(ctx: LearnerContext, case: Case, asset: Asset, rationale: str, sources: Sequence[Result]) -> Bundle:
-    """Adds `asset`, to be shown on the tasks of the case's family."""
+def family_bundle(ctx: LearnerContext, family: Family, asset: Asset, why: str, sources: Sequence[Result]) -> Bundle:
+    """Adds `asset`, to be shown on the tasks of the family."""
     tasks = tuple(result.task.key for result in sources)
     attempts = tuple(result.attempt.id for result in sources)
-    return Bundle((ctx.library.put(case.family.with_cue(asset)),), rationale, tasks, attempts)
+    return Bundle((ctx.library.put(family.with_cue(asset)),), why, tasks, attempts)

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
@@ -32,10 +33,12 @@ from evosmith_kit import (
     score_with_retries,
     states_its_answer,
     template,
+    use_short_form,
     working_program,
 )
-from evosmith_plugins.methods.default.drafting import Case, accepted_drafts, family_bundle, open_cases
+from evosmith_plugins.methods.default.drafting import Case, accepted_drafts, caught_up, family_bundle, open_cases
 from evosmith_plugins.methods.default.families import Family
+from evosmith_plugins.methods.default.naming import with_distinct_names
 
 
 @frozen
@@ -60,12 +63,18 @@ class Helpers:
     async def learn(
         self, ctx: LearnerContext, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> list[Bundle]:
-        cases = open_cases(ctx, results, bundles)
+        ctx, results = await caught_up(ctx, results, bundles)
+        cases = open_cases(ctx, results)
         # Tasks that are worded differently can still share work, such as reading one kind of file.
-        lone_successes = tuple(result for case in cases if len(case.successes) == 1 for result in case.successes)
-        cases.append(Case(Family(tuple(result.task for result in lone_successes), alike=False), lone_successes))
+        loose = [case for case in cases if case.family.kind == "prose" or len(case.successes) == 1]
+        successes = [result for case in loose for result in case.successes]
+        if use_short_form(ctx):  # A small model finds no shared work in word problems.
+            successes = [result for result in successes if result.task.files]
+        cases = [case for case in cases if case.family.kind == "worded"]
+        cases.append(Case(Family(tuple(result.task for result in successes), "chosen"), tuple(successes)))
         cases = [case for case in cases if len(case.successes) >= 2][: self.per_round]
-        return [*bundles, *await accepted_drafts(ctx, "a helper", cases, self._draft)]
+        drafts = await accepted_drafts(ctx, "a helper", cases, self._draft, partial(with_distinct_names, ctx.library))
+        return [*bundles, *drafts]
 
     async def _draft(self, ctx: LearnerContext, case: Case) -> Bundle | None:
         chars = prompt_limit(ctx) * 2 // self.solutions
@@ -102,7 +111,7 @@ class Helpers:
             data={"tested_on": [source.task.key]},
         )
         return family_bundle(
-            ctx, case, tested, f"It was drawn from {len(solved)} solutions.", [result for result, _ in solved]
+            ctx, case.family, tested, f"It was drawn from {len(solved)} solutions.", [result for result, _ in solved]
         )
 
 

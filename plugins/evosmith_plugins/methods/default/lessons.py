@@ -6,8 +6,9 @@ from pathlib import Path
 from attrs import field, frozen, validators
 
 from evosmith import Asset, Bundle, LearnerContext, Library, Mistake, Result, digest
-from evosmith_kit import ask_for, clip, prompt_limit, render, template
-from evosmith_plugins.methods.default.drafting import Case, accepted_drafts, family_bundle, open_cases
+from evosmith_kit import ask_for, clip, paired_trial, prompt_limit, render, template, use_short_form
+from evosmith_plugins.methods.default.drafting import Case, accepted_drafts, caught_up, family_bundle, open_cases
+from evosmith_plugins.methods.default.playbook import Playbook
 
 
 @frozen
@@ -18,7 +19,11 @@ class Lesson:
 
 @frozen
 class Lessons:
-    """Shows the model up to `failures` failed attempts at one family, and asks what would have prevented them."""
+    """Shows the model up to `failures` failed attempts at one family, and asks what would have prevented them.
+
+    The advice goes to the gates only if it mends one of those failures. Where a strong model writes a `playbook`, this
+    learner does nothing.
+    """
 
     failures: int = field(default=2, validator=validators.ge(1))
     max_chars: int = field(default=600, validator=validators.ge(1))
@@ -28,10 +33,14 @@ class Lessons:
     async def learn(
         self, ctx: LearnerContext, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> list[Bundle]:
-        cases = [case for case in open_cases(ctx, results, bundles) if case.failures][: self.per_round]
+        if not use_short_form(ctx, self.prompt) and any(isinstance(each, Playbook) for each in ctx.config.learners):
+            return list(bundles)
+        ctx, results = await caught_up(ctx, results, bundles)
+        cases = [case for case in open_cases(ctx, results) if any(result.attempt.steps for result in case.failures)]
+        cases = cases[: self.per_round]
         return [*bundles, *await accepted_drafts(ctx, "a lesson", cases, self._draft)]
 
-    async def _draft(self, ctx: LearnerContext, case: Case) -> Bundle:
+    async def _draft(self, ctx: LearnerContext, case: Case) -> Bundle | None:
         sources = ctx.rng.sample(case.failures, min(self.failures, len(case.failures)))
         own = {task.key for task in case.family.tasks}
         tried = [
@@ -51,7 +60,12 @@ class Lessons:
         if not 0 < len(advice) <= self.max_chars:
             raise Mistake(f"the advice has {len(advice)} characters, and 1 to {self.max_chars} are allowed")
         asset = Asset("lesson", f"lesson-{digest(advice)[:6]}", advice, text=advice)
-        return family_bundle(ctx, case, asset, clip(lesson.mistake, 600), sources)
+        bundle = family_bundle(ctx, case.family, asset, clip(lesson.mistake, 600), sources)
+        trial = await paired_trial(ctx, ctx.library.apply(bundle), [result.task for result in sources])
+        if max(trial.gains) > 0:
+            return bundle
+        ctx.discard(bundle, f"it mends none of the {len(sources)} failures that it was made from")
+        return None
 
 
 def _failure_details(ctx: LearnerContext, result: Result) -> dict[str, object]:

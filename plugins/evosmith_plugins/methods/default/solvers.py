@@ -1,12 +1,16 @@
 """Solvers: one tested function for a whole family of tasks, which the agent calls in one line."""
 
+import re
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from attrs import evolve, field, frozen, validators
 
 from evosmith import Asset, Bundle, Example, LearnerContext, Library, Mistake, Result, Task, together
 from evosmith_kit import (
+    ExampleMemory,
+    ToolCode,
     ask_code,
     ask_for,
     clip,
@@ -16,10 +20,13 @@ from evosmith_kit import (
     prompt_limit,
     render,
     template,
+    use_short_form,
 )
-from evosmith_plugins.methods.default.candidates import Candidate, assemble, rank, solver_function, try_functions
-from evosmith_plugins.methods.default.drafting import Case, accepted_drafts, open_cases
-from evosmith_plugins.methods.default.families import SMALLEST
+from evosmith_plugins.methods.default.candidates import Candidate, rank, solver_function, try_functions
+from evosmith_plugins.methods.default.drafting import Case, accepted_drafts, all_cases, caught_up
+from evosmith_plugins.methods.default.families import SMALLEST, Family
+from evosmith_plugins.methods.default.naming import with_distinct_names
+from evosmith_plugins.methods.default.solver_tools import solver_tools, usable_names
 from evosmith_plugins.methods.default.wording import Wording, wordings
 
 
@@ -27,6 +34,7 @@ from evosmith_plugins.methods.default.wording import Wording, wordings
 class Label:
     function_name: str
     docstring: str
+    parameters: tuple[str, ...] = ()
 
 
 @frozen
@@ -35,7 +43,8 @@ class Solvers:
 
     It samples in waves of `wave`, up to `samples`, until a function passes all. One that is right on
     some tasks and raises an error on the rest is kept, and a later one takes over where it raises.
-    A family gets this search in at most `tries` rounds.
+    A family gets this search in at most `tries` rounds. Tasks in free prose get one sample, which must pass them all.
+    A strong model is shown `full_examples` of the tasks, and a small one three.
     """
 
     samples: int = field(default=13, validator=validators.ge(1))
@@ -46,22 +55,33 @@ class Solvers:
     per_round: int = field(default=8, validator=validators.ge(1))
     prompt: Path = template(__file__, "solver")
     label: Path = template(__file__, "label")
+    full_examples: int = field(default=8, validator=validators.ge(1))
 
     async def learn(
         self, ctx: LearnerContext, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> list[Bundle]:
+        ctx, results = await caught_up(ctx, results, bundles)
         tried = ctx.notes.setdefault("solvers", {})
-        cases = [case for case in open_cases(ctx, results, bundles) if len(case.family.tasks) >= SMALLEST]
-        cases = [case for case in cases if tried.get(case.family.key, 0) < self.tries][: self.per_round]
+        cases = [case for case in all_cases(ctx, results) if self._is_due(ctx, case, tried.get(case.family.key, 0))]
+        cases = cases[: self.per_round]
         tried.update({case.family.key: tried.get(case.family.key, 0) + 1 for case in cases})
-        return [*bundles, *await accepted_drafts(ctx, "a solver", cases, self._draft)]
+        drafts = await accepted_drafts(ctx, "a solver", cases, self._draft, partial(with_distinct_names, ctx.library))
+        return [*bundles, *drafts]
+
+    def _is_due(self, ctx: LearnerContext, case: Case, tries: int) -> bool:
+        """A search costs less than finding out by attempts whether a family that no batch has had needs one."""
+        family = case.family
+        if family.kind == "prose":
+            return not tries and case.could_improve and len(family.tasks) >= SMALLEST and not _has_labels(ctx, family)
+        is_unseen = ctx.history.seen.isdisjoint(task.key for task in family.tasks)
+        return tries < self.tries and (case.could_improve or is_unseen)
 
     async def _draft(self, ctx: LearnerContext, case: Case) -> Bundle | None:
         family = case.family
         if len({task.turns for task in family.tasks}) > 1:
             raise Mistake("these tasks differ in their earlier turns, and a function is given only the last")
         tasks = _distinct([*(result.task for result in case.failures), *family.tasks])[: self.max_tests]
-        ways = wordings([task.prompt for task in family.tasks])
+        ways = wordings([task.prompt for task in family.tasks]) if family.kind == "worded" else [Wording()]
         old = next((asset for asset in ctx.library if asset.data.get("solves") == family.key), None)
         start = Candidate(ways[0])
         if old:
@@ -77,32 +97,40 @@ class Solvers:
         if best.failed and len(set(best.right.values())) == 1:
             raise Mistake(f"the best function passed {passed_count}, all with one answer, as a constant would")
 
-        name, about = (old.name, old.description) if old else await self._name(ctx, best, tasks)
+        tools = await self._tools(ctx, best, tasks, old)
         shown = sorted((task for task in tasks if task.key in best.right), key=lambda task: len(task.prompt))[:2]
-        call = f"final_answer({name}(task))"
-        tool = Asset(
-            "tool",
-            name,
-            about,
-            text=f"{name}(task): {about}",
-            code=assemble(name, about, best.wording, best.functions),
-            examples=tuple(
-                Example(clip(example_prompt(ctx, task), 1000), call, best.right[task.key]) for task in shown
-            ),
-            data={
-                "solves": family.key,
-                "wording": ways.index(best.wording),
-                "functions": list(best.functions),
-                "tested_on": list(best.right),
-            },
-        )
-        attempts = tuple(result.attempt.id for result in case.results)
-        return Bundle(
-            (ctx.library.put(family.with_cue(tool)),),
-            f"It passes {passed_count}.",
-            tuple(task.key for task in tasks),
-            attempts,
-        )
+        call = f"final_answer({tools[-1].name}(task))"
+        examples = tuple(Example(clip(example_prompt(ctx, task), 1000), call, best.right[task.key]) for task in shown)
+        search = {"solves": family.key, "wording": ways.index(best.wording), "functions": list(best.functions)}
+        data = tools[-1].data | search | {"tested_on": list(best.right)}
+        tools[-1] = family.with_cue(evolve(tools[-1], examples=examples, data=data))
+        keys, attempts = tuple(task.key for task in tasks), tuple(result.attempt.id for result in case.results)
+        return Bundle(tuple(map(ctx.library.put, tools)), f"It passes {passed_count}.", keys, attempts)
+
+    async def _tools(self, ctx: LearnerContext, best: Candidate, tasks: list[Task], old: Asset | None) -> list[Asset]:
+        """A better solver keeps the names of the `old` one."""
+        typed = ctx.library[old.uses[0]] if old and old.uses else None
+        if old and typed:
+            name, shortcut, about, wished = (
+                typed.name,
+                old.name,
+                typed.description,
+                ToolCode(typed).signature.parameters,
+            )
+            return solver_tools(
+                name, shortcut, about, best.wording, usable_names([*wished], best.wording), best.functions
+            )
+        label = await self._label(ctx, best, tasks)
+        parameters = usable_names(label.parameters, best.wording)
+        taken = {*parameters, *(asset.name for asset in ctx.library), *re.findall(r"\w+", "\n".join(best.functions))}
+        name = identifier(label.docstring if label.function_name == "solve" else label.function_name, taken)
+        shortcut = identifier(f"{name}_for", taken)
+        if old and best.wording == Wording():
+            name = old.name
+        elif old:
+            shortcut = old.name
+        about = " ".join(label.docstring.split())[:200]
+        return solver_tools(name, shortcut, about, best.wording, parameters, best.functions)
 
     async def _search(
         self, ctx: LearnerContext, case: Case, ways: list[Wording], tasks: list[Task], best: Candidate
@@ -137,8 +165,10 @@ class Solvers:
                 bases[new.wording] = max([base, *(c for c in found if c.can_be_extended)], key=rank)
             if len(best.right) == len(tasks):
                 break
-            if not (best.right or ways[0].is_form or case.family.is_formulaic):
-                outcome = f"gave no function: {problems[0]}" if problems else "passed none of them"
+            if case.family.kind == "prose":
+                outcome = (
+                    f"gave no function: {problems[0]}" if problems else f"passed {len(best.right)} of {len(tasks)}"
+                )
                 raise Mistake(f"these tasks are in free wording, so they get one sample, which {outcome}")
         if len(problems) == self.samples:
             raise Mistake(min(map(str, problems)))
@@ -149,8 +179,11 @@ class Solvers:
     ) -> str:
         """Asks for a function for the tasks that `base` leaves, or for a better `broken`."""
         wording = base.wording
-        chars = prompt_limit(ctx) // 3
-        shortest = sorted((task for task in tasks if task.key not in base.right), key=lambda task: len(task.prompt))[:6]
+        is_short = use_short_form(ctx, self.prompt)
+        count = 3 if is_short else self.full_examples
+        chars = prompt_limit(ctx) // count
+        left = [task for task in tasks if task.key not in base.right]
+        shortest = sorted(left, key=lambda task: len(task.prompt))[: 2 * count]
         failed = [task for task in tasks if broken and task.key in broken.failed][:1]
         shown = _distinct(failed + ctx.rng.sample(shortest, len(shortest)))
         examples = [
@@ -159,7 +192,7 @@ class Solvers:
                 "answer": ctx.reference(task),
                 "files": describe_files(task),
             }
-            for task in shown[: 2 if shown[0].files else 3]
+            for task in shown[: 2 if is_short and shown[0].files else count]
         ]
         about = str(wording) if wording != Wording() else ""
         return render(
@@ -171,17 +204,27 @@ class Solvers:
             failure=broken.failed[failed[0].key] if broken else "",
             previous=clip("\n\n".join(broken.functions), chars) if broken else "",
             sandbox=ctx.config.sandbox.description,
+            is_short=is_short,
         )
 
-    async def _name(self, ctx: LearnerContext, best: Candidate, tasks: list[Task]) -> tuple[str, str]:
-        prompts = [clip(prompt, 400) for prompt in sorted({task.prompt for task in tasks}, key=lambda p: (len(p), p))]
-        code = clip("\n\n".join(best.functions), prompt_limit(ctx))
+    async def _label(self, ctx: LearnerContext, best: Candidate, tasks: list[Task]) -> Label:
+        shortest = sorted({task.prompt for task in tasks}, key=lambda prompt: (len(prompt), prompt))[:3]
+        prompt = render(
+            self.label,
+            tasks=[clip(text, 400) for text in shortest],
+            code=clip("\n\n".join(best.functions), prompt_limit(ctx)),
+            arguments=clip(best.wording.arguments(shortest[0]), 400),
+        )
         try:
-            label = await ask_for(ctx, Label, render(self.label, tasks=prompts[:3], code=code))
+            return await ask_for(ctx, Label, prompt)
         except Mistake:  # A function that passes its tests is not lost for want of a name.
-            label = Label(f"solve {prompts[0]}", f"Solves tasks like: {prompts[0]}")
-        wish = label.docstring if label.function_name == "solve" else label.function_name
-        return identifier(wish, ctx.library), " ".join(label.docstring.split())[:200]
+            return Label(f"solve {clip(shortest[0], 400)}", f"Solves tasks like: {clip(shortest[0], 400)}")
+
+
+def _has_labels(ctx: LearnerContext, family: Family) -> bool:
+    """Code that sorts prose under labels is a list of keywords, which fits its examples and little else."""
+    forms = ExampleMemory().reading(ctx).forms
+    return all(forms.of(ctx.reference(task) or "") in ("label", "labels") for task in family.tasks[:SMALLEST])
 
 
 def _distinct(tasks: Sequence[Task]) -> list[Task]:

@@ -43,13 +43,16 @@ class Wording:
         placeholders = [f"<{name}>" for name in self.names]
         return "".join(text + after for text, after in zip(self.fixed, [*placeholders, ""], strict=True))
 
-    def arguments(self, prompt: str) -> str:
-        """The varying parts of `prompt`, as they would stand in a call."""
+    def parts(self, prompt: str) -> tuple[str, ...]:
+        """The varying parts of one of the prompts that the wording was found in."""
         match = re.fullmatch(self.pattern, prompt, re.DOTALL)
         assert match
-        return ", ".join(
-            repr(part) if kind == "str" else part for part, kind in zip(match.groups(), self.types, strict=True)
-        )
+        return match.groups()
+
+    def arguments(self, prompt: str) -> str:
+        """The varying parts of `prompt`, as they would stand in a call."""
+        typed = zip(self.parts(prompt), self.types, strict=True)
+        return ", ".join(repr(part) if kind == "str" else part for part, kind in typed)
 
 
 def wordings(prompts: Sequence[str]) -> list[Wording]:

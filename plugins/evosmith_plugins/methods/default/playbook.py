@@ -1,0 +1,235 @@
+"""The playbook: rules that a strong model draws from many cases at once."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from attrs import evolve, field, frozen, validators
+
+from evosmith import Asset, Bundle, LearnerContext, Library, Mistake, Result, Task, traits
+from evosmith_kit import (
+    ExampleMemory,
+    PendingEdits,
+    agent_room,
+    ask_for,
+    clip,
+    describe_agent,
+    describe_result_in_full,
+    fence,
+    prompt_limit,
+    render,
+    template,
+    use_short_form,
+)
+from evosmith_plugins.methods.default.drafting import caught_up
+from evosmith_plugins.methods.default.rules import NAME, Change, changed, playbook_of, rules_in
+
+LEAST_CASE_CHARS = 1500
+MOST_REJECTED = 4
+
+
+@frozen
+class TextEdit:
+    why: str
+    name: str
+    old: str
+    new: str
+
+
+@frozen
+class Revision:
+    analysis: str
+    rules: tuple[Change, ...] = ()
+    edits: tuple[TextEdit, ...] = ()
+    remove: tuple[str, ...] = ()
+
+
+@frozen
+class Playbook:
+    """Shows the learner the batch, right and wrong, with up to `cases` further labelled tasks and all that the agent
+    is told. It adds, revises, merges and retires rules, and may edit the user's skills and instructions.
+
+    The playbook is shown on every task, and has at most `max_rules`. A rejected revision is drafted again, up to
+    `tries` times a round. A model with short prompts writes no playbook.
+    """
+
+    cases: int = field(default=100, validator=validators.ge(0))
+    max_rules: int = field(default=60, validator=validators.ge(1))
+    tries: int = field(default=2, validator=validators.ge(1))
+    prompt: Path = template(__file__, "playbook")
+
+    async def learn(
+        self, ctx: LearnerContext, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
+    ) -> list[Bundle]:
+        if use_short_form(ctx):
+            return list(bundles)
+        ctx, results = await caught_up(ctx, results, bundles)
+        results = sorted(results, key=lambda result: result.verdict.passed)
+        if all(result.verdict.passed for result in results) or _is_left_to_a_vote(ctx, results):
+            return list(bundles)
+        for attempt in range(self.tries):
+            try:
+                bundle = await self._draft(ctx.fork(attempt), results)
+            except Mistake as mistake:
+                ctx.discard(Bundle((), f"a revision of {NAME}", (results[0].task.key,)), str(mistake))
+                continue
+            if not bundle.edits:
+                ctx.discard(bundle, "the learner found nothing general to change")
+                break
+            if (await ctx.review(bundle)).accepted:
+                return [*bundles, bundle]
+        return list(bundles)
+
+    async def _draft(self, ctx: LearnerContext, results: Sequence[Result]) -> Bundle:
+        room = 2 * prompt_limit(ctx)  # Characters: two thirds of the prompt.
+        results = results[: max(room // 2 // LEAST_CASE_CHARS, 1)]
+        chars = room // 2 // len(results)
+        attempts = [describe_result_in_full(result, chars, ctx.reference(result.task)) for result in results]
+        shown = _shown_assets(ctx, results)
+        cases = self._cases(ctx, results, room - sum(map(len, attempts)) - room // 4)
+        rules = rules_in(ctx.library)
+        prompt = render(
+            self.prompt,
+            agent=describe_agent(ctx),
+            assets=[_describe(ctx, asset, room // 4 // len(shown)) for asset in shown],
+            rules=rules,
+            max_rules=self.max_rules,
+            max_chars=agent_room(ctx) // 2,
+            attempts=attempts,
+            cases=list(cases.values()),
+            rejected=_rejected(ctx),
+        )
+        revision = await ask_for(ctx, Revision, prompt)
+        pending = PendingEdits(ctx.library)
+        self._change_rules(ctx, pending, rules, revision.rules)
+        for edit in revision.edits:
+            _edit_text(ctx, pending, edit)
+        for name in revision.remove:
+            _remove(ctx, pending, name)
+        if pending.net:
+            _end_votes(pending)
+        tasks = (*(result.task.key for result in results), *cases)
+        return Bundle(pending.net, clip(revision.analysis, 4000), tasks, tuple(result.attempt.id for result in results))
+
+    def _cases(self, ctx: LearnerContext, results: Sequence[Result], room: int) -> dict[str, str]:
+        """Labelled tasks cost no attempt, and a rule may show in only one. Each answer comes once before any twice."""
+        if not traits(ctx.config.judge).references_are_answers:
+            return {}
+        attempted = {result.task.key for result in results}
+        others = [task for task in ctx.train if task.key not in attempted and not task.files and ctx.reference(task)]
+        times_seen: dict[str | None, int] = {}
+        ranks = {}
+        for task in ctx.rng.sample(others, len(others)):
+            answer = ctx.reference(task)
+            ranks[task.key] = times_seen[answer] = times_seen.get(answer, 0) + 1
+        by_key = {task.key: task for task in others}
+        cases = {}
+        for key in sorted(ranks, key=lambda key: ranks[key])[: self.cases]:
+            case = _describe_case(ctx, by_key[key])
+            if len(case) <= room:
+                cases[key] = case
+                room -= len(case)
+        return cases
+
+    def _change_rules(
+        self, ctx: LearnerContext, pending: PendingEdits, old: Sequence[str], changes: Sequence[Change]
+    ) -> None:
+        rules = changed(old, changes)
+        if rules == list(old):
+            return
+        playbook, room = playbook_of(rules), agent_room(ctx) // 2
+        if len(rules) > self.max_rules or len(playbook.text) > room:
+            raise Mistake(
+                f"the playbook would have {len(rules)} rules and {len(playbook.text):,} characters, "
+                f"and there is room for {self.max_rules} and {room:,}"
+            )
+        why = " ".join(change.why for change in changes)
+        pending.add([pending.head.put(playbook, why) if rules else pending.head.remove(NAME, why)])
+
+
+def _is_left_to_a_vote(ctx: LearnerContext, results: Sequence[Result]) -> bool:
+    """A small model that has lost to the examples' own vote will not win with rules."""
+    return use_short_form(ctx, role="agent") and not any(result.attempt.steps for result in results)
+
+
+def _end_votes(pending: PendingEdits) -> None:
+    """A vote asks no model, so it would ignore the rules."""
+    memory = ExampleMemory.of(pending.head)
+    if "vote" in memory.routes.values():
+        for form in [form for form, route in memory.routes.items() if route == "vote"]:
+            memory = memory.routing(form, "answers")
+        pending.add([pending.head.put(memory.asset, "The model answers, so that it can follow the rules.")])
+
+
+def _shown_assets(ctx: LearnerContext, results: Sequence[Result]) -> list[Asset]:
+    names = dict.fromkeys(name for result in results for name in result.attempt.shown)
+    return [ctx.library[name] for name in names if name in ctx.library and name != NAME]
+
+
+def _is_editable(ctx: LearnerContext, asset: Asset) -> bool:
+    return bool(asset.text) and not asset.code and asset.name != NAME and not ctx.config.locks(asset.name)
+
+
+def _is_removable(ctx: LearnerContext, asset: Asset) -> bool:
+    """Only what this run has learned."""
+    return asset.name not in (NAME, ExampleMemory.NAME) and asset.name not in ctx.history.start
+
+
+def _describe(ctx: LearnerContext, asset: Asset, chars: int) -> dict[str, object]:
+    return {
+        "kind": asset.kind,
+        "name": asset.name,
+        "text": fence(
+            clip(asset.code if _is_removable(ctx, asset) and asset.code else asset.text or asset.description, chars)
+        ),
+        "is_editable": _is_editable(ctx, asset),
+        "is_removable": _is_removable(ctx, asset),
+    }
+
+
+def _describe_case(ctx: LearnerContext, task: Task) -> str:
+    return f"{fence(task.transcript)}\nThe reference answer: {ctx.reference(task)}"
+
+
+def _rejected(ctx: LearnerContext) -> list[dict[str, str]]:
+    """The latest revisions that were not kept, each as the lines that it would have added."""
+    rejected = []
+    for proposal in ctx.history.proposals:
+        bundle = proposal.bundle
+        if not proposal.accepted and (NAME in bundle.title or any(edit.replaces for edit in bundle.edits)):
+            present = {
+                line
+                for edit in bundle.edits
+                if edit.name in ctx.library
+                for line in ctx.library[edit.name].text.splitlines()
+            }
+            lines = [
+                line
+                for edit in bundle.edits
+                if edit.asset and not edit.asset.code
+                for line in edit.asset.text.splitlines()
+            ]
+            added = "\n".join(line for line in lines if line not in present)
+            if added or not bundle.edits:
+                rejected.append({"added": clip(added, 3000), "reason": proposal.reason})
+    return rejected[-MOST_REJECTED:]
+
+
+def _edit_text(ctx: LearnerContext, pending: PendingEdits, edit: TextEdit) -> None:
+    asset = pending.head.get(edit.name)
+    if asset is None or not _is_editable(ctx, asset):
+        raise Mistake(f"{edit.name!r} is not a text that may be edited")
+    if edit.old and asset.text.count(edit.old) != 1:
+        raise Mistake(
+            f"{edit.name} has the passage {clip(edit.old, 80)!r} {asset.text.count(edit.old)} times, not once"
+        )
+    text = asset.text.replace(edit.old, edit.new) if edit.old else f"{asset.text}\n\n{edit.new}"
+    if text != asset.text:
+        pending.add([pending.head.put(evolve(asset, text=text), edit.why)])
+
+
+def _remove(ctx: LearnerContext, pending: PendingEdits, name: str) -> None:
+    """Whatever calls it goes too."""
+    if name not in ctx.library or not _is_removable(ctx, ctx.library[name]):
+        raise Mistake(f"{name!r} is not something that was learned, so it cannot be removed")
+    gone = [asset.name for asset in pending.head if name in (asset.name, *asset.uses) and _is_removable(ctx, asset)]
+    pending.add([pending.head.remove(each, "It misleads the agent.") for each in gone])
