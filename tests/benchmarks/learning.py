@@ -9,6 +9,7 @@ task, and optimise a program for each. Results are kept in FOLDER, and what is t
 import argparse
 import asyncio
 import json
+import os
 from collections import Counter
 from pathlib import Path
 
@@ -70,11 +71,15 @@ async def theirs(method, dataset, setting, folder):
     """Serves the model, the sandbox and the grader on loopback to the peer, which runs in its own environment."""
     model, sandbox, spent = Local(**MODEL), Bubblewrap(), Counter()
     tasks = {task.id: task for task in dataset.listed}
+    labels = labels_of(setting, dataset)
     await sandbox.start()
 
     async def complete(request):
         asked = await request.json()
         schema = asked.get("response_format", {}).get("json_schema", {}).get("schema")
+        if schema and labels:  # The peers' replies are held to the labels, as `default`'s are.
+            answer = schema["properties"]["answer"]
+            answer.get("items", answer)["enum"] = labels
         messages = tuple(Message(message["role"], message["content"]) for message in asked["messages"])
         temperature, seed = asked.get("temperature") or 0.0, spent["calls"]
         spent["calls"] += 1
@@ -112,13 +117,14 @@ async def theirs(method, dataset, setting, folder):
         "method": method,
         "module": setting["module"],
         "budget": GEPA_TOKENS,
-        "labels": labels_of(setting, dataset),
+        "labels": labels,
         "tasks": [
             {"id": t.id, "task": t.prompt, "answer": dataset.references[t.key], "family": t.category, "split": split}
             for split, members in dataset.splits.items()
             for t in members
         ],
     }
+    os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "true"  # Or DSPy would fetch a list of prices.
     pipe = asyncio.subprocess.PIPE
     peer = await asyncio.create_subprocess_exec(PEERS / "python", HERE / "peers/optimisers.py", stdin=pipe, stdout=pipe)
     printed, _ = await peer.communicate(json.dumps(job).encode())

@@ -16,6 +16,13 @@ def post(path, **body):
     return requests.post(f"{job['url']}/{path}", json=body, proxies={"http": None}).json()
 
 
+class Served(dspy.LM):
+    """The embedded model can be held to a schema, which DSPy cannot know from its name."""
+
+    supports_response_schema = True
+    supported_params = frozenset({"response_format", "temperature"})
+
+
 class Write(dspy.Signature):
     """Write a Python program that prints the answer to the task, and nothing else."""
 
@@ -96,8 +103,10 @@ def tested(family):
 
 
 served = {"api_base": f"{job['url']}/v1", "api_key": "none", "timeout": 3600}
-model = dspy.LM("openai/served", model_type="chat", temperature=0.0, cache=False, **served)
-dspy.configure(lm=model, max_errors=1000)
+model = Served("openai/served", model_type="chat", temperature=0.0, cache=False, **served)
+# Where no schema holds it, a small model often copies the placeholders of the format. Code is better outside JSON.
+is_bare_answer = job["labels"] or job["method"] == "knn"
+dspy.configure(lm=model, adapter=dspy.JSONAdapter() if is_bare_answer else dspy.ChatAdapter(), max_errors=1000)
 families = sorted({task["family"] for task in job["tasks"]})
 with ThreadPoolExecutor(len(families)) as threads:
     programs = dict(zip(families, threads.map(optimised, families), strict=True))
