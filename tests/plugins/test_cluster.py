@@ -63,6 +63,15 @@ def test_it_conforms(nodes):
     conformance("executor")[-1](nodes.executor)
 
 
+def test_a_tasks_files_reach_every_node_and_the_agents_come_back(nodes):
+    Path("data").write_bytes(bytes(5_000_000))
+    rows = [{"q": f"Task {n}", "split": "test"} for n in range(4)]
+    code = "import os\nos.rename('data', 'moved')\nopen('moved', 'ab').write(task.encode())\nfinal_answer(1)"
+    keys = {"tasks": {"rows": rows, "attach": ["data"]}, "model": Scripted(default=fenced(code))}
+    grader = {"use": "command", "command": "[ ! -e data ] && [ $(wc -c < moved) = 5000006 ]"}
+    assert evosmith.run({"preset": "baseline", "grader": grader, "executor": nodes.executor} | keys).test.after == 1
+
+
 def test_plugin_files_travel_and_a_killed_node_loses_and_doubles_nothing(nodes):
     Path("mine.py").write_text(PLUGIN)
     Path("greeting.txt").write_text("node")

@@ -12,7 +12,7 @@ import evosmith
 from evosmith import Attempt, ConfigError, EvosmithError, File, Folder, Task
 from evosmith_kit import describe_files
 from evosmith_plugins.judges.command import ShellCommand
-from support import ask_sql, config, inside, public_data, write_tasks
+from support import Idle, ask_sql, config, inside, public_data, write_tasks
 
 QUIXBUGS = Path(__file__).parents[2] / "docs/examples/benchmarks/quixbugs.toml"
 
@@ -60,8 +60,10 @@ def test_folders_and_patterns_are_attached():
 def test_each_path_that_fits_is_a_task():
     make({"repos/a/x": "A", "repos/b [1]/x": "B", "repos/notes": ""})
     tasks = {"for_each": "repos/{{ name }}/", "template": "Mend it.", "attach": ["repos/{{ name }}/."]}
-    found = evosmith.load_tasks({"tasks": tasks}).listed
-    assert [(task.id, task.files["x"]) for task in found] == [("a", b"A"), ("b [1]", b"B")]
+    keys = {"tasks": tasks | {"split": {"test": 1.0}}, "grader": {"use": "command", "command": "grep A x"}}
+    evosmith.run(config(**keys, planner=Idle(), sandbox="unconfined", scheduler="none", learners=[]))
+    assert {row["id"]: row["score"] for row in ask_sql("FROM scores")} == {"a": 1, "b [1]": 0}
+    assert evosmith.load_agent(set={"planner": Idle()}, model="scripted").task_for("Another.").prompt == "Another."
 
 
 def test_no_link_and_no_file_of_answers_comes_along_with_a_folder(caplog):

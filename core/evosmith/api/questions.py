@@ -17,7 +17,7 @@ Question: TypeAlias = str | Mapping[str, Any] | Task
 """The bare input, a row with the columns of the task file, or a task that is taken as it is."""
 
 MOST_EXAMPLES = 500
-_PROMPT_OPTIONS = ("columns", "template")
+_PROMPT_OPTIONS = ("columns", "template", "attach")
 
 
 @frozen

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from attrs import evolve
 
-from evosmith import AgentContext, Asset, Example, Message, Task
+from evosmith import AgentContext, Asset, Example, Message, Task, traits
 from evosmith_kit.dialogue.conversation import dialogue, fit_conversation, system_texts
 from evosmith_kit.dialogue.fitting import IMAGE_TOKENS, MOST_FILES, describe_task, size
 from evosmith_kit.documents import images_of
@@ -72,6 +72,10 @@ def describe_sandbox(ctx: AgentContext, task: Task) -> str:
         for name, function in ctx.functions(task).items()
         if not name.startswith("_")
     ]
+    sandbox, is_folder = ctx.config.sandbox, any("/" in name for name in task.files)
+    is_unsaid = traits(sandbox).has_shell and "shell(" not in sandbox.description
+    if is_folder and is_unsaid and traits(ctx.model()).prompts == "full":
+        lines.append("shell(command, seconds=None): Runs a shell command, and returns its output.")
     if not lines:
         return ctx.config.sandbox.description
     return "\n".join([ctx.config.sandbox.description, "You can also call:", *lines])

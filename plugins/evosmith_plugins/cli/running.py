@@ -9,7 +9,7 @@ from pathlib import Path
 from attrs import evolve, frozen
 
 import evosmith
-from evosmith import Agent, Attempt, ConfigError, EvosmithError, Summary, Task
+from evosmith import Agent, Attempt, ConfigError, EvosmithError, Folder, Summary, Task
 from evosmith_plugins.cli.arguments import add_model, add_set, add_tasks, comparison_named, overrides
 from evosmith_plugins.cli.closing import report
 from evosmith_plugins.cli.comparing import drive_comparison
@@ -85,14 +85,18 @@ class Solve:
             "--column", action="append", default=[], metavar="NAME=TEXT", help="a column of the run's task file"
         )
         parser.add_argument("--run", metavar="RUN", help="default: the latest, or an untaught agent if there is none")
-        parser.add_argument("--file", action="append", default=[], type=Path, help="a file for the agent to work on")
+        parser.add_argument(
+            "--file", action="append", default=[], type=Path, help="a file, or a folder of them, to work on"
+        )
         add_model(parser)
         add_set(parser)
 
     def execute(self, args: Namespace) -> int:
         question = _question(args.question or "", args.column)
+        files = Folder()
         try:
-            files = {path.name: path.read_bytes() for path in args.file}
+            for path in args.file:
+                files |= Folder.read(path) if path.is_dir() else {path.name: path.read_bytes()}
         except OSError as error:
             raise ConfigError(f"--file {error.filename}: {error.strerror}. Check the path.") from None
         store = args.store if args.run or evosmith.list_runs(args.store) else None

@@ -25,6 +25,8 @@ def task_source(run: Archive) -> str:
         names[MOST_FILES - 1 :] = [f"{len(names) - MOST_FILES + 1} more files"]
     if loader.get("huggingface"):
         names.append(f"the data set {loader['huggingface']['name']}")
+    if loader.get("for_each"):
+        names.append(f"the paths that fit {loader['for_each']}")
     return listed(names) or "rows given in the config, or from Python"
 
 

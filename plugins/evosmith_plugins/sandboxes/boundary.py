@@ -1,6 +1,5 @@
 """What all sandboxes share: calls to the host, the check on file names, and the errors that end a session."""
 
-from pathlib import PurePosixPath
 from typing import Any
 
 from evosmith import EvosmithError, HostFunctions, Limits, Mistake, Observation, settle
@@ -20,8 +19,8 @@ async def call_host(functions: HostFunctions, name: str, args: list[Any], kwargs
 
 def is_inside(name: str) -> bool:
     """Whether a file's name stays within the working folder."""
-    path = PurePosixPath(name)
-    return bool(path.parts) and not path.is_absolute() and ".." not in path.parts and "\0" not in name
+    parts = set(name.split("/"))
+    return bool(parts - {"", "."}) and not name.startswith("/") and ".." not in parts and "\0" not in name
 
 
 def interpreter_died() -> Observation:

@@ -127,6 +127,8 @@ class Reader:
             wanted = f'words from the passage, or "{UNANSWERABLE}" if it does not say.'
             layout, drafts = _asking_for(wanted, layout, drafts)
         entries = list(_entries(drafts, layout, source))
+        if source.ids:  # Its columns are only parts of paths.
+            return entries, notes
         rows, answers = [(draft.where, draft.row) for draft in drafts], [draft.answer.text for draft in drafts]
         tasks = [entry.task for entry in entries]
         return entries, [*unseen_notes(layout, rows, tasks, answers, bool(self.judge_files)), *notes]

@@ -23,6 +23,8 @@ _PARTS = names.INSTRUCTIONS + names.PASSAGES + names.TABLES + names.AFTER + name
 
 def task_for(reader: Reader, question: str | Mapping[str, Any], examples: Sequence[Task]) -> Task:
     """`examples` are the run's tasks. A column or an opening turn that is the same in all of them is filled in."""
+    if reader.template and not reader.template.names and isinstance(question, str):  # Only the tasks' files differed.
+        return Task("question", question)
     fixed = _fixed_columns(reader, examples)
     if not isinstance(question, str):
         task = _from_row(reader, _with_lists(question, examples), fixed, examples)
