@@ -18,7 +18,7 @@ from evosmith.testing import Scripted, tool_call
 from evosmith_kit.dialogue.fitting import size
 from evosmith_plugins.planners.native.built_in import BASH, FILE_TOOLS
 from evosmith_plugins.planners.native.toolbox import Toolbox
-from support import Doubling, Given, Probe, ask_sql
+from support import Doubling, Given, Probe, ask_sql, everything_in
 
 SHOP = Path(__file__).parents[2] / "docs/examples/shop/shop.toml"
 ANSWER = [tool_call("final_answer", answer=600)]
@@ -221,6 +221,22 @@ def test_a_hundred_steps_stay_inside_the_context_and_seldom_break_the_prefix():
     assert stored["chars"] < 2 * 100 * 2000  # Each result is stored about once, and not in every later request.
 
 
+def test_no_result_is_compacted_away_before_the_model_has_seen_it():
+    made = []
+
+    def script(request):
+        if "about to be cleared" in request.messages[-1].content:
+            return ""
+        assert all(f"result {n} {'x' * 300}" in everything_in(request) for n in made[-8:])
+        made.extend(numbers := range(len(made), len(made) + 8))
+        calls = [tool_call("python", code=f"print('result', {n}, 'x' * 300)") for n in numbers]
+        return calls if len(made) < 80 else ANSWER
+
+    model = Scripted(script, context_tokens=6000)
+    assert evosmith.run(native(model)).test.after == 1
+    assert any("cleared for room" in request.messages[-1].content for request in model.requests)
+
+
 def test_a_context_that_is_smaller_than_it_was_said_to_be_is_not_passed_again():
     model = long_haul(20, 2000, 32_000, real_context=7000)
     assert evosmith.run(native(model)).test.after == 1
@@ -248,6 +264,21 @@ def test_an_attempt_resumes_in_its_middle_and_pays_for_nothing_twice():
     assert evosmith.resume(set={"model": model}).test.after == 1
     assert model.requests[2:] == [cut_off]
     assert cut_off.messages[2].echo["thinking_blocks"][0]["signature"] == "s"
+
+
+def test_a_command_that_prints_the_time_does_not_make_a_resumed_attempt_start_again(bubblewrap):
+    def script(request):
+        if len(request.messages) == 2:
+            return [tool_call("bash", command="echo 600 > answer; date +%N")]
+        if not is_paid:
+            raise Stopped("The quota is used up.")
+        return [tool_call("python", code="final_answer(open('answer').read().strip())")]
+
+    model, is_paid = Scripted(script), False
+    assert evosmith.run(native(model, sandbox="bubblewrap")).status == "stopped"
+    is_paid = True
+    resumed = evosmith.resume(set={"model": model})
+    assert (resumed.test.after, resumed.usage.calls) == (1, 2)
 
 
 def test_a_worker_leaves_the_same_journal():

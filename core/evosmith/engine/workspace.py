@@ -70,6 +70,7 @@ class Workspace:
         if task.container:
             setting.append(digest(task.container))
         self._state = digest(setting, limits, prompt, self._files, list(functions))
+        self._varying: set[str] = set()
         self._session: Session | None = None
         self._answer: str | None = None
         self._calls: list[str] = []
@@ -97,8 +98,14 @@ class Workspace:
                 self._setup += steps
                 self._behind += [(step, None) for step in steps]
 
-    async def run(self, code: str) -> Observation:
-        """Runs one step. Variables and files last to the next."""
+    async def run(self, code: str, *, output_varies: bool = False) -> Observation:
+        """Runs one step. Variables and files last to the next.
+
+        If it prints something else when it is run again, the attempt starts anew, unless `output_varies`. That is for
+        code that sets no variable, such as a command that prints how long it took.
+        """
+        if output_varies:
+            self._varying.add(code)
         trace = self._ctx._trace.begin_step()
         is_replayed = True
 
@@ -141,7 +148,7 @@ class Workspace:
             if recorded is None and seen.error:
                 self._undefined += f"A tool could not be defined:\n{_OWN_FRAME.sub('', seen.error)}\n"
             is_different = recorded and (seen.output, bool(seen.error)) != (recorded.output, bool(recorded.error))
-            if is_different and self._ctx._may_restart:
+            if is_different and step not in self._varying and self._ctx._may_restart:
                 return Observation(diverged=True)
         return None
 

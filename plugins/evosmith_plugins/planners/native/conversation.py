@@ -22,6 +22,10 @@ class _Call:
     text: str
     result: str
 
+    @property
+    def tokens(self) -> int:
+        return count_tokens(self.text) + count_tokens(self.result)
+
 
 @define
 class Conversation:
@@ -34,6 +38,7 @@ class Conversation:
     _answered: int = 0  # How many of the messages were in the last request that the model answered.
     _uncounted: int = 0  # By how many tokens the provider's count of those was over ours.
     _calls: list[_Call] = field(factory=list)
+    _seen: int = 0  # How many of those had their results in that request.
     _notes: str = ""
     _has_overflowed: bool = False
 
@@ -45,12 +50,12 @@ class Conversation:
         return self._has_overflowed or (self._answered > 0 and self._tokens > self.limit)
 
     def add(self, reply: Reply, results: Sequence[str]) -> None:
-        """Adds a reply, and a result for each of its calls. Together those take at most a third of the room."""
-        self._answered = len(self.messages)
+        """Adds a reply, and a result for each of its calls."""
+        self._answered, self._seen = len(self.messages), len(self._calls)
         self._uncounted = max(reply.usage.input_tokens - size(self.messages, self.tools), 0)
         if reply.tool_calls or reply.text.strip():  # Providers reject an empty message.
             self.messages.append(reply.message)
-        for call, result in zip(reply.tool_calls, clip_all(results, self._room * BYTES_PER_TOKEN // 3), strict=True):
+        for call, result in zip(reply.tool_calls, clip_all(results, self._result_chars), strict=True):
             self.messages.append(Message("tool", result, tool_call_id=call.id))
             self._calls.append(_Call(f"{call.name}({call.arguments})", result))
 
@@ -93,14 +98,21 @@ class Conversation:
         """The tokens that the opening leaves for the steps."""
         return max(self.limit - size(self.opening, self.tools), LEAST_ROOM)
 
+    @property
+    def _result_chars(self) -> int:
+        """One reply's results may take a third of the room."""
+        return self._room * BYTES_PER_TOKEN // 3
+
     def _latest_calls(self, tokens: int) -> list[_Call]:
-        """As many as fit, in their order. No one of them takes over two thirds of the `tokens`."""
-        chars = tokens * BYTES_PER_TOKEN
-        latest: list[_Call] = []
-        for call in reversed(self._calls):
-            short = _Call(clip(call.text, chars // 6), clip(call.result, chars // 2))
-            tokens -= count_tokens(short.text) + count_tokens(short.result)
-            if tokens < 0 and latest:
+        """The last reply's calls, whose results the model has not seen, and earlier ones while all fit in `tokens`."""
+        seen, unseen = self._calls[: self._seen], self._calls[self._seen :]
+        texts = clip_all([call.text for call in unseen], tokens * BYTES_PER_TOKEN // 3)
+        results = clip_all([call.result for call in unseen], self._result_chars)
+        latest = [_Call(text, result) for text, result in zip(texts, results, strict=True)]
+        tokens -= sum(call.tokens for call in latest)
+        for call in reversed(seen):
+            tokens -= call.tokens
+            if tokens < 0:
                 break
-            latest.insert(0, short)
+            latest.insert(0, call)
         return latest

@@ -15,6 +15,7 @@ from evosmith import (
     Example,
     Message,
     Mistake,
+    Observation,
     Reply,
     Task,
     Workspace,
@@ -131,7 +132,7 @@ async def _run_calls(workspace: Workspace, toolbox: Toolbox, reply: Reply) -> li
             if reply.finish == "length" and call is reply.tool_calls[-1]:
                 raise Mistake(_CUT_OFF)
             if call.name != FINAL_ANSWER:
-                outcome = await _run(workspace, toolbox.code_for(call))
+                outcome = _outcome(await workspace.run(toolbox.code_for(call), output_varies=toolbox.is_shell(call)))
             elif any(earlier.has_failed for earlier in outcomes):
                 raise Mistake("An earlier call of this reply failed. Read its error before you answer.")
             else:
@@ -144,8 +145,7 @@ async def _run_calls(workspace: Workspace, toolbox: Toolbox, reply: Reply) -> li
     return outcomes
 
 
-async def _run(workspace: Workspace, code: str) -> _Outcome:
-    seen = await workspace.run(code)
+def _outcome(seen: Observation) -> _Outcome:
     parts = [seen.output.rstrip()]
     if seen.error:
         parts.append(f"Error:\n{seen.error}")

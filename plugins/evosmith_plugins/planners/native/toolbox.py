@@ -63,6 +63,9 @@ class Toolbox:
         arguments = [_as_keyword(name, value) for name, value in _arguments(call).items()]
         return f"print({call.name}({', '.join(arguments)}))"
 
+    def is_shell(self, call: ToolCall) -> bool:
+        return self.built_in.get(call.name) is BASH
+
     def answer_in(self, call: ToolCall) -> str:
         """A number, a list or an object is taken too, as JSON."""
         arguments = _arguments(call)
