@@ -24,6 +24,7 @@ from evosmith import (
 from evosmith_kit import describe_sandbox, opening_messages, prompt_limit, render, stated_answer, template
 from evosmith_kit.dialogue.fitting import size
 from evosmith_kit.dialogue.replies import reply_text
+from evosmith_kit.examples.recalled import Recalled
 from evosmith_plugins.planners.native.conversation import Conversation
 from evosmith_plugins.planners.native.toolbox import FINAL_ANSWER, Toolbox
 
@@ -74,7 +75,9 @@ class Native:
         toolbox = Toolbox.of(ctx, task, assets)
         conversation = Conversation(self._opening(ctx, task, assets, toolbox), toolbox.specs, prompt_limit(ctx))
         async with ctx.workspace(task, assets) as workspace:
-            return await self._act(ctx, workspace, toolbox, conversation)
+            answer = await self._act(ctx, workspace, toolbox, conversation)
+        recalled = Recalled.among(assets)
+        return recalled.held(answer) if recalled else answer
 
     def _opening(self, ctx: AgentContext, task: Task, assets: Sequence[Asset], toolbox: Toolbox) -> list[Message]:
         instructions = render(self.prompt, sandbox=describe_sandbox(ctx, task), functions=toolbox.functions)
