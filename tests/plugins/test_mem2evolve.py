@@ -111,12 +111,12 @@ def test_tests_are_written_from_the_critique_and_the_tool_is_improved_until_they
     rules = [("Check an agent", {"critique": "It adds two.", "success": False}), ("tests of", tests)]
     learn(*rules, (MAKE_TOOL, WRONG))
     assert "number * 2" in final_library()["double"].code
-    assert rounds()[0].measures == {"tools_tested": 1, "first_pass_rate": 0, "repair_rounds": 1}
+    assert rounds()[0].measures.items() >= {"tools_tested": 1, "first_pass_rate": 0, "repair_rounds": 1}.items()
 
 
 def test_a_tool_that_passes_at_once_counts_as_a_first_pass():
     learn()
-    assert rounds()[0].measures == {"tools_tested": 1, "first_pass_rate": 1, "repair_rounds": 0}
+    assert rounds()[0].measures.items() >= {"tools_tested": 1, "first_pass_rate": 1, "repair_rounds": 0}.items()
 
 
 def test_a_tool_that_cannot_be_mended_is_dropped_and_leaves_a_lesson_that_mends_the_next():

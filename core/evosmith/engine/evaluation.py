@@ -66,6 +66,24 @@ async def grade(
             raise Stopped(f"No test task could be scored: {causes[0]}")
 
 
+async def measure_agreement(ctx: "LearnerContext", results: Sequence[Result]) -> None:
+    """Where a judge that reads no reference guides learning, counts how its verdicts compare with the grader's."""
+    config, references = ctx.config, ctx._engine.dataset.references
+    if traits(config.judge).uses_references or not traits(config.grader).uses_references:
+        return
+    pairs = []
+    for result in results:
+        was_judged = result.verdict.score is not None and result.attempt.answer is not None
+        if was_judged and result.task.key in references:
+            graded = await judge(ctx, config.grader, result.task, result.attempt)
+            if graded.score is not None:
+                pairs.append((result.verdict.passed, graded.passed))
+    if pairs:
+        ctx.measure("judge_agreed", pairs.count((True, True)) + pairs.count((False, False)))
+        ctx.measure("judge_passed_wrong", pairs.count((True, False)))
+        ctx.measure("judge_failed_right", pairs.count((False, True)))
+
+
 async def _result(
     ctx: "LearnerContext", by: Judge, stages: Sequence[str], task: Task, on: "Remote | None" = None
 ) -> Result:

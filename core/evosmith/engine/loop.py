@@ -129,6 +129,8 @@ async def _round(ctx: LearnerContext, batch: Sequence[Task]) -> None:
     if all(result.verdict.outage for result in results):  # The round stays open, so no task is lost.
         raise Stopped(f"Every attempt of round {ctx.round} met an outage: {results[0].verdict.critique}")
 
+    await evaluation.measure_agreement(_at(ctx, "train", library), results)
+
     if ctx.config.protocol == "online":  # A task's first attempt is its test, before anything is learned from it.
         await evaluation.evaluate(evolve(ctx, stage="after"), library, _unseen(ctx, batch), 0, ctx.config.grader)
     history.seen.update(task.key for task in batch)

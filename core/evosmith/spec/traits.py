@@ -17,6 +17,8 @@ class Traits:
         needs_code: A learner learns only from the code that the agent ran.
         needs_answer: A judge looks only at attempts with an answer. The others score 0.
         references_are_answers: For a judge, a reference is a right answer, and not tests or a pattern.
+        uses_references: A judge reads the reference. If the one that guides learning does not, the run reports how
+            often it agreed with the grader.
         can_be_tried: A judge may be tried on made-up answers before a run, to see that it tells right from wrong.
         sees_images: A model takes images.
         calls_tools: A model takes a request's `tools`, and replies with `tool_calls`.
@@ -41,6 +43,7 @@ class Traits:
     has_shell: bool = False
     limitations: str = ""
     calls_tools: bool = False
+    uses_references: bool = True
 
 
 def traits(component: object) -> Traits:

@@ -95,7 +95,7 @@ def summarise(archive: Archive) -> Summary:
         rounds=len(history.rounds),
         learned=tuple({"kind": a.kind, "name": a.name, "description": a.description} for a in learned),
         rejected=sum(not proposal.accepted for proposal in history.proposals),
-        remarks=(*_remarks(archive, history, library), *_remarks_on_cost(archive)),
+        remarks=(*_remarks(archive, history, library), *_remarks_on_judge(archive), *_remarks_on_cost(archive)),
     )
 
 
@@ -147,6 +147,19 @@ def _remarks(archive: Archive, history: History, library: Library) -> list[str]:
     if (row["share"] or 0) >= 0.5:
         remarks.append(f"{row['share']:.0%} of the test attempts broke off. The most common cause: {row['cause']}")
     return remarks
+
+
+def _remarks_on_judge(archive: Archive) -> list[str]:
+    rows = archive.sql("SELECT name, sum(value) AS n FROM measures WHERE starts_with(name, 'judge_') GROUP BY name")
+    counts = {row["name"]: row["n"] for row in rows}
+    if "judge_agreed" not in counts:
+        return []
+    names = "judge_agreed", "judge_passed_wrong", "judge_failed_right"
+    agreed, too_kind, too_harsh = (int(counts.get(name, 0)) for name in names)
+    return [
+        f"The judge that guided learning agreed with the references on {agreed} of {agreed + too_kind + too_harsh} "
+        f"training attempts. Wrong answers that it passed: {too_kind}. Right answers that it failed: {too_harsh}."
+    ]
 
 
 def _remarks_on_cost(archive: Archive) -> list[str]:

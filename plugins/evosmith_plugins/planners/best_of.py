@@ -7,7 +7,19 @@ from typing import ClassVar, Literal
 from attrs import field, frozen, validators
 
 from evosmith import AgentContext, Mistake, Planner, Task, settle, together, traits
-from evosmith_kit import React, ask_choice, clip, prompt_limit, render, template
+from evosmith_kit import (
+    React,
+    ask_choice,
+    ask_for,
+    clip,
+    describe_steps,
+    describe_task,
+    fence,
+    prompt_limit,
+    render,
+    template,
+    use_short_form,
+)
 
 
 @frozen
@@ -24,6 +36,12 @@ class _Path:
 
 
 @frozen
+class Consensus:
+    reasoning: str
+    candidate: str | int
+
+
+@frozen
 class BestOf:
     """Runs `planner` `n` times, each in a sandbox of its own, and picks one answer.
 
@@ -37,6 +55,7 @@ class BestOf:
     n: int = field(default=3, validator=validators.ge(1))
     pick: Literal["vote", "model"] = "vote"
     prompt: Path = template(__file__, "consensus")
+    full_prompt: Path = template(__file__, "consensus_full")
 
     @property
     def runs_code(self) -> bool:
@@ -75,6 +94,14 @@ class BestOf:
         ranked = [next(path for path in paths if path.vote == vote) for vote, _ in votes.most_common()]
         if self.pick == "vote" or len(ranked) == 1:
             return ranked[0]
+        is_short = use_short_form(ctx, self.prompt, role="consensus")
+        try:
+            choice = await (self._ask if is_short else self._ask_in_full)(ctx, task, ranked, votes)
+        except Mistake:
+            return ranked[0]
+        return ranked[int(choice) - 1]
+
+    async def _ask(self, ctx: AgentContext, task: Task, ranked: list[_Path], votes: Counter[str]) -> str:
         chars = prompt_limit(ctx, "consensus") // (len(ranked) + 1)
         candidates = {
             str(number): {
@@ -85,11 +112,22 @@ class BestOf:
             for number, path in enumerate(ranked, 1)
         }
         prompt = render(self.prompt, task=clip(task.transcript, 2 * chars), candidates=candidates)
-        try:
-            choice = await ask_choice(ctx, "candidate", list(candidates), prompt, role="consensus")
-        except Mistake:
-            return ranked[0]
-        return ranked[int(choice) - 1]
+        return await ask_choice(ctx, "candidate", list(candidates), prompt, role="consensus")
+
+    async def _ask_in_full(self, ctx: AgentContext, task: Task, ranked: list[_Path], votes: Counter[str]) -> str:
+        limit = prompt_limit(ctx, "consensus")
+        chars = limit * 3 // 2 // len(ranked)
+        candidates = {
+            str(number): {
+                "answer": fence(clip(path.answer or "", chars // 4)),
+                "votes": votes[path.vote],
+                "work": describe_steps(path.ctx.steps, chars * 3 // 4),
+            }
+            for number, path in enumerate(ranked, 1)
+        }
+        prompt = render(self.full_prompt, task=clip(describe_task(task, 2000), limit), candidates=candidates)
+        found = await ask_for(ctx, Consensus, prompt, among={"candidate": list(candidates)}, role="consensus")
+        return str(found.candidate)
 
 
 def _working_code(path: _Path, chars: int) -> str:

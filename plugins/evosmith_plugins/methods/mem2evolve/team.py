@@ -7,13 +7,15 @@ from typing import ClassVar
 
 from attrs import evolve, field, frozen, validators
 
-from evosmith import AgentContext, Asset, Mistake, Task, Workspace, settle
+from evosmith import AgentContext, Asset, Mistake, Task, Workspace
 from evosmith_kit import (
     Direct,
     React,
     ask_code,
     ask_for,
     clip,
+    clip_all,
+    describe_agent,
     describe_task,
     identifier,
     make_tool,
@@ -22,15 +24,23 @@ from evosmith_kit import (
     render,
     stated_answer,
     template,
+    use_short_form,
     with_cue,
     with_given,
 )
-from evosmith_plugins.methods.mem2evolve.experts import new_expert
+from evosmith_plugins.methods.mem2evolve import web
+from evosmith_plugins.methods.mem2evolve.experts import MAX_CHARS, new_expert, new_expert_in_full
+from evosmith_plugins.methods.mem2evolve.planning import (
+    Subtask,
+    at_most,
+    has_tool_for_all_of,
+    plan_in_full,
+    plan_in_short,
+)
+from evosmith_plugins.methods.mem2evolve.roles import is_small, recruiter
 
-
-@frozen
-class Plan:
-    subtasks: list[str]
+Reports = list[dict[str, str]]
+"""Each sub-task so far, and its answer."""
 
 
 @frozen
@@ -39,15 +49,21 @@ class Aggregate:
 
 
 @frozen
+class FullAggregate:
+    reasoning: str
+    answer: str | int | float
+
+
+@frozen
 class Team:
     """Splits a task into up to `max_subtasks`. Each goes to an expert, who works as `actor` does.
 
-    Where the selector finds no expert, or no tool, one is made, guided by experience and by `web_search`
-    if a toolkit offers it. It is used at once, and stays a draft until a learner admits it. One that
-    cannot be made is done without. Without `runs_code`, experts work in prose.
+    Where the selector finds no expert, or no tool, for a sub-task, one is made, guided by experience and by
+    `web_pages` results of `web_search`, if a toolkit offers it. It is used at once, and stays a draft until a learner
+    admits it. One that cannot be made is done without. Without `runs_code`, experts work in prose.
     """
 
-    roles: ClassVar = ("planner", "toolmaker", "expert")
+    roles: ClassVar = ("planner", "recruiter", "toolmaker", "expert")
     searches_web: ClassVar = True
 
     max_subtasks: int = field(default=4, validator=validators.ge(1))
@@ -60,86 +76,164 @@ class Team:
     tool_prompt: Path = template(__file__, "tool")
     subtask_prompt: Path = template(__file__, "subtask")
     aggregate_prompt: Path = template(__file__, "aggregate")
+    web_pages: int = field(default=3, validator=validators.ge(0))
+    max_expert_chars: int = field(default=MAX_CHARS, validator=validators.ge(1))
+    plan_full_prompt: Path = template(__file__, "plan_full")
+    expert_full_prompt: Path = template(__file__, "expert_full")
+    tool_full_prompt: Path = template(__file__, "tool_full")
+    subtask_full_prompt: Path = template(__file__, "subtask_full")
+    aggregate_full_prompt: Path = template(__file__, "aggregate_full")
 
     async def solve(self, ctx: AgentContext, task: Task) -> str:
-        subtasks = await self._plan(ctx.fork("plan", role="planner"), task)
-        reports: list[dict[str, str]] = []
+        planner = ctx.fork("plan", role="planner")
+        lessons = _lessons(await planner.select(task.query, reader="planner")) if self.max_subtasks > 1 else []
+        subtasks = await self._plan(planner, task, lessons)
+        reports: Reports = []
         drafts: dict[str, Asset] = {}
         async with ctx.workspace(task) as workspace:
             for number, subtask in enumerate(subtasks):
                 part = ctx.fork(number)
-                assets = await self._recruit(part, task, subtask, drafts)
-                tools = [asset.name for asset in assets if asset.code and self.runs_code]
-                prompt = render(self.subtask_prompt, task=task.prompt, subtask=subtask, reports=reports, tools=tools)
+                assets = await self._recruit(part, task, subtask, lessons, reports, drafts)
+                expert = part.fork(role="expert")
+                order = self._order(expert, task, subtask, reports, assets, drafts)
                 try:
-                    answer = await self._execute(
-                        part.fork(role="expert"), workspace, evolve(task, prompt=prompt), assets
-                    )
+                    answer = await self._execute(expert, workspace, order, assets)
                 except Mistake as mistake:
                     if len(subtasks) == 1:
                         raise
                     answer = mistake.answer or f"(it failed: {mistake})"
                 if len(subtasks) == 1:
                     return answer
-                reports.append({"subtask": subtask, "answer": clip(answer, prompt_limit(ctx) // len(subtasks))})
-        prompt = render(self.aggregate_prompt, task=clip(task.transcript, prompt_limit(ctx)), reports=reports)
-        answer = str((await ask_for(ctx, Aggregate, prompt, role="planner")).answer)
-        return stated_answer(answer) or answer
+                answer = clip(answer, prompt_limit(expert) // len(subtasks))
+                reports.append({"subtask": subtask.instruction, "answer": answer})
+        return await self._aggregate(ctx.fork(role="planner"), task, reports)
 
-    async def _plan(self, ctx: AgentContext, task: Task) -> list[str]:
-        """A task that is not split, or whose plan is unreadable, is its own sub-task: the empty string."""
-        if self.max_subtasks == 1:
-            return [""]
-        experience = _advice(await ctx.select(task.query, reader="planner"))
-        text = clip(describe_task(task), prompt_limit(ctx))
-        prompt = render(self.plan_prompt, task=text, experience=experience, most=self.max_subtasks)
+    async def _plan(self, ctx: AgentContext, task: Task, lessons: Sequence[Asset]) -> list[Subtask]:
+        """A task that is not split, or whose plan is unreadable, is its own sub-task."""
+        whole, most = [Subtask(task.query, "")], self.max_subtasks
+        if most == 1:
+            return whole
         try:
-            plan = await ask_for(ctx, Plan, prompt)
+            if not use_short_form(ctx, self.plan_prompt):
+                subtasks = await plan_in_full(ctx, self.plan_full_prompt, task, _texts(lessons), most, self.runs_code)
+            elif await has_tool_for_all_of(ctx, task):
+                return whole
+            else:
+                subtasks = await plan_in_short(ctx, self.plan_prompt, task, _texts(lessons), most)
         except Mistake:
-            return [""]
-        subtasks = list(dict.fromkeys(clip(subtask.strip(), 1000) for subtask in plan.subtasks if subtask.strip()))
-        if len(subtasks) > self.max_subtasks:
-            subtasks[self.max_subtasks - 1 :] = [" Then: ".join(subtasks[self.max_subtasks - 1 :])]
-        return subtasks if len(subtasks) > 1 else [""]
+            return whole
+        subtasks = at_most(subtasks, most)
+        if len(subtasks) == 1:
+            return [evolve(subtasks[0], instruction="")]
+        return subtasks or whole
 
-    async def _recruit(self, ctx: AgentContext, task: Task, subtask: str, drafts: dict[str, Asset]) -> list[Asset]:
-        need = evolve(task, prompt=f"{subtask}\n{task.prompt}".strip())
-        found = list(await ctx.select(need.query, reader="expert"))
+    async def _recruit(
+        self,
+        ctx: AgentContext,
+        task: Task,
+        subtask: Subtask,
+        lessons: Sequence[Asset],
+        reports: Reports,
+        drafts: dict[str, Asset],
+    ) -> list[Asset]:
+        """What suits the sub-task itself. With the task in the query, a tool for any of its parts would suit all."""
+        found = list(await ctx.select(subtask.kind_of_work, reader="expert"))
+        if not subtask.instruction and subtask.kind_of_work != task.query:
+            found += await ctx.select(task.query, reader="expert")
+        found = list({asset.name: asset for asset in [*found, *lessons]}.values())
         tools = [asset for asset in found if asset.code]
         expert = next((asset for asset in found if asset.kind == "expert"), None)
         needs_tool = self.create_tools and self.runs_code and not tools
         needs_expert = self.create_experts and not expert
-        web = await _web(ctx, task, subtask or task.query) if needs_tool or needs_expert else []
+        makers = {"toolmaker": needs_tool, recruiter(ctx): needs_expert}
+        pages = await self._research(ctx, task, subtask, [role for role, is_asked in makers.items() if is_asked])
+        need = Task(task.id, subtask.kind_of_work)
         if needs_tool:
             with suppress(Mistake):
-                tool = await self._new_tool(ctx.fork(role="toolmaker"), need, web)
+                tool = await self._new_tool(ctx.fork(role="toolmaker"), task, subtask, reports, pages)
                 tool = rename_tool(tool, identifier(tool.name, {*drafts, *(asset.name for asset in ctx.library)}))
-                drafts[tool.name] = tool
-                ctx.draft(tool)
-                tools = [tool]
+                drafts[tool.name] = with_cue(tool, need)
+                ctx.draft(drafts[tool.name])
+                tools = [drafts[tool.name]]
         if needs_expert:
             with suppress(Mistake):
-                names = tuple(tool.name for tool in tools)
-                expert = await new_expert(
-                    ctx.fork(role="planner"), self.expert_prompt, need, _advice(found), web, names
-                )
+                asked = ctx.fork(role=recruiter(ctx))
+                expert = with_cue(await self._new_expert(asked, task, subtask, _lessons(found), pages, tools), need)
                 ctx.draft(expert)
-        rest = [asset for asset in found if not asset.code and asset.kind != "expert"]
-        assets = await with_given(ctx, need.query, tools + rest)
+        assets = await with_given(ctx, _with_subtask(task, subtask).query, tools + _lessons(found))
         ctx.show(asset for asset in assets if asset.name not in drafts)
         if expert:
             return [evolve(expert, pinned=True), *assets]
         return assets
 
-    async def _new_tool(self, ctx: AgentContext, need: Task, web: list[str]) -> Asset:
+    async def _research(self, ctx: AgentContext, task: Task, subtask: Subtask, makers: list[str]) -> list[web.Page]:
+        if not makers:
+            return []
+        pages = await web.search(ctx, task, subtask.instruction or task.query, self.web_pages)
+        if limits := [prompt_limit(ctx, role) for role in makers if not is_small(ctx, role)]:
+            return await web.read(ctx, task, pages, max(limits))
+        return pages
+
+    async def _new_tool(
+        self, ctx: AgentContext, task: Task, subtask: Subtask, reports: Reports, pages: list[web.Page]
+    ) -> Asset:
+        limit, need = prompt_limit(ctx), _with_subtask(task, subtask)
+        experience = _texts(_lessons(await ctx.select(need.query, reader="toolmaker")))
+        if use_short_form(ctx, self.tool_prompt):
+            prompt = render(
+                self.tool_prompt,
+                task=clip(describe_task(need), limit),
+                experience=experience,
+                web=web.in_brief(pages),
+                sandbox=ctx.config.sandbox.description,
+            )
+            return make_tool(await ask_code(ctx, prompt), ctx.library)
         prompt = render(
-            self.tool_prompt,
-            task=clip(describe_task(need), prompt_limit(ctx)),
-            experience=_advice(await ctx.select(need.query, reader="toolmaker")),
-            web=web,
-            sandbox=ctx.config.sandbox.description,
+            self.tool_full_prompt,
+            agent=describe_agent(ctx),
+            task=clip(describe_task(task, 2000), limit * 2 // 3),
+            subtask=subtask.instruction,
+            reports=reports,
+            experience=clip_all(experience, limit // 3),
+            web=web.in_full(pages, limit),
         )
-        return with_cue(make_tool(await ask_code(ctx, prompt), ctx.library), need)
+        return make_tool(await ask_code(ctx, prompt), ctx.library, whole_docstring=not is_small(ctx, "expert"))
+
+    async def _new_expert(
+        self,
+        ctx: AgentContext,
+        task: Task,
+        subtask: Subtask,
+        lessons: Sequence[Asset],
+        pages: list[web.Page],
+        tools: Sequence[Asset],
+    ) -> Asset:
+        if use_short_form(ctx, self.expert_prompt):
+            need, names = _with_subtask(task, subtask), tuple(tool.name for tool in tools)
+            return await new_expert(ctx, self.expert_prompt, need, _texts(lessons), web.in_brief(pages), names)
+        work = f"The task:\n{clip(describe_task(task, 2000), prompt_limit(ctx) * 2 // 3)}"
+        if subtask.instruction:
+            work += f"\n\nThe part of it that is this expert's: {subtask.instruction}"
+        read = web.in_full(pages, prompt_limit(ctx))
+        prompt, chars = self.expert_full_prompt, self.max_expert_chars
+        return await new_expert_in_full(ctx, prompt, work, _texts(lessons), read, tools, chars)
+
+    def _order(
+        self,
+        ctx: AgentContext,
+        task: Task,
+        subtask: Subtask,
+        reports: Reports,
+        assets: Sequence[Asset],
+        drafts: dict[str, Asset],
+    ) -> Task:
+        """The task as its expert is given it."""
+        tools = [asset.name for asset in assets if asset.code and self.runs_code]
+        shown = {"task": task.prompt, "subtask": subtask.instruction, "reports": reports}
+        if use_short_form(ctx, self.subtask_prompt):
+            return evolve(task, prompt=render(self.subtask_prompt, **shown, tools=tools))
+        untested = [name for name in tools if name in drafts]
+        return evolve(task, prompt=render(self.subtask_full_prompt, **shown, tools=tools, untested=untested))
 
     async def _execute(self, ctx: AgentContext, workspace: Workspace, order: Task, assets: list[Asset]) -> str:
         if not self.runs_code:
@@ -147,14 +241,21 @@ class Team:
         workspace.define(assets)
         return await self.actor.act(ctx, workspace, self.actor.opening(ctx, order, assets))
 
+    async def _aggregate(self, ctx: AgentContext, task: Task, reports: Reports) -> str:
+        shown = {"task": clip(task.transcript, prompt_limit(ctx)), "reports": reports}
+        if use_short_form(ctx, self.aggregate_prompt):
+            answer = str((await ask_for(ctx, Aggregate, render(self.aggregate_prompt, **shown))).answer)
+            return stated_answer(answer) or answer
+        return str((await ask_for(ctx, FullAggregate, render(self.aggregate_full_prompt, **shown))).answer)
 
-def _advice(assets: Sequence[Asset]) -> list[str]:
-    return [asset.text for asset in assets if asset.text and not asset.code and asset.kind != "expert"]
+
+def _with_subtask(task: Task, subtask: Subtask) -> Task:
+    return evolve(task, prompt=f"{subtask.instruction}\n{task.prompt}".strip())
 
 
-async def _web(ctx: AgentContext, task: Task, query: str) -> list[str]:
-    if search := ctx.functions(task).get("web_search"):
-        with suppress(Mistake):
-            hits: list[dict[str, str]] = await settle(search(query[:300]))
-            return [clip(f"{hit['title']}: {hit['snippet']}", 300) for hit in hits[:3]]
-    return []
+def _lessons(assets: Sequence[Asset]) -> list[Asset]:
+    return [asset for asset in assets if not asset.code and asset.kind != "expert"]
+
+
+def _texts(assets: Sequence[Asset]) -> list[str]:
+    return [asset.text for asset in assets if asset.text]

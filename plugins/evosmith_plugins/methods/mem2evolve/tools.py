@@ -3,22 +3,26 @@
 from collections.abc import Sequence
 from statistics import fmean
 
-from attrs import frozen
+from attrs import evolve, field, frozen, validators
 
-from evosmith import Asset, Bundle, Decision, LearnerContext, Library, Mistake, Result
+from evosmith import Asset, Bundle, Decision, Edit, LearnerContext, Library, Mistake, Result
 from evosmith_kit import (
     MutatorMenu,
     PendingEdits,
     Repaired,
     ToolWriter,
     bundle_from,
+    clip_all,
     describe_result,
+    describe_result_in_full,
     first_failure,
     identifier,
     prompt_limit,
     propose_each,
     rename_tool,
+    use_short_form,
 )
+from evosmith_plugins.methods.mem2evolve.roles import is_small
 
 
 @frozen
@@ -26,11 +30,13 @@ class Tools:
     """Writes tests for each drafted tool, and improves it until all pass, or drops it.
 
     It records the round's `tools_tested`, their `first_pass_rate` and their mean `repair_rounds`. After an attempt
-    that drafted no tool and failed, or that had no tool at all, it offers the mutators.
+    that drafted no tool and failed, or that had no tool at all, it offers the mutators. A strong model is also offered
+    them in place of a small model's drafts, and reads the `lessons` nearest lessons of tool experience.
     """
 
     writer: ToolWriter = ToolWriter()
     menu: MutatorMenu = MutatorMenu()
+    lessons: int = field(default=3, validator=validators.ge(0))
 
     async def learn(
         self, ctx: LearnerContext, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
@@ -40,7 +46,11 @@ class Tools:
         async def draft(ctx: LearnerContext, library: Library, result: Result) -> Bundle | None:
             edits = PendingEdits(library)
             drafts = [draft for draft in result.attempt.drafts if draft.code]
-            for tool in drafts:
+            evidence = await self._evidence(ctx, result)
+            ctx = ctx.fork(brief=evidence, brief_task=result.task)
+            if drafts and is_small(ctx, "toolmaker") and not use_short_form(ctx):
+                edits.add(await self._in_place_of(ctx, library, drafts, result))
+            for tool in [] if edits.net else drafts:
                 repaired = await self._test(ctx.fork(tool.name), edits.head, tool, result)
                 if not repaired:
                     continue
@@ -49,8 +59,7 @@ class Tools:
                     working = await self.writer.with_example(ctx, edits.head, repaired.tool, result.task)
                     edits.add([edits.head.put(working)])
             if not drafts and not (result.verdict.passed and result.attempt.called):
-                evidence = describe_result(result, min(prompt_limit(ctx), 6000))
-                edits.add(await self.menu.offer(ctx, library, evidence, result.task))
+                edits.add(await self._offer(ctx, library, result))
             if not edits.net:
                 return None
             # Experts may be given these tools, so they must know now whether the gates will have them.
@@ -65,6 +74,37 @@ class Tools:
             ctx.measure("first_pass_rate", fmean(not (tool.errors or tool.problem) for tool in tested))
             ctx.measure("repair_rounds", fmean(tool.rounds for tool in tested))
         return found
+
+    async def _evidence(self, ctx: LearnerContext, result: Result) -> str:
+        """The task, the attempt and the critique, which tests and repairs are written from."""
+        limit = prompt_limit(ctx)
+        if use_short_form(ctx):
+            return describe_result(result, min(limit, 6000))
+        hits = await ctx.search(result.task.query, ["tool_experience"], self.lessons) if self.lessons else []
+        lessons = clip_all([f"From experience of making tools: {hit.asset.text}" for hit in hits], limit // 5)
+        return "\n\n".join([*lessons, describe_result_in_full(result, limit * 3 // 4)])
+
+    async def _offer(self, ctx: LearnerContext, library: Library, result: Result) -> list[Edit]:
+        """A new tool whose example solves the task is marked `whole_task`, so that such a task need not be split."""
+        edits = await self.menu.offer(ctx, library, ctx.brief, result.task)
+        for index, edit in enumerate(edits):
+            if edit.replaces is None and edit.asset and edit.asset.code and edit.asset.examples:
+                edits[index] = evolve(edit, asset=evolve(edit.asset, data=edit.asset.data | {"whole_task": True}))
+        return edits
+
+    async def _in_place_of(
+        self, ctx: LearnerContext, library: Library, drafts: Sequence[Asset], result: Result
+    ) -> list[Edit]:
+        """A strong model's own tool. To repair a small model's draft would keep its poor choice of parameters."""
+        try:
+            edits = await self._offer(ctx, library, result)
+        except Mistake as mistake:
+            ctx.discard(bundle_from(result, (), f"a tool in place of {drafts[0].name}"), str(mistake))
+            return []
+        if edits:
+            dropped = bundle_from(result, [library.put(tool) for tool in drafts], "It was drafted for this task.")
+            ctx.discard(dropped, f"superseded: the learner wrote {edits[0].name} in its place")
+        return edits
 
     async def _test(self, ctx: LearnerContext, library: Library, tool: Asset, result: Result) -> Repaired | None:
         """Tests and repairs a draft, and records it if it is dropped. None if no test could be written."""

@@ -2,13 +2,28 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from math import isfinite
 from pathlib import Path
 from statistics import fmean
 
 from attrs import field, frozen, validators
 
 from evosmith import Attempt, LearnerContext, Mistake, Planner, Task, settle, together
-from evosmith_kit import React, ask_for, ask_text, clip, describe_attempt, describe_task, prompt_limit, render, template
+from evosmith_kit import (
+    React,
+    ask_for,
+    ask_text,
+    clip,
+    describe_agent,
+    describe_attempt,
+    describe_attempt_in_full,
+    describe_task,
+    fence,
+    prompt_limit,
+    render,
+    template,
+    use_short_form,
+)
 
 _SHARE = [validators.ge(0.0), validators.le(1.0)]
 
@@ -19,6 +34,20 @@ class Estimate:
     likeliest_level: int
     lowest_level: int
     highest_level: int
+
+
+@frozen
+class Rating:
+    reasoning: str
+    chances: list[float]
+
+
+def normalised(chances: Sequence[float], levels: int) -> list[float]:
+    """A model's chances as a distribution. If they are not one for each level, all levels are equally likely."""
+    total = sum(chances)
+    if len(chances) != levels or min(chances) < 0 or not (isfinite(total) and total > 0):
+        return [1 / levels] * levels
+    return [chance / total for chance in chances]
 
 
 def distribution(estimate: Estimate, levels: int) -> list[float]:
@@ -55,6 +84,7 @@ class Curriculum:
     explorer: Planner = field(factory=lambda: React(max_steps=2))
     plan_prompt: Path = template(__file__, "proxy_plan")
     rate_prompt: Path = template(__file__, "proxy_rate")
+    full_prompt: Path = template(__file__, "proxy_full")
 
     async def next(self, ctx: LearnerContext) -> list[Task]:
         if "curriculum" not in ctx.notes:
@@ -89,6 +119,9 @@ class Curriculum:
         return difficulty(p_plan, p_react, self.weight)
 
     async def _plan_execute(self, ctx: LearnerContext, task: Task) -> list[float]:
+        if not self._is_short(ctx):
+            seen = fence(clip(describe_task(task, 2000), 2 * prompt_limit(ctx)))
+            return await self._full_distribution(ctx, task, f"The task:\n{seen}", tried=False)
         text = clip(describe_task(task), prompt_limit(ctx))
         try:
             plan = await ask_text(ctx, "plan", render(self.plan_prompt, task=text))
@@ -97,17 +130,37 @@ class Curriculum:
         return await self._distribution(ctx, task, f"Task: {text}\nA plan for it: {clip(plan, prompt_limit(ctx))}")
 
     async def _react(self, ctx: LearnerContext, task: Task) -> list[float]:
+        is_short = self._is_short(ctx)
         try:
-            answer = await settle(self.explorer.solve(ctx, task))
+            # A strong model's own try would say little of how hard the task is for a weaker agent.
+            answer = await settle(self.explorer.solve(ctx if is_short else ctx.fork(role="agent"), task))
         except Mistake as mistake:
             answer = mistake.answer
         tried = Attempt(task.key, answer, steps=tuple(ctx.steps))
+        if not is_short:
+            seen = describe_attempt_in_full(task, tried, 2 * prompt_limit(ctx))
+            return await self._full_distribution(ctx, task, seen, tried=True)
         return await self._distribution(ctx, task, describe_attempt(task, tried, min(prompt_limit(ctx), 6000)))
 
     async def _distribution(self, ctx: LearnerContext, task: Task, seen: str) -> list[float]:
-        label = next((value for key, value in task.metadata.items() if key.lower() in ("level", "difficulty")), None)
-        prompt = render(self.rate_prompt, seen=seen, levels=self.levels, label=label and clip(str(label), 50))
+        prompt = render(self.rate_prompt, seen=seen, levels=self.levels, label=_label(task))
         try:
             return distribution(await ask_for(ctx, Estimate, prompt), self.levels)
         except Mistake:
             return [1 / self.levels] * self.levels
+
+    async def _full_distribution(self, ctx: LearnerContext, task: Task, seen: str, tried: bool) -> list[float]:
+        shown = {"agent": describe_agent(ctx), "seen": seen, "tried": tried, "label": _label(task)}
+        try:
+            rating = await ask_for(ctx, Rating, render(self.full_prompt, **shown, levels=self.levels))
+        except Mistake:
+            return [1 / self.levels] * self.levels
+        return normalised(rating.chances, self.levels)
+
+    def _is_short(self, ctx: LearnerContext) -> bool:
+        return use_short_form(ctx, self.plan_prompt, self.rate_prompt)
+
+
+def _label(task: Task) -> str:
+    label = next((value for key, value in task.metadata.items() if key.lower() in ("level", "difficulty")), None)
+    return clip(str(label), 50) if label else ""

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from attrs import field, frozen, validators
 
 from evosmith import AgentContext, Asset, Bundle, LearnerContext, Library, Result
-from evosmith_kit import fit_assets, with_given
+from evosmith_kit import fit_assets, unless_default, with_given
+from evosmith_plugins.methods.smith.roles import is_small
 
 # The kinds that are in one role's store only. Both roles read any other.
 OWNER = {"plan": "planner", "episode": "developer", "tool": "developer"}
@@ -15,8 +16,8 @@ OWNER = {"plan": "planner", "episode": "developer", "tool": "developer"}
 class Recall:
     """The `planner` nearest memories for the planner, and the `developer` nearest for the developer.
 
-    Any other reader gets as many as the developer, from both stores. A memory needs `min_similarity`: a small
-    model follows whatever it is shown.
+    Any other reader gets as many as the developer, from both stores. A memory needs `min_similarity`. At its
+    default that holds only for a small reader, which follows whatever it is shown.
     """
 
     planner: int = field(default=4, validator=validators.ge(0))
@@ -31,7 +32,8 @@ class Recall:
         if not kinds:
             return await with_given(ctx, query, [])
         hits = await ctx.search(query, kinds, self.planner if ctx.reader == "planner" else self.developer)
-        near = [hit.asset for hit in hits if hit.similarity >= self.min_similarity]
+        floor = self.min_similarity if is_small(ctx, ctx.reader) else unless_default(self, "min_similarity", 0.0)
+        near = [hit.asset for hit in hits if hit.similarity >= floor]
         return await with_given(ctx, query, fit_assets(ctx, near, self.max_tokens))
 
 

@@ -1,4 +1,4 @@
-"""The planner, developer and tester loop. The three prompts are SMITH's procedural memory."""
+"""The planner, developer and tester loop. Their prompts are SMITH's procedural memory."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,8 +12,10 @@ from evosmith_kit import (
     Direct,
     ask_for,
     clip,
+    clip_all,
     describe_sandbox,
     describe_task,
+    fence,
     fit_turns,
     opening_messages,
     parse_python,
@@ -22,7 +24,10 @@ from evosmith_kit import (
     render,
     stated_answer,
     template,
+    use_short_form,
 )
+from evosmith_plugins.methods.smith.debugging import with_history
+from evosmith_plugins.methods.smith.roles import is_small
 
 WHOLE_TASK = "Finish the task, and submit its answer."
 
@@ -39,6 +44,13 @@ class Progress:
 
 
 @frozen
+class Deliberation:
+    reasoning: str
+    next_step: str
+    answer: str | int | float | None
+
+
+@frozen
 class Done:
     """A sub-plan, and what came of it."""
 
@@ -52,8 +64,9 @@ class Done:
 class Workflow:
     """A planner issues up to `max_steps` sub-plans. For each, a developer writes code and a tester runs it.
 
-    An error goes back to the developer, for up to `max_tries` tries or until the same error repeats. The
-    planner is then told, and may take another way. Without `runs_code`, the developer works in prose.
+    An error goes back to the developer, for up to `max_tries` tries. The planner is then told, and may take
+    another way. A small model is stopped sooner, when it repeats an error or a step. A retrieved tool is shown with
+    up to `history_chars` of its debugging history. Without `runs_code`, the developer works in prose.
     """
 
     roles: ClassVar = ("planner", "developer")
@@ -65,18 +78,25 @@ class Workflow:
     developer_prompt: Path = template(__file__, "developer")
     tester_prompt: Path = template(__file__, "tester")
     step_prompt: Path = template(__file__, "step")
+    history_chars: int = field(default=2000, validator=validators.ge(40))
+    planner_full_prompt: Path = template(__file__, "planner_full")
+    developer_full_prompt: Path = template(__file__, "developer_full")
 
     async def solve(self, ctx: AgentContext, task: Task) -> str:
         memories = await ctx.select(task.query, reader="planner")
+        planned_tools = [memory for memory in memories if memory.code]
+        is_short = use_short_form(ctx, self.planner_prompt, role="planner")
+        plan = self._plan if is_short else self._plan_in_full
         done: list[Done] = []
         async with ctx.workspace(task) as workspace:
             while len(done) < self.max_steps or _has_output(done):
-                step, answer = await self._plan(ctx.fork(len(done), role="planner"), task, memories, done)
+                step, answer = await plan(ctx.fork(len(done), role="planner"), task, memories, done)
                 if answer:
                     return answer
-                if len(done) == self.max_steps or step in (earlier.step for earlier in done):
+                if len(done) == self.max_steps or (is_short and step in (earlier.step for earlier in done)):
                     break
-                outcome = await self._develop(ctx.fork(len(done), role="developer"), workspace, task, step, done)
+                developer = ctx.fork(len(done), role="developer")
+                outcome = await self._develop(developer, workspace, task, step, done, planned_tools)
                 if isinstance(outcome, str):
                     return outcome
                 done.append(outcome)
@@ -110,23 +130,62 @@ class Workflow:
         answer = str(progress.answer).strip()
         return progress.next_step, stated_answer(answer) or answer
 
+    async def _plan_in_full(
+        self, ctx: AgentContext, task: Task, memories: Sequence[Asset], done: list[Done]
+    ) -> tuple[str, str]:
+        """As `_plan`, for a planner that reads each step's code, and reasons about what is left."""
+        limit = prompt_limit(ctx)
+        texts = clip_all([text for step in done for text in (step.code, step.output or "(none)")], limit)
+        steps = [
+            evolve(step, code=code and fence(code, "python"), output=fence(output))
+            for step, code, output in zip(done, texts[::2], texts[1::2], strict=True)
+        ]
+        prompt = render(
+            self.planner_full_prompt,
+            memories=clip_all([_as_memory(memory) for memory in memories], limit * 2 // 3),
+            task=clip(describe_task(task, 2000), limit),
+            done=steps,
+            steps_left=self.max_steps - len(done),
+            runs_code=self.runs_code,
+            sandbox=describe_sandbox(ctx, task),
+            small_developer=is_small(ctx, "developer"),
+        )
+        try:
+            decided = await ask_for(ctx, Deliberation, prompt)
+        except Mistake:
+            return WHOLE_TASK, ""
+        answer = "" if decided.answer is None or not _has_output(done) else str(decided.answer).strip()
+        return decided.next_step.strip() or WHOLE_TASK, answer
+
     async def _develop(
-        self, ctx: AgentContext, workspace: Workspace, task: Task, step: str, done: list[Done]
+        self,
+        ctx: AgentContext,
+        workspace: Workspace,
+        task: Task,
+        step: str,
+        done: list[Done],
+        planned_tools: Sequence[Asset],
     ) -> Done | str:
         """What came of one sub-plan, or the task's answer if the developer submitted it."""
-        memories = await ctx.select(f"{task.query}\n{step}", reader="developer")
+        is_short = use_short_form(ctx, self.developer_prompt)
+        memories = list(await ctx.select(f"{task.query}\n{step}", reader="developer"))
+        memories += [tool for tool in planned_tools if tool not in memories]  # The step may name one.
         chars = prompt_limit(ctx) // 3 // max(len(done), 1)
+        step_chars = 1500 if is_short else prompt_limit(ctx) // 3
         earlier = [evolve(d, code=clip(d.code, chars), output=clip(d.output, chars)) for d in done if not d.failed]
-        shown = {"runs_code": self.runs_code, "task": task.prompt, "done": earlier, "step": clip(step, 1500)}
+        shown = {"runs_code": self.runs_code, "task": task.prompt, "done": earlier, "step": clip(step, step_chars)}
         order = evolve(task, prompt=render(self.step_prompt, **shown))
         if not self.runs_code:
             return Done(step, await Direct().answer(ctx, order, memories))
         workspace.define(memories)
-        instructions = render(self.developer_prompt, sandbox=describe_sandbox(ctx, task))
-        opening = opening_messages(instructions, memories, order, prompt_limit(ctx) * 2 // 3)
+        prompt = self.developer_prompt if is_short else self.developer_full_prompt
+        instructions = render(prompt, sandbox=describe_sandbox(ctx, task))
+        recalled = [with_history(memory, self.history_chars, in_brief=is_short) for memory in memories]
+        opening = opening_messages(instructions, recalled, order, prompt_limit(ctx) * 2 // 3)
         turns: list[Message] = []
         errors: list[str] = []
-        while len(errors) < self.max_tries and len(set(errors)) == len(errors):
+        code = None
+        while len(errors) < self.max_tries:
             reply = await ctx.ask(fit_turns(opening, turns, prompt_limit(ctx)), enough=CODE_BLOCK)
             reading = read_reply(reply)
             if reading.answer:
@@ -138,9 +197,12 @@ class Workflow:
             if not seen.error:
                 return Done(step, seen.output.strip(), code or "")
             errors.append(seen.error.splitlines()[-1])
-            feedback = render(self.tester_prompt, kind=fault(code, seen), seen=seen)
+            if is_short and errors[-1] in errors[:-1]:
+                break
+            chars = 1500 if is_short else prompt_limit(ctx) // 4
+            feedback = render(self.tester_prompt, kind=fault(code, seen), seen=seen, chars=chars)
             turns += [Message("assistant", reading.text), Message("user", feedback)]
-        return Done(step, errors[-1], failed=True)
+        return Done(step, errors[-1], code or "", failed=True)
 
 
 def fault(code: str | None, seen: Observation) -> str:
@@ -150,6 +212,17 @@ def fault(code: str | None, seen: Observation) -> str:
     if not parse_python(code):
         return "syntax"
     return "timeout" if seen.ended and "TimeoutError" in (seen.error or "") else "exception"
+
+
+def _as_memory(asset: Asset) -> str:
+    """An asset as the planner reads it."""
+    if asset.code:
+        return f"The developer can call {asset.text}"
+    parts = [asset.text] if asset.text else []
+    for example in asset.examples:
+        solution = fence(example.code, "python") if example.code else fence(example.answer)
+        parts.append(f"A solved task:\n{fence(example.prompt)}\n{solution}")
+    return "\n".join(parts)
 
 
 def _has_output(done: list[Done]) -> bool:
