@@ -90,12 +90,12 @@ def test_a_function_that_needs_its_attempts_variables_is_not_kept_as_it_is():
 @pytest.mark.parametrize("form", ["short", "full"])
 def test_a_success_that_printed_data_and_submitted_a_literal_leaves_an_episode(form):
     scripted = model(
+        (REWRITE, fenced("final_answer(200)")),
+        PLAN,
         ("step: Submit", fenced("final_answer(200)")),
         ("this step:", fenced("print('words:', task.split())")),
         ("words:", {"next_step": "Submit.", "answer": ""}),
         (PLANNER, {"next_step": "Look.", "answer": ""}),
-        (REWRITE, fenced("final_answer(200)")),
-        PLAN,
         prompts=form,
     )
     learn(scripted, learners=["smith.episodes"])

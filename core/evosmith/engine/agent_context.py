@@ -145,10 +145,10 @@ class AgentContext:
 
     def model(self, role: str | None = None) -> Model:
         """The model that `ask` calls for this role."""
-        models = self.config.models
+        models, role = self.config.models, role or self._speaker
         if role == "agent":  # A learner that asks about the agent must not be given its own model.
             return models.get(role) or self.config.model
-        return models.get(role or self._speaker) or models.get(self.role) or self.config.model
+        return models.get(role) or models.get(self.role) or self.config.model
 
     async def ask(
         self,
