@@ -80,7 +80,10 @@ class Drafting:
     ) -> Bundle:
         """One bundle for all the failures. It has no edits if the model sees nothing to change."""
         failed = evidence.failed
-        operations = {ctx.name_of(mutator): mutator.description for mutator in ctx.config.mutators}
+        operations = {
+            ctx.name_of(mutator): f"{mutator.description} {getattr(mutator, 'rule', '')}".strip()
+            for mutator in ctx.config.mutators
+        }
         if max_operations == 0:
             operations = {}
         prompt = render(
