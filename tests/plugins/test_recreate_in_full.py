@@ -1,6 +1,7 @@
 """ReCreate with a strong optimiser, and a small agent."""
 
 import re
+from typing import ClassVar
 
 import pytest
 from attrs import frozen
@@ -8,6 +9,7 @@ from attrs import frozen
 import evosmith
 from evosmith import Asset, Bundle
 from evosmith.testing import Scripted
+from evosmith_kit import make_tool
 from school import ADVICE, TOOL, model, prompts, school
 from support import Doubling, Given, everything_in, fenced, final_library, proposals, refusals
 
@@ -110,6 +112,27 @@ def test_without_mutators_no_tool_is_offered_or_taken():
     _, optimiser, _ = run(FINDING + tool(), mutators=[])
     assert "<tool" not in everything_in(optimiser.requests[0])
     assert "do not allow a tool to be added" in refusals()
+
+
+@frozen
+class Wish:
+    name: str
+
+
+@frozen
+class Conjure:
+    description: ClassVar = "Conjure a tool."
+    request: ClassVar = Wish
+
+    def mutate(self, ctx, library, request):
+        assert "Apply the operation" in ctx.brief
+        return [library.put(make_tool(TOOL, library, request.name))]
+
+
+def test_the_optimiser_can_order_a_plugins_mutator():
+    order = (f"{STUDY}.*Conjure a tool", f'{FINDING}<operation name="conjure">A doubler.</operation>')
+    optimiser = model(order, ("Plan the operation", {"name": "double"}), (WEIGH, KEEP), prompts="full")
+    assert run("", models={"learner": optimiser}, mutators=[Conjure()])[0].test.after == 1
 
 
 def test_synthesis_sees_rival_tools_with_their_evidence_and_records_what_it_drops():

@@ -43,7 +43,9 @@ def test_reflection_reads_every_failure_with_its_skills_and_tools_and_revises_th
 
 def test_an_operation_and_the_skill_that_calls_its_tool_are_one_bundle():
     orders = '<operation name="create" failures="2">double(number), times two.</operation>'
-    summary, learner, _ = run((REFLECT, DIAGNOSIS + orders), (WRITE, skill("Call double(n).")), mutators=["create"])
+    tests = ("tests of double", fenced("assert double(2) == 4"))
+    summary, learner, _ = run((REFLECT, DIAGNOSIS + orders), (WRITE, skill("Call double(n).")), tests)
+    assert "The operation to apply is create: double(number), times two." in prompts(learner, "What to write")[0]
     assert TOOL in prompts(learner, WRITE)[0]
     (kept,) = proposals()
     assert (kept.bundle.title, final_library()["skill-doubling"].uses) == (
@@ -101,6 +103,14 @@ def test_a_vetoed_draft_is_written_again_with_the_remedy():
     run((WRITE, write), model=model(("", stubborn)), scheduler={"passes": 2}, **keys)
     assert refusals().count("repeats a known mistake") == 1
     assert final_library()["doubling"].text.endswith("check it.")
+
+
+def test_long_attempts_fit_a_learner_with_little_room_and_keep_their_errors():
+    noisy = model(("", fenced("print('noise ' * 2500)\nraise KeyError('the cause')")))
+    learner = model((REFLECT, DIAGNOSIS), (WRITE, "<no_change>It crashes.</no_change>"), prompts="full")
+    run(model=noisy, models={"learner": learner})
+    assert everything_in(learner.requests[0]).count("KeyError") >= 4
+    assert max(len(everything_in(request)) for request in learner.requests) < 8192 * 3 * 3 / 4
 
 
 def test_with_frozen_tools_an_operation_is_refused_and_recorded():
