@@ -73,7 +73,7 @@ class Section:
 
 
 async def ask_sections(
-    ctx: AgentContext, prompt: str | Sequence[Message], read: Callable[[Section], T | Awaitable[T]], tries: int = 3
+    ctx: AgentContext, prompt: str | Sequence[Message], read: Callable[[Section], Awaitable[T] | T], tries: int = 3
 ) -> T:
     """What `read` makes of the model's reply. If it raises `Mistake`, the model is told why, and asked again.
 

@@ -29,8 +29,8 @@ def describe_attempt_in_full(task: Task, attempt: Attempt, chars: int) -> str:
     """
     opening = [f"The task:\n{fence(clip(task.transcript, chars // 4))}"]
     if task.files:
-        previews = describe_files(task, min(chars // 8 // len(task.files), 4000))
-        opening.append(f"Its files:\n{fence(clip(previews, chars // 6))}")
+        previews = describe_files(task, chars // 5 // len(task.files))
+        opening.append(f"Its files:\n{fence(clip(previews, chars // 4))}")
     if attempt.shown:
         opening.append(clip(f"The agent was shown: {', '.join(attempt.shown)}.", chars // 20))
     ending = []
@@ -75,7 +75,10 @@ def _describe_step(number: int, step: Step, previous: Step | None, chars: int | 
         parts = {f"The {step.role or 'agent'} wrote": step.output, "The reply ended early": step.error}
     else:
         is_in_reply = previous and previous.kind == "model" and step.input in previous.output
-        heading += " That code was run." if is_in_reply else ""
+        if is_in_reply:
+            heading += (
+                " That code was run." if step.output or step.error else " That code was run, and printed nothing."
+            )
         parts = {"This code was run": "" if is_in_reply else step.input, "Output": step.output, "Error": step.error}
     present = {label: text.strip() for label, text in parts.items() if text and text.strip()}
     texts = list(present.values())

@@ -34,11 +34,13 @@ ACTIONS = ("open", "search", "run")
 class Study:
     """The full form of the optimiser. A faulty reply is sent back up to `repairs` times.
 
-    A log of up to `short_log_chars` is shown at once. The model asks for the parts of a longer one.
+    A log of up to `short_log_chars` is shown at once. The model asks for the parts of a longer one. It sees
+    the first `preview_chars` of each of the task's files, and can run code to read more.
     """
 
     repairs: int = field(default=2, validator=validators.ge(0))
     short_log_chars: int = field(default=6000, validator=validators.ge(0))
+    preview_chars: int = field(default=2000, validator=validators.ge(0))
     prompt: Path = template(__file__, "study")
     parts_prompt: Path = template(__file__, "parts")
 
@@ -54,7 +56,7 @@ class Study:
             while True:
                 so_far = fit_turns(opening, turns, prompt_limit(ctx) * 3 // 4)
                 read = partial(_read, case, menu, steps_left > 0, most)
-                outcome = await ask_sections(ctx, so_far, read, 1 + self.repairs)
+                outcome: Section | Bundle = await ask_sections(ctx, so_far, read, 1 + self.repairs)
                 if isinstance(outcome, Bundle):
                     return outcome if outcome.edits else None
                 steps_left -= 1
@@ -76,7 +78,7 @@ class Study:
             actions=case.actions if steps_left else [],
             max_steps=steps_left,
             scaffold=editing.describe_scaffold(ctx, result.attempt.shown),
-            task=fence(clip(describe_task(result.task, 2000), chars)),
+            task=fence(clip(describe_task(result.task, self.preview_chars), chars)),
             passed=result.verdict.passed,
             grader=case.graders_output(chars // 4),
             shown=result.attempt.shown,
@@ -113,7 +115,7 @@ async def _read(
 
 async def _evidence(case: Investigation, workspace: Workspace, requests: Sequence[Section]) -> str:
     steps, chars = case.result.attempt.steps, prompt_limit(case.ctx) // 2
-    answers = []
+    answers: list[str] = []
     for request in requests:
         if request.tag not in case.actions:
             answer = "This is not open to you."

@@ -63,7 +63,9 @@ class Weighing:
         """One bundle in place of `bundles`, or none. Each that is dropped is recorded, with the model's reason."""
         read = partial(_read, ctx, results, bundles, bounds)
         try:
-            outcome = await ask_sections(ctx, self._prompt(ctx, results, bundles, bounds), read, 1 + self.repairs)
+            outcome: _Outcome = await ask_sections(
+                ctx, self._prompt(ctx, results, bundles, bounds), read, 1 + self.repairs
+            )
         except Mistake as mistake:
             for bundle in bundles:
                 ctx.discard(bundle, f"synthesis failed: {mistake}")
@@ -99,7 +101,7 @@ class Weighing:
                 {"why": clip(p.bundle.rationale, chars // 40), "refusal": "" if p.accepted else p.reason}
                 for p in reversed(earlier)
             ],
-            attempts=clip_all([_describe_outcome(ctx, result) for result in results], chars * 2 // 3),
+            attempts=[_describe_outcome(ctx, result, chars * 2 // 3 // len(results)) for result in results],
             proposals=clip_all([_describe_proposal(bundle, results) for bundle in bundles], chars),
         )
 
@@ -113,12 +115,13 @@ class Weighing:
         return evolve(edit, asset=await self.writer.with_example(ctx, after, tool, task))
 
 
-def _describe_outcome(ctx: LearnerContext, result: Result) -> str:
+def _describe_outcome(ctx: LearnerContext, result: Result, chars: int) -> str:
     lines = [f"Task {result.task.id}, which the agent {'passed' if result.verdict.passed else 'failed'}:"]
-    lines.append(fence(describe_task(result.task, 2000)))
+    task = describe_task(result.task, chars // 2 // max(len(result.task.files), 1))
+    lines.append(fence(clip(task, chars * 3 // 4)))
     # An ablation that withholds this from the optimiser must not be undone here.
     if all(getattr(learner, "grader_output", True) for learner in ctx.config.learners):
-        lines.append(graders_output(ctx, result, prompt_limit(ctx) // 20))
+        lines.append(graders_output(ctx, result, chars // 10))
     return "\n".join(lines)
 
 
