@@ -43,12 +43,12 @@ def nlupp():
 
 
 def formula():
-    def first(count, name):
-        lines = (DATA / f"formula/formula_{name}.jsonl").read_text().splitlines()[:count]
+    def part(name, lines):
+        lines = (DATA / f"formula/formula_{name}.jsonl").read_text().splitlines()[lines]
         return [{"prompt": row["context"], "answer": row["target"]} for row in map(json.loads, lines)]
 
-    train, validation = first(500, "train_subset_500"), first(60, "val_subset_300")
-    return {"rows": with_splits(train=train, validation=validation, test=first(100, "test"))}
+    train, validation = part("train_subset_500", slice(500)), part("val_subset_300", slice(60))
+    return {"rows": with_splits(train=train, validation=validation, test=part("test", slice(100, 200)))}
 
 
 def bbh():

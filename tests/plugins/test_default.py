@@ -309,9 +309,7 @@ def test_tasks_in_free_prose_have_no_form_and_cost_one_sample():
     assert list(map(str, wordings(prompts))) == ["<text>"]
     rows = [{"question": prompt, "answer": 6, "split": "train"} for prompt in prompts]
     rows += [{"question": split, "answer": 1, "split": split} for split in ("validation", "test")]
-    learn(
-        writes("def solve(text):\n    return 0"), learners=["solvers"], tasks={"use": "files", "rows": rows}
-    )
+    learn(writes("def solve(text):\n    return 0"), learners=["solvers"], tasks={"use": "files", "rows": rows})
     assert "free wording" in proposals()[0].reason
     assert ask_sql("SELECT count(*) AS n FROM calls WHERE role = 'learner'") == [{"n": 1}]
 

@@ -6,7 +6,7 @@ from functools import partial
 
 from attrs import evolve, field, frozen, validators
 
-from evosmith import Bundle, Example, LearnerContext, Library, Mistake, Result, Task, together
+from evosmith import Asset, Bundle, Example, LearnerContext, Library, Mistake, Result, Task, together, traits
 from evosmith_kit import ExampleMemory, clip, evaluate_with_retries, example_prompt, terms, working_program
 from evosmith_plugins.methods.default.conversions import converted
 from evosmith_plugins.methods.default.drafting import Case, caught_up, open_cases
@@ -17,13 +17,18 @@ Solved = list[tuple[Result, Example]]
 
 MOST_COMPARED = 1000
 
+# A small model that answers from its head starts to write programs once it has seen one. This is never kept.
+_PROGRAM = "rolls = 7\nmetres_each = 2.5\nused = 4\nresult = rolls * metres_each - used\nfinal_answer(result)"
+_TASK = "There are 7 rolls of tape, each 2.5 m long. How many metres are left once 4 m have been used?"
+USE_CODE = Asset("episode", "a first program", examples=(Example(_TASK, _PROGRAM, "13.5"),), pinned=True)
+
 
 @frozen
 class Episodes:
     """Gathers programs of up to `max_chars` that solved training tasks. A task is shown the nearest `examples`.
 
-    It starts from the batch, for up to `per_round` families. If that has no solution, up to `resamples` failures are
-    tried again at random. Then it attempts further tasks with the solutions so far, `wave` at a time and up to
+    It starts from the batch, for up to `per_round` families. If that has no solution, up to `resamples` tasks are
+    tried again. Then it attempts further tasks with the solutions so far, `wave` at a time and up to
     `gathered`, for as long as they go better than the batch did. It searches in at most `tries` rounds.
     """
 
@@ -68,9 +73,7 @@ class Episodes:
         tried = [result if result.attempt.runs else _first_with_code(result, first_results) for result in batch]
         solved = await self._solved(ctx, memory, tried)
         if not solved:
-            failed = sorted((r.task for r in tried if not r.verdict.passed), key=lambda task: len(task.prompt))
-            coding = with_memory(ctx.library, evolve(memory, routes={})) if memory.routes else ctx.library
-            resampled = await evaluate_with_retries(ctx, coding, failed[: self.resamples], sample=ctx.round)
+            resampled = await self._resampled(ctx, memory, tried)
             tried += resampled
             solved = await self._solved(ctx, memory, resampled)
         if not solved:
@@ -87,6 +90,15 @@ class Episodes:
                 break
         why = f"These {len(solved)} solutions were judged right."
         return memory_bundle(ctx, self._with(ctx, memory, solved), why, [result for result, _ in solved])
+
+    async def _resampled(self, ctx: LearnerContext, memory: ExampleMemory, tried: Sequence[Result]) -> list[Result]:
+        """The expected answer is not shown, as a model that sees it tends to print it."""
+        library = with_memory(ctx.library, evolve(memory, routes={})) if memory.routes else ctx.library
+        due = [result for result in tried if not (result.verdict.passed and result.attempt.runs)]
+        tasks = sorted((result.task for result in due), key=lambda task: len(task.prompt))[: self.resamples]
+        if traits(ctx.config.planner).runs_code and not all(result.attempt.runs for result in tried):
+            return await evaluate_with_retries(ctx, Library.of([*library, USE_CODE]), tasks)
+        return await evaluate_with_retries(ctx, library, tasks, sample=ctx.round)
 
     def _with(self, ctx: LearnerContext, memory: ExampleMemory, solved: Solved) -> ExampleMemory:
         called = {name for result, _ in solved for name in result.attempt.called if name in ctx.library}
@@ -115,7 +127,9 @@ class Episodes:
         mend = partial(converted, reference, memory.forms.decimals) if reference else None
         if worked := await working_program(ctx, result, self.max_chars, mend):
             return Example(prompt, *worked)
-        if result.verdict.passed and not result.attempt.runs and result.task.key not in memory.entries:
+        # A bare answer is news only where there is no reference. Beside programs, it would teach the agent to guess.
+        is_wanted = not reference or not traits(ctx.config.planner).runs_code
+        if is_wanted and result.verdict.passed and not result.attempt.runs and result.task.key not in memory.entries:
             return Example(prompt, answer=result.attempt.answer or "")
         return None
 
