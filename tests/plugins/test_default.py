@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import evosmith
 from evosmith import Asset, Bundle, Dataset, Example, Reply, Task
 from evosmith.testing import Scripted
+from evosmith_plugins.cli.running import DEMO
 from evosmith_plugins.gates.helps import evidence
 from evosmith_plugins.methods.default.families import families
 from evosmith_plugins.methods.default.wording import wordings
@@ -330,3 +331,26 @@ def test_every_prompt_fits_its_wording(middles, start, end):
 def test_every_task_is_in_exactly_one_family(prompts):
     tasks = [Task(str(n), prompt) for n, prompt in enumerate(prompts)]
     assert sorted(int(task.id) for family in families(tasks) for task in family.tasks) == list(range(len(tasks)))
+
+
+@pytest.mark.parametrize(
+    ("harms", "every_time", "kept"), [(False, True, True), (True, True, False), (False, False, False)]
+)
+def test_the_fix_for_a_rare_failure_is_kept_if_it_mends_its_source_every_time_and_harms_nothing(
+    harms, every_time, kept
+):
+    def agent(request):
+        number, is_told = number_in(request.messages[-1].content), "times two" in everything_in(request)
+        is_mended = is_told and (every_time or not request.temperature)
+        fails = (number == 100 and not is_mended) or (number == 203 and is_told and harms)
+        return "0" if fails else str(2 * number)
+
+    found = decision(Teach().assets[0], "helps", model=Scripted(agent))
+    assert found.accepted is kept
+    assert harms or "it mends 1 of the 1 failures that it was made from" in found.reason
+
+
+def test_prose_behind_a_fixed_instruction_is_one_family_apart_from_tasks_that_fill_in_data():
+    tasks = evosmith.load_tasks(DEMO).train
+    found = [(family.kind, {task.category for task in family.tasks}) for family in families(tasks)]
+    assert found == [("worded", {"logs"}), ("worded", {"orders"}), ("prose", {"inbox"})]
