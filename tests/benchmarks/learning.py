@@ -27,7 +27,7 @@ from evosmith_plugins.models.local import Local
 from evosmith_plugins.sandboxes.bubblewrap import Bubblewrap
 from evosmith_plugins.statistics.paired import Paired
 
-MODEL = {"precision": "int8", "max_tokens": 400, "cache_mb": 5000}
+MODEL = {"precision": "int8", "max_tokens": 400, "cache_mb": 2600}
 METHODS = ("baseline", "copy", "default", "knn", "bootstrap", "gepa")
 GEPA_TOKENS = 60_000  # The others stop by themselves.
 

@@ -12,6 +12,9 @@ RELEASES = sorted((Path(__file__).parent / "releases").iterdir())
 # These gave a wrong result, so changing them breaks no promise.
 CORRECTED = (
     "source run: store: its default",  # It read the default store, whichever the new run was given.
+    "gate helps: min_evidence: its default",  # At 1, the gate kept about a quarter of useless proposals.
+    "memory dense: embedder: its default",  # The same model, with the same vectors, and no need of torch.
+    "memory fusion: memories: its default",  # It holds a `dense`.
 )
 
 

@@ -49,7 +49,7 @@ class Playbook:
     is told. It adds, revises, merges and retires rules, and may edit the user's skills and instructions.
 
     The playbook is shown on every task, and has at most `max_rules`. A rejected revision is drafted again, up to
-    `tries` times a round. A model with short prompts writes no playbook.
+    `tries` times a round. A model with short prompts is asked only if this is the only learner.
     """
 
     cases: int = field(default=100, validator=validators.ge(0))
@@ -60,7 +60,7 @@ class Playbook:
     async def learn(
         self, ctx: LearnerContext, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> list[Bundle]:
-        if use_short_form(ctx):
+        if use_short_form(ctx) and len(ctx.config.learners) > 1:
             return list(bundles)
         ctx, results = await caught_up(ctx, results, bundles)
         results = sorted(results, key=lambda result: result.verdict.passed)

@@ -124,7 +124,7 @@ class Solvers:
         parameters = usable_names(label.parameters, best.wording)
         taken = {*parameters, *(asset.name for asset in ctx.library), *re.findall(r"\w+", "\n".join(best.functions))}
         name = identifier(label.docstring if label.function_name == "solve" else label.function_name, taken)
-        shortcut = identifier(f"{name}_for", taken)
+        shortcut = identifier(f"{name}_for", taken | {name})
         if old and best.wording == Wording():
             name = old.name
         elif old:
