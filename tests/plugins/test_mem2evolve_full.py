@@ -124,6 +124,24 @@ def test_a_strong_learner_supersedes_a_small_models_drafts_and_its_work_reaches_
     assert len(prompts(small, "number 300.*List the sub-tasks")) == 1  # Only the test before learning is split.
 
 
+def test_a_small_models_draft_is_not_kept_when_the_strong_learner_wants_no_tool():
+    teacher = strong(("^You look after the tools", {"operation": "nothing"}))
+    summary = learn(model(), models={"learner": teacher}, learners=["mem2evolve.tools"])
+    assert (summary.learned, "superseded" in refusals()) == ((), True)
+
+
+@pytest.mark.parametrize("success", [True, False])
+def test_a_tools_example_is_judged_by_what_the_judge_found_in_the_attempt(success):
+    def verdict(request):
+        text = everything_in(request)
+        return {"critique": "The page says times two.", "success": success or "The page says" in text}
+
+    scripted = strong((MAKE_TOOL, fenced(TOOL if success else WRONG)), (JUDGE, verdict))
+    learn(scripted, learners=["mem2evolve.tools"])
+    assert [example.answer for example in final_library()["double"].examples] == ["200"]
+    assert len(prompts(scripted, JUDGE)) == (1 if success else 2)
+
+
 def test_the_run_reports_how_often_its_judge_agreed_with_the_references():
     # Unaided, the agent is right on 100, 102 and 104.
     lax = model(("Check an agent", lambda request: {"success": asked(request) in (100, 101, 102)}))

@@ -5,7 +5,7 @@ from statistics import fmean
 
 from attrs import evolve, field, frozen, validators
 
-from evosmith import Asset, Bundle, Decision, Edit, LearnerContext, Library, Mistake, Result
+from evosmith import Asset, Bundle, Decision, Edit, LearnerContext, Library, Mistake, Result, traits
 from evosmith_kit import (
     MutatorMenu,
     PendingEdits,
@@ -22,6 +22,7 @@ from evosmith_kit import (
     rename_tool,
     use_short_form,
 )
+from evosmith_plugins.methods.mem2evolve.judge import remember
 from evosmith_plugins.methods.mem2evolve.roles import is_small
 
 
@@ -42,23 +43,33 @@ class Tools:
         self, ctx: LearnerContext, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> list[Bundle]:
         tested: list[Repaired] = []
+        if not traits(ctx.config.judge).uses_references:
+            remember(ctx, results)
 
         async def draft(ctx: LearnerContext, library: Library, result: Result) -> Bundle | None:
             edits = PendingEdits(library)
             drafts = [draft for draft in result.attempt.drafts if draft.code]
             evidence = await self._evidence(ctx, result)
             ctx = ctx.fork(brief=evidence, brief_task=result.task)
-            if drafts and is_small(ctx, "toolmaker") and not use_short_form(ctx):
-                edits.add(await self._in_place_of(ctx, library, drafts, result))
-            for tool in [] if edits.net else drafts:
+            is_superseded = drafts and is_small(ctx, "toolmaker") and not use_short_form(ctx)
+            if is_superseded:
+                dropped = bundle_from(result, [library.put(tool) for tool in drafts], "It was drafted for this task.")
+                ctx.discard(dropped, "superseded: a small model drafted it, so the learner's model is asked instead")
+                ctx = ctx.fork(
+                    brief=f"{evidence}\n\nThe agent's own draft tools are not kept. Only a new tool would be."
+                )
+            for tool in [] if is_superseded else drafts:
                 repaired = await self._test(ctx.fork(tool.name), edits.head, tool, result)
                 if not repaired:
                     continue
                 tested.append(repaired)
-                if not repaired.problem:
-                    working = await self.writer.with_example(ctx, edits.head, repaired.tool, result.task)
-                    edits.add([edits.head.put(working)])
-            if not drafts and not (result.verdict.passed and result.attempt.called):
+                if repaired.problem:
+                    continue
+                working = repaired.tool
+                if len(drafts) == 1:  # An example solves the whole task, which one of several tools cannot.
+                    working = await self.writer.with_example(ctx, edits.head, working, result.task)
+                edits.add([edits.head.put(working)])
+            if is_superseded or not (drafts or (result.verdict.passed and result.attempt.called)):
                 edits.add(await self._offer(ctx, library, result))
             if not edits.net:
                 return None
@@ -90,20 +101,6 @@ class Tools:
         for index, edit in enumerate(edits):
             if edit.replaces is None and edit.asset and edit.asset.code and edit.asset.examples:
                 edits[index] = evolve(edit, asset=evolve(edit.asset, data=edit.asset.data | {"whole_task": True}))
-        return edits
-
-    async def _in_place_of(
-        self, ctx: LearnerContext, library: Library, drafts: Sequence[Asset], result: Result
-    ) -> list[Edit]:
-        """A strong model's own tool. To repair a small model's draft would keep its poor choice of parameters."""
-        try:
-            edits = await self._offer(ctx, library, result)
-        except Mistake as mistake:
-            ctx.discard(bundle_from(result, (), f"a tool in place of {drafts[0].name}"), str(mistake))
-            return []
-        if edits:
-            dropped = bundle_from(result, [library.put(tool) for tool in drafts], "It was drafted for this task.")
-            ctx.discard(dropped, f"superseded: the learner wrote {edits[0].name} in its place")
         return edits
 
     async def _test(self, ctx: LearnerContext, library: Library, tool: Asset, result: Result) -> Repaired | None:

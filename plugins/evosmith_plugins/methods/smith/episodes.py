@@ -129,7 +129,7 @@ class Episodes:
                 raise Mistake(f"it has over {room:,} characters, or states its answer")
             async with ctx.workspace(result.task, tools) as workspace:
                 seen = await workspace.run(code)
-            if seen.answer is None or not (await score_with_retries(ctx, result.task, seen.answer)).passed:
+            if seen.answer is None or not await _is_right(ctx, result, seen.answer):
                 raise Mistake(f"it does not reach the right answer: {clip(seen.error or repr(seen.answer), 300)}")
         except Mistake as mistake:
             ctx.discard(bundle_from(result, (), f"a rewritten episode from {result.task.id}"), str(mistake))
@@ -195,6 +195,10 @@ class Episodes:
         if library.get(asset.name) == asset:
             return None
         return bundle_from(result, edits_to_add(ctx, library, asset, self.capacity), rationale)
+
+
+async def _is_right(ctx: LearnerContext, success: Result, answer: str) -> bool:
+    return answer == success.attempt.answer or (await score_with_retries(ctx, success.task, answer)).passed
 
 
 def _evidence(ctx: LearnerContext, result: Result, tools: Sequence[Asset]) -> dict[str, object]:
