@@ -1,11 +1,14 @@
 """A tool's tests may be plain asserts, pytest or unittest, with files. Graded evidence overrules them."""
 
+from pathlib import Path
+
 import pytest
 from attrs import evolve, frozen
 
 import evosmith
 from evosmith import Asset, Dataset, Example, Library, Mistake, Reply, Task
 from evosmith_kit import check_not_memorised, first_failure, make_tool
+from evosmith_kit.tooling.authored import module_in
 from evosmith_kit.tooling.fixtures import with_new_tests
 from evosmith_kit.tooling.written_tests import read_tests
 from school import keys_of, model, prompts, school
@@ -170,7 +173,7 @@ def test_the_full_form_shows_all_the_evidence_gives_tests_files_and_hears_a_disp
         ("Solve the task", "final_answer(price('kg.txt'))"),
         ("tests of", lambda _: f"{fenced(tests)}\n```text file=own.txt\n0.2\n```"),
         ("was refused: memorised", READER),
-        ("fails a test", lambda _: "One started kilogram is 4.\n\n**Wrong tests:** 1"),
+        ("fails a test", written("dispute")),
         ("function `price`", "def price(path):\n    return 8"),
     ]
     library, scripted = operate("create", {"function_name": "price"}, *rules, form="full")
@@ -261,3 +264,17 @@ def test_a_rule_may_name_a_figure_or_a_label_that_is_some_tasks_answer(asset):
 def test_a_task_paired_with_its_answer_is_memorised(asset):
     with pytest.raises(Mistake, match="memorised"):
         check_not_memorised(TRAINED, [asset])
+
+
+def written(name):
+    return Reply((Path(__file__).parent / "tool_replies" / f"{name}.txt").read_text())
+
+
+@pytest.mark.parametrize(
+    ("module", "suite", "counts"), [("write", "tests", (8, 0)), ("repair", "tests-with-files", (6, 6))]
+)
+def test_a_frontier_models_tool_is_kept_whole_and_passes_its_tests(module, suite, counts):
+    tool = make_tool(module_in(written(module), "net_revenue"), Library(), "net_revenue")
+    tests, fixtures = read_tests(written(suite), tool)
+    assert (fenced(tool.code) in written(module).text, (len(tests), len(fixtures))) == (True, counts)
+    assert inside(lambda ctx: first_failure(ctx, Library(), with_new_tests(tool, tests, fixtures))) is None

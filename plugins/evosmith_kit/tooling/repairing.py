@@ -1,6 +1,5 @@
 """Decides between a tool and a test that it fails. Only graded evidence can decide against the test."""
 
-import ast
 from collections.abc import Collection, Sequence
 
 from attrs import evolve, frozen
@@ -12,7 +11,7 @@ from evosmith_kit.learning.outages import score_with_retries
 from evosmith_kit.programs import statements, states_its_answer, with_final_answer
 from evosmith_kit.tooling.checks import Failure, run_example, run_test
 from evosmith_kit.tooling.fixtures import with_only_tests
-from evosmith_kit.tooling.source_text import rename_in_code
+from evosmith_kit.tooling.source_text import rename_in_code, without
 from evosmith_kit.tooling.written_tests import provides
 
 
@@ -53,14 +52,14 @@ async def graded_example(
     ctx: LearnerContext, library: Library, tool: Asset, task: Task, usage: str, chars: int
 ) -> Example | None:
     """`usage` as an example, if it works out an answer to `task` with the tool, and the judge passes that."""
-    calls = [node for node in statements(usage) if not provides(node, tool.name, "final_answer")]
-    for code in with_final_answer(ast.unparse(ast.Module(calls, []))):
+    copies = [node for node in statements(usage) if provides(node, tool.name, "final_answer")]
+    for code in with_final_answer(without(usage, copies)):
         async with ctx.fork(library=library).workspace(task, [tool]) as workspace:
             seen = await workspace.run(code)
         if seen.answer is None or tool.name not in seen.called or states_its_answer(code):
             continue
         if (await score_with_retries(ctx, task, seen.answer)).passed:
-            return Example(clip(example_prompt(ctx, task), chars), code, seen.answer)
+            return Example(clip(example_prompt(ctx, task), chars), code.strip(), seen.answer)
     return None
 
 
