@@ -9,7 +9,6 @@ from attrs import evolve, field, frozen, validators
 
 from evosmith import Asset, Bundle, Example, LearnerContext, Library, Mistake, Result, Task, together
 from evosmith_kit import (
-    ExampleMemory,
     ToolCode,
     ask_code,
     ask_for,
@@ -24,7 +23,7 @@ from evosmith_kit import (
 )
 from evosmith_plugins.methods.default.candidates import Candidate, rank, solver_function, try_functions
 from evosmith_plugins.methods.default.drafting import Case, accepted_drafts, all_cases, caught_up
-from evosmith_plugins.methods.default.families import SMALLEST, Family
+from evosmith_plugins.methods.default.families import SMALLEST
 from evosmith_plugins.methods.default.naming import with_distinct_names
 from evosmith_plugins.methods.default.solver_tools import solver_tools, usable_names
 from evosmith_plugins.methods.default.wording import Wording, wordings
@@ -43,8 +42,8 @@ class Solvers:
 
     It samples in waves of `wave`, up to `samples`, until a function passes all. One that is right on
     some tasks and raises an error on the rest is kept, and a later one takes over where it raises.
-    A family gets this search in at most `tries` rounds. Tasks in free prose get one sample, which must pass them all.
-    A strong model is shown `full_examples` of the tasks, and a small one three.
+    A family gets this search in at most `tries` rounds. With `prose`, tasks in free prose get one sample, which must
+    pass them all. A strong model is shown `full_examples` of the tasks, and a small one three.
     """
 
     samples: int = field(default=13, validator=validators.ge(1))
@@ -56,6 +55,7 @@ class Solvers:
     prompt: Path = template(__file__, "solver")
     label: Path = template(__file__, "label")
     full_examples: int = field(default=8, validator=validators.ge(1))
+    prose: bool = True
 
     async def learn(
         self, ctx: LearnerContext, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
@@ -72,7 +72,7 @@ class Solvers:
         """A search costs less than finding out by attempts whether a family that no batch has had needs one."""
         family = case.family
         if family.kind == "prose":
-            return not tries and case.could_improve and len(family.tasks) >= SMALLEST and not _has_labels(ctx, family)
+            return self.prose and not tries and case.could_improve and len(family.tasks) >= SMALLEST
         is_unseen = ctx.history.seen.isdisjoint(task.key for task in family.tasks)
         return tries < self.tries and (case.could_improve or is_unseen)
 
@@ -219,12 +219,6 @@ class Solvers:
             return await ask_for(ctx, Label, prompt)
         except Mistake:  # A function that passes its tests is not lost for want of a name.
             return Label(f"solve {clip(shortest[0], 400)}", f"Solves tasks like: {clip(shortest[0], 400)}")
-
-
-def _has_labels(ctx: LearnerContext, family: Family) -> bool:
-    """Code that sorts prose under labels is a list of keywords, which fits its examples and little else."""
-    forms = ExampleMemory().reading(ctx).forms
-    return all(forms.of(ctx.reference(task) or "") in ("label", "labels") for task in family.tasks[:SMALLEST])
 
 
 def _distinct(tasks: Sequence[Task]) -> list[Task]:
