@@ -12,9 +12,10 @@ import evosmith
 from evosmith import ConfigError, Message, Request
 from evosmith_kit import CODE_BLOCK
 from evosmith_plugins.models.local import Local
+from evosmith_plugins.models.local.avx2 import Avx2Linear, compiled_kernel, has_vnni
 from evosmith_plugins.models.local.batcher import Batcher
 from evosmith_plugins.models.local.linear import Int8Linear, best_kernel, fbgemm, has_onednn, onednn, speed_up
-from evosmith_plugins.models.local.network import PLAIN_ATTENTION, Network
+from evosmith_plugins.models.local.network import PLAIN_ATTENTION, Cache, Feed, Network
 from support import config, need
 
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -96,6 +97,34 @@ def test_an_int8_kernel_is_accurate_silent_and_treats_each_row_alone(kernel):
     with torch.inference_mode():
         assert (layer(x) - linear(x)).norm() < 0.02 * linear(x).norm()
         torch.testing.assert_close(layer(x), torch.cat([layer(row[None]) for row in x]))
+
+
+@pytest.fixture
+def avx2():
+    if has_vnni() or not torch.cpu._is_avx2_supported():
+        pytest.skip("these kernels are for processors with AVX2 and no VNNI")
+    need(compiled_kernel(), "install a C compiler with OpenMP")
+    return compiled_kernel()
+
+
+def test_the_avx2_layer_does_not_overflow_where_inputs_and_weights_line_up(avx2):
+    torch.manual_seed(0)
+    linear = torch.nn.Linear(128, 21)
+    with torch.inference_mode():
+        linear.weight[:3] = torch.eye(128)[[0, 5, 70]] * 9
+        x = torch.cat([linear.weight * 1000, -linear.weight, torch.zeros(1, 128)])
+        layer = Avx2Linear(linear, avx2)
+        assert ((layer(x) - linear(x)).norm(dim=1) <= 0.05 * linear(x).norm(dim=1)).all()
+        assert torch.equal(layer(x), torch.cat([layer(row[None]) for row in x]))
+
+
+def test_the_avx2_attention_gives_what_torchs_does(avx2):
+    def logits(kernel):
+        network, cache = Network(tiny("llama"), kernel), Cache()
+        steps = [[n % 11 for n in range(40)], [3], [4, 5, 6]]
+        return torch.cat([network.step([Feed(cache, tokens, len(tokens))])[0] for tokens in steps])
+
+    assert (logits(avx2) - logits(None)).norm() < 0.01 * logits(None).norm()
 
 
 def test_int8_works_with_a_torch_that_has_removed_quantized_tensors(monkeypatch):
