@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 from attrs import frozen
@@ -15,6 +16,7 @@ from evosmith_kit import ExampleMemory
 from evosmith_kit.examples.forms import Forms, rounded
 from evosmith_plugins.memory.shared_text import shared_ends
 from evosmith_plugins.methods.default.conversions import converted
+from evosmith_plugins.sources.skills import Skills
 from support import everything_in, fenced, final_library, proposals
 
 INSTRUCTION = "Say which of our three desks should deal with this message from a customer.\n"
@@ -73,6 +75,15 @@ def test_where_the_examples_own_vote_is_as_good_as_a_small_model_no_model_is_cal
     assert not any("Any news" in request.messages[-1].content for request in model.requests if request.schema)
     (memory,) = final_library()
     assert memory.description.startswith("36 solved tasks. Where the answer is a label, the nearest examples vote")
+
+
+def test_the_memory_is_exported_as_one_skill_with_a_short_page_and_comes_back_whole(cli):
+    learn(copier, selector={})
+    assert cli("export", "--as", "skills", "-o", "out").code == 0
+    folder = Path("out/learned-examples")
+    assert len((folder / "references/evosmith-examples.jsonl").read_text().splitlines()) == 36
+    assert (folder / "SKILL.md").read_text().count("## Example") == 3
+    assert Skills(Path("out")).assets(None) == list(final_library())
 
 
 def test_lists_of_labels_are_voted_on_entry_by_entry():

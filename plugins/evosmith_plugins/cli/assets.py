@@ -4,6 +4,8 @@ import difflib
 
 from evosmith import Asset, digest
 
+MOST_EXAMPLES = 30
+
 
 def as_text(asset: Asset | None) -> list[str]:
     """The lines of all that an asset can show a model, and of when it is shown."""
@@ -15,7 +17,10 @@ def as_text(asset: Asset | None) -> list[str]:
     elif asset.cue and asset.cue != asset.description:
         parts.append(f"# Retrieved for tasks like: {asset.cue}")
     parts += [asset.text, asset.code]
-    parts += [f"# Example: {example.prompt}\n{example.code or example.answer}" for example in asset.examples]
+    examples = sorted(asset.examples, key=lambda example: not example.code)
+    parts += [f"# Example: {example.prompt}\n{example.code or example.answer}" for example in examples[:MOST_EXAMPLES]]
+    if len(examples) > MOST_EXAMPLES:
+        parts.append(f"# And {len(examples) - MOST_EXAMPLES:,} more examples, which `evosmith export` writes out.")
     for path, data in asset.files.items():
         content = f"({len(data):,} bytes, {digest(data)[:8]})" if b"\0" in data else data.decode(errors="replace")
         parts.append(f"# File: {path}\n{content}")

@@ -20,6 +20,8 @@ from evosmith_plugins.cli.transcripts import Row, Sent, Transcript, read_transcr
 View = tuple[Any, str]
 """The same thing as JSON and as text."""
 
+MOST_SOURCES = 40
+
 _STAGES = {
     "before": "before learning",
     "after": "after learning",
@@ -186,7 +188,9 @@ def _asset(archive: Archive, seed: int, name: str) -> View:
             if proposal.library and any(edit.name == name for edit in proposal.bundle.edits):
                 origins.append(proposal)
                 lines += ["", f"Round {closed.number}: {proposal.bundle.rationale}"]
-                lines += [f"  from tasks: {', '.join(ids.get(key, key) for key in proposal.bundle.tasks)}"]
+                sources = [ids.get(key, key) for key in proposal.bundle.tasks]
+                more = f", and {len(sources) - MOST_SOURCES:,} more" if len(sources) > MOST_SOURCES else ""
+                lines += [f"  from tasks: {', '.join(sources[:MOST_SOURCES])}{more}"]
                 lines += [f"  {decision.gate}: {decision.reason}" for decision in proposal.decisions]
     return to_data({"asset": library[name], "proposals": origins}), "\n".join(lines)
 

@@ -14,6 +14,8 @@ from evosmith_plugins.interchange.modules import module_files, module_name, modu
 
 PAGE = "SKILL.md"
 RECORD = "assets/evosmith.json"
+EXAMPLES = "references/evosmith-examples.jsonl"
+MOST_EXAMPLES = 30  # On a page, which an agent reads whole.
 GENERATED = "<!-- The rest is written from the asset's code and examples. -->"
 
 _MAIN = """
@@ -82,6 +84,8 @@ def _written(asset: Asset, library: Library, slug: str, measured: str | None, ha
     is_callable = has_script and asset.kind != MODULE
     texts = {PAGE: front_matter(asset, slug, summary(asset), measured) + _body(asset, library, is_callable)}
     files = {}
+    if len(asset.examples) > MOST_EXAMPLES:
+        texts[EXAMPLES] = "".join(json.dumps(to_data(each), ensure_ascii=False) + "\n" for each in asset.examples)
     if has_script:
         main = _MAIN.format(name=asset.name) if is_callable else ""
         texts[script_of(asset)] = module_text(library, asset, _copy_of) + main
@@ -120,7 +124,14 @@ def _body(asset: Asset, library: Library, has_script: bool) -> str:
     tools = [name for name in asset.uses if "files_of" not in library[name].data and library[name].kind != MODULE]
     if tools:
         parts.append(f"It uses: {', '.join(tools)}.")
-    for example in asset.examples:
+    examples = asset.examples
+    if len(examples) > MOST_EXAMPLES:
+        parts.append(
+            f"`{EXAMPLES}` holds {len(examples):,} solved tasks, one a line. Search it for tasks like yours, and "
+            "answer as they were answered. The first few follow."
+        )
+        examples = examples[:3]
+    for example in examples:
         parts += ["## Example", _fenced(clip(example.prompt, 2000), "text")]
         if example.code:
             parts.append(_fenced(example.code.replace("final_answer(", "print("), "python"))

@@ -66,4 +66,5 @@ def _kernel(wording: Matrix, meaning: Matrix | None) -> Matrix:
     """Both are cosines."""
     if meaning is None:
         return wording
-    return WORDING_SHARE * wording + (1 - WORDING_SHARE) * np.exp(SHARPNESS * (meaning - 1))
+    closeness: Matrix = np.exp(SHARPNESS * (meaning - 1))
+    return WORDING_SHARE * wording + (1 - WORDING_SHARE) * closeness

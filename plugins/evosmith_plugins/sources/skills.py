@@ -12,7 +12,7 @@ from attrs import evolve, field, frozen
 from evosmith import Asset, Config, ConfigError, Dataset, LearnerContext, Library, Mistake
 from evosmith_kit import as_given, identifier, make_tool, read_asset_file
 from evosmith_plugins.interchange.modules import without_added_imports
-from evosmith_plugins.interchange.skills import PAGE, RECORD, exported_path, script_of, summary, text_digest
+from evosmith_plugins.interchange.skills import EXAMPLES, PAGE, RECORD, exported_path, script_of, summary, text_digest
 from evosmith_plugins.sources.front_matter import read_page
 
 log = logging.getLogger("evosmith")
@@ -221,6 +221,7 @@ def _exported(path: Path, record: _Record, known: Library, warnings: list[str]) 
 def _with_files_beside(asset: Asset, page: Path, warnings: list[str]) -> Asset:
     """The asset with the files that are in its folder now. Its hidden ones, which are not read, stay as recorded."""
     found, executable = _other_files(page, warnings)
+    found.pop(EXAMPLES, None)  # It is a copy of the recorded examples.
     kept = {name: data for name, data in asset.files.items() if name in found or name == PAGE or "/." in f"/{name}"}
     data = {key: value for key, value in asset.data.items() if key != "skill_files"}
     if "executable_files" in data or "skill_files" in asset.data:

@@ -10,7 +10,7 @@ from typing import Any
 from attrs import frozen
 
 from evosmith import Agent, Asset, Mistake, Task, to_data
-from evosmith_kit import identifier
+from evosmith_kit import ExampleMemory, identifier
 from evosmith_plugins.cli.arguments import add_run, add_set
 from evosmith_plugins.cli.export.command import without_a_model
 from evosmith_plugins.cli.progress import watching
@@ -67,11 +67,11 @@ async def _serve(agent: Agent, args: Namespace) -> None:
         if not kinds:
             return []
         with agent.context() as ctx:
-            hits = await ctx.search(query, kinds, k)
+            found = [hit.asset for hit in await ctx.search(query, kinds, k) if hit.asset.name != ExampleMemory.NAME]
+            if ExampleMemory.NAME in agent.library:  # Of that, only the examples that are nearest to the query.
+                found += [asset for asset in await ctx.select(query) if asset.name == ExampleMemory.NAME]
         shown = ("kind", "name", "description", "text", "examples")
-        return [
-            {key: to_data(getattr(hit.asset, key)) for key in shown} | {"files": [*hit.asset.files]} for hit in hits
-        ]
+        return [{key: to_data(getattr(asset, key)) for key in shown} | {"files": [*asset.files]} for asset in found]
 
     async def read_file(arguments: dict[str, Any]) -> str | dict[str, str]:
         skill, path = agent.library.get(str(arguments.get("skill"))), str(arguments.get("path"))

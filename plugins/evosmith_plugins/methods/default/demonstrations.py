@@ -99,7 +99,7 @@ class Demonstrations:
         """Those that the memory takes to have this form of answer."""
         memory = ExampleMemory.of(library)
         only_this = with_memory(library, evolve(memory, routes={form: memory.routes[form]}))
-        tasks = []
+        tasks: list[Task] = []
         for task in ctx.validation[:MOST_SCANNED]:
             if len(tasks) < self.max_tasks and await is_recalled_on(ctx, only_this, task):
                 tasks.append(task)
