@@ -16,6 +16,7 @@ from evosmith_plugins.methods.default.racing import total
 Solved = list[tuple[Result, Example]]
 
 MOST_COMPARED = 1000
+SLACK = 0.1  # The score of a batch is rough, and tasks that are chosen for variety are harder than most.
 
 # A small model that answers from its head starts to write programs once it has seen one. This is never kept.
 _PROGRAM = "rolls = 7\nmetres_each = 2.5\nused = 4\nresult = rolls * metres_each - used\nfinal_answer(result)"
@@ -29,7 +30,7 @@ class Episodes:
 
     It starts from the batch, for up to `per_round` families. If that has no solution, up to `resamples` tasks are
     tried again. Then it attempts further tasks with the solutions so far, `wave` at a time and up to
-    `gathered`, for as long as they go better than the batch did. It searches in at most `tries` rounds.
+    `gathered`, unless they go worse than the batch did. It searches in at most `tries` rounds.
     """
 
     examples: int = field(default=2, validator=validators.ge(1))
@@ -86,7 +87,7 @@ class Episodes:
             results = await evaluate_with_retries(ctx, library, others[start : start + self.wave])
             solved += await self._solved(ctx, memory, results)
             gathered += results
-            if total(gathered) / len(gathered) <= total(batch) / len(batch):
+            if total(gathered) / len(gathered) <= max(total(batch) / len(batch) - SLACK, 0):
                 break
         why = f"These {len(solved)} solutions were judged right."
         return memory_bundle(ctx, self._with(ctx, memory, solved), why, [result for result, _ in solved])
