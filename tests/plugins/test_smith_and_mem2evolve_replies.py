@@ -6,7 +6,7 @@ from pathlib import Path
 
 import evosmith
 from evosmith.testing import Scripted
-from support import final_library, final_notes, refusals, rounds, write_tasks
+from support import everything_in, final_library, final_notes, refusals, rounds, write_tasks
 
 REPLIES = json.loads((Path(__file__).parent / "fixtures" / "smith_and_mem2evolve.json").read_text(encoding="utf-8"))
 
@@ -15,6 +15,8 @@ def replay(preset, question, answer, **keys):
     replies = {opening: cycle(texts) for opening, texts in REPLIES[preset].items()}
 
     def script(request):
+        if "(test)" in everything_in(request):
+            return "Final answer: not part of the record"
         return next(
             next(texts) for opening, texts in replies.items() if request.messages[0].content.startswith(opening)
         )
@@ -23,7 +25,7 @@ def replay(preset, question, answer, **keys):
     tasks = {"files": [write_tasks(rows)]}
     model = Scripted(script, prompts="full", context_tokens=100_000)
     settings = {"preset": preset, "tasks": tasks, "model": model, "memory": "keyword", "sandbox": "unconfined"}
-    evosmith.run(settings | keys)
+    evosmith.run(settings, set=keys)
     assert refusals() == ""
     return final_library()
 
@@ -43,7 +45,7 @@ def test_smith_keeps_the_developers_function_and_a_plan_and_an_episode_that_call
 
 def test_mem2evolve_makes_and_tests_a_tool_and_an_expert_for_each_sub_task():
     question = "A shop sends a parcel of 2.2 kg each working day from 3 to 21 March 2025. What does it pay?"
-    library = replay("mem2evolve", question, "187.50")
+    library = replay("mem2evolve", question, "187.50", **{"learners.mem2evolve.tools.writer.full_tests": 2})
     assert sorted(asset.uses for asset in library if asset.kind == "expert") == [
         ("count_working_days",),
         ("tarn_freight_parcel_price",),
