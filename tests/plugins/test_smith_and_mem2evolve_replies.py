@@ -45,7 +45,7 @@ def test_smith_keeps_the_developers_function_and_a_plan_and_an_episode_that_call
 
 def test_mem2evolve_makes_and_tests_a_tool_and_an_expert_for_each_sub_task():
     question = "A shop sends a parcel of 2.2 kg each working day from 3 to 21 March 2025. What does it pay?"
-    library = replay("mem2evolve", question, "187.50", **{"learners.mem2evolve.tools.writer.full_tests": 2})
+    library = replay("mem2evolve", question, "187.50", **{"learners.mem2evolve.tools.writer.tests": 2})
     assert sorted(asset.uses for asset in library if asset.kind == "expert") == [
         ("count_working_days",),
         ("tarn_freight_parcel_price",),
