@@ -14,7 +14,7 @@ from evosmith_kit import (
     describe_result_in_full,
     prompt_limit,
 )
-from evosmith_plugins.methods.skillsmith.antipatterns import Pattern
+from evosmith_plugins.methods.skillsmith.antipatterns import Pattern, as_text
 from evosmith_plugins.methods.skillsmith.ecology import EcologyState, active
 
 
@@ -62,7 +62,7 @@ class Evidence:
             "interactions": [(a.name, b.name, beta) for a, b, beta in ecology.interactions(involved)],
             "failures": _describe_results(ctx, self.failed, chars * 4 // 5),
             "successes": _describe_results(ctx, self.passed, chars // 5),
-            "patterns": clip_all([_describe_pattern(pattern) for pattern in self.patterns], chars // 8),
+            "patterns": clip_all(_describe_patterns(self.patterns), chars // 8),
             "rejected": [_describe_rejection(each, chars // 4 // len(self.rejected)) for each in self.rejected],
             "epitaphs": self.epitaphs,
         }
@@ -72,18 +72,19 @@ def _describe_results(ctx: LearnerContext, results: Sequence[Result], chars: int
     return [describe_result_in_full(result, chars // len(results), ctx.reference(result.task)) for result in results]
 
 
-def _describe_pattern(pattern: Pattern) -> str:
-    signature, remedy = pattern["signature"], pattern["remedy"]
-    parts = [
-        f"In round {pattern['round']}, with {', '.join(signature['components']) or 'no skill'}:",
-        f"{signature['error_class']}. {signature['symptom']}",
-        f"It was put down to the {pattern['attribution']}.",
-        pattern.get("cause", ""),
-        f"It was mended by {remedy['bundle']}, which must not be undone." if remedy else "It has no remedy yet.",
-    ]
-    if remedy and "cause" not in pattern:  # A diagnosed cause holds its fix already.
-        parts.append(remedy["fix"])
-    return " ".join(filter(None, parts))
+def _describe_patterns(patterns: Sequence[Pattern]) -> list[str]:
+    """Failures that had one diagnosis and one remedy are told together."""
+    symptoms: dict[str, list[str]] = {}
+    for pattern in patterns:
+        remedy = pattern["remedy"]
+        lesson = [
+            f"It was put down to the {pattern['attribution']}.",
+            pattern.get("cause") or (remedy["fix"] if remedy else ""),
+            f"It was mended by {remedy['bundle']}, which must not be undone." if remedy else "It has no remedy yet.",
+        ]
+        symptom = f"Round {pattern['round']}: {as_text(pattern['signature'])}"
+        symptoms.setdefault(" ".join(filter(None, lesson)), []).append(symptom)
+    return ["\n  ".join([*seen, lesson]) for lesson, seen in symptoms.items()]
 
 
 def _describe_rejection(proposal: Proposal, chars: int) -> str:
