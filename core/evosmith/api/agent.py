@@ -20,7 +20,7 @@ from evosmith.spec.library import Library
 from evosmith.spec.values import Attempt, Dataset, Task
 from evosmith.store.writing import Store
 
-_LEARNING = ("scheduler", "learners", "mutators", "gates", "locked", "judge", "grader", "ablate")
+_LEARNING = ("scheduler", "learners", "mutators", "gates", "locked", "judge", "grader", "ablate", "log_judge")
 
 
 class Agent:

@@ -7,11 +7,13 @@ from typing import Any
 
 from attrs import frozen
 
+from evosmith.api import carrying_on
+from evosmith.api.gathering import gather
 from evosmith.api.judge_trial import needed_for_trial, try_judges
 from evosmith.config import settings
 from evosmith.config.builder import Builder
 from evosmith.config.schema import Config
-from evosmith.config.settings import Source, Table, Tasks
+from evosmith.config.settings import Logs, Source, Table, Tasks
 from evosmith.config.setup import Setup, new_builder, started
 from evosmith.spec.concurrency import block_on, settle
 from evosmith.spec.errors import EvosmithError
@@ -43,11 +45,13 @@ def check_up(
     set: Mapping[str, Any] | None = None,
     plugins: Iterable[object] = (),
     store: str | Path = DEFAULT_STORE,
+    logs: Logs = (),
+    carry_on: str | None = None,
 ) -> Checkup:
     """Builds, checks and starts what `run` would, and goes on past each problem. Variants are left out."""
-    given, folders = settings.read(config)
+    overrides = settings.overrides_from(tasks, preset, model, set, logs, carry_on)
+    given, folders = carrying_on.read_settings(config, store, overrides, plugins)
     given = {key: value for key, value in given.items() if key not in settings.COMPARISON_KEYS}
-    overrides = settings.overrides_from(tasks, preset, model, set)
     builder = new_builder(overrides.get("plugins", given.get("plugins")), folders, plugins)
     return block_on(_examine(given, overrides, builder, store))
 
@@ -68,24 +72,27 @@ async def _examine(given: Table, overrides: Table, builder: Builder, store: str 
         remarks.extend(await stack.enter_async_context(started([component])))
 
     preset = overrides.get("preset", given.get("preset", "default"))
-    table = settings.with_overrides(settings.with_preset(given, preset, builder.registry), overrides)
+    table = settings.completed(
+        settings.with_overrides(settings.with_preset(given, preset, builder.registry), overrides)
+    )
     for key, value in settings.with_ablations(table, builder.registry).items():
         await trying(builder.option, Config, key, value)
     built = not problems
     loader = await trying(builder.build, Loader, table["tasks"], "tasks")
-    dataset = loader and await trying(loader.load)
+    logs = await trying(builder.option, Config, "logs", table.get("logs"))
+    dataset = loader and await trying(gather, table, loader, logs, store)
     setup = await trying(Setup.of, given, overrides, builder.sibling()) if built else None
     if setup:
         setup.use_store(store)
     if setup and dataset:
-        setup = setup.graded_for(dataset)
+        setup = setup.fitted_to(dataset)
         await trying(setup.config.check, dataset)
     async with AsyncExitStack() as stack:
         faulty = []
         for component in (setup.builder if setup else builder).components:
             known = len(problems)
-            if setup and dataset and hasattr(component, "check"):
-                await trying(component.check, setup.config, dataset)
+            if setup and dataset:
+                await trying(setup.check_component, component, dataset)
             await trying(start, component, stack)
             if len(problems) > known:
                 faulty.append(id(component))

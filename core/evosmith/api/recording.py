@@ -25,7 +25,7 @@ def new_store(setup: Setup, folder: Path, dataset: Dataset, remarks: Sequence[st
         dataset,
         **facts,
         started=datetime.now(UTC).isoformat(timespec="seconds"),
-        settings=storable(setup.settings | {"tasks": None}),  # They have a table of their own.
+        settings=storable(setup.settings | {"tasks": None, "logs": None}),  # They have a table of their own.
         store=str(folder.parent.absolute()),
         folders=[str(folder) for folder in setup.builder.folders],
         copies=copies_of(setup.builder.named_paths),
@@ -97,7 +97,7 @@ def take_up(setup: Setup, store: Store) -> None:
     changes = say_changes(setup, store, "It goes on from its closed rounds, with things as they are now.")
     record = setup.identities.record
     store.record(
-        config=record.config | {"tasks": store.fact("config")["tasks"]},
+        config=record.config | {key: store.fact("config").get(key) for key in ("tasks", "logs")},
         components=record.parts,
         engine_code=record.engine_code,
         changes=list(dict.fromkeys([*(store.fact("changes") or ()), *changes])),

@@ -8,20 +8,21 @@ from typing import Any
 
 from attrs import evolve
 
-from evosmith.api import recording, revising
+from evosmith.api import carrying_on, recording, revising
 from evosmith.api.agent import Agent, for_solving
+from evosmith.api.gathering import gather
 from evosmith.api.judge_trial import require_sound_judges
 from evosmith.api.origin import Origin
 from evosmith.api.project import stand_ins
 from evosmith.api.questions import Question, TaskForm
 from evosmith.config import settings
 from evosmith.config.describing import listed
-from evosmith.config.settings import Source, Tasks
+from evosmith.config.settings import Logs, Source, Tasks
 from evosmith.config.setup import OBJECT, Setup, new_builder, started
 from evosmith.engine import loop
 from evosmith.engine.engine import Engine
 from evosmith.engine.reserve import warn_if_tight
-from evosmith.spec.concurrency import block_on, settle
+from evosmith.spec.concurrency import block_on
 from evosmith.spec.errors import ConfigError
 from evosmith.spec.protocols import Learner
 from evosmith.spec.values import Attempt, Dataset
@@ -40,6 +41,8 @@ def run(
     set: Mapping[str, Any] | None = None,
     store: str | Path = DEFAULT_STORE,
     plugins: Iterable[object] = (),
+    logs: Logs = (),
+    carry_on: str | None = None,
 ) -> Summary:
     """Learns from the training tasks, then grades the result on the test tasks.
 
@@ -51,6 +54,8 @@ def run(
         set: Further overrides by dotted key, such as `{"planner.max_steps": 4}`.
         store: The folder in which runs are kept.
         plugins: Modules or objects with hooks, beside the installed ones.
+        logs: An agent's logs to learn from, or folders of them, in place of those in the config.
+        carry_on: A finished run to carry on from, or `latest`. Without `config`, its settings hold too.
 
     Returns:
         The summary. Its status is `done`, or `stopped` if the run can be resumed.
@@ -60,19 +65,20 @@ def run(
         EvosmithError: The run failed.
         KeyboardInterrupt: The run was interrupted, and can be resumed.
     """
-    given = _setup(config, settings.overrides_from(tasks, preset, model, set), plugins)
+    given = _setup(config, settings.overrides_from(tasks, preset, model, set, logs, carry_on), plugins, store=store)
     given.use_store(store)
 
     async def work() -> Summary:
-        dataset = await settle(given.config.tasks.load())
-        setup = given.graded_for(dataset)
+        dataset = await gather(given.settings, given.config.tasks, given.config.logs, store)
+        setup = given.fitted_to(dataset)
+        carried = carrying_on.facts_from(setup, store)
         setup.check(dataset)
         warn_if_tight(setup.config, dataset)
         origin = Origin.of(config, setup.settings["tasks"])
         async with started(setup.builder.components) as remarks:
             await require_sound_judges([setup], dataset)
             folder = new_folder(Path(store), setup.config.preset)
-            with recording.new_store(setup, folder, dataset, remarks, origin=origin) as written:
+            with recording.new_store(setup, folder, dataset, remarks, origin=origin, **carried) as written:
                 return await loop.drive(Engine(setup, dataset, written))
 
     return block_on(work())
@@ -91,13 +97,14 @@ def resume(
     `set` must give again any component that the run was given as a Python object.
     After an upgrade of Evosmith or a plugin, the run goes on from its closed rounds, and logs what has changed.
     """
-    if any(key.split(".")[0] == "tasks" for key in set or {}):
+    if any(key.split(".")[0] in ("tasks", "logs") for key in set or {}):
         raise ConfigError("tasks: a resumed run keeps the tasks that it stored. For other tasks, start a new run.")
     with open_run(run, store) as archive:
         run, dataset = archive.name, archive.dataset()
         origin, pace = Origin(**archive._move.apply(archive.fact("origin") or {})).reread()
     setup = _same_setup(run, store, pace | dict(set or {}), plugins)
-    origin.compare_tasks(dataset, setup.builder)
+    if not (dataset.logged or setup.config.carry_on):  # Then the stored tasks are not simply those of the files.
+        origin.compare_tasks(dataset, setup.builder)
     setup.check(dataset)
 
     async def work() -> Summary:
@@ -198,15 +205,27 @@ def solve(
     return block_on(work(load_agent(run, model=model, set=set, store=store, plugins=plugins)))
 
 
-def load_tasks(config: Source = None, *, tasks: Tasks = (), set: Mapping[str, Any] | None = None) -> Dataset:
-    """The tasks and splits that a run with these arguments would use."""
-    return block_on(
-        settle(_setup(config, settings.overrides_from(tasks, None, None, set), (), single=False).config.tasks.load())
-    )
+def load_tasks(
+    config: Source = None,
+    *,
+    tasks: Tasks = (),
+    set: Mapping[str, Any] | None = None,
+    logs: Logs = (),
+    store: str | Path = DEFAULT_STORE,
+) -> Dataset:
+    """The tasks, splits and logged attempts that a run with these arguments would use."""
+    setup = _setup(config, settings.overrides_from(tasks, None, None, set, logs), (), single=False, store=store)
+    return block_on(gather(setup.settings, setup.config.tasks, setup.config.logs, store))
 
 
-def _setup(config: Source, overrides: Mapping[str, Any], plugins: Iterable[object], single: bool = True) -> Setup:
-    given, folders = settings.read(config)
+def _setup(
+    config: Source,
+    overrides: Mapping[str, Any],
+    plugins: Iterable[object],
+    single: bool = True,
+    store: str | Path = DEFAULT_STORE,
+) -> Setup:
+    given, folders = carrying_on.read_settings(config, store, overrides, plugins)
     if single and (keys := given.keys() & settings.COMPARISON_KEYS):
         raise ConfigError(f"{max(keys)}: this config describes a comparison. Run it with `evosmith compare`.")
     given = {key: value for key, value in given.items() if key not in settings.COMPARISON_KEYS}

@@ -147,7 +147,7 @@ class Builder:
         tried = list(dict.fromkeys(folder / Path(value).expanduser() for folder in self.folders))
         path = self._stand_ins.get(str(value)) or next(filter(os.path.exists, tried), None)
         if path:
-            if not where.startswith(("tasks", "plugins")):
+            if not where.startswith(("tasks", "logs", "plugins")):
                 self.named_paths[str(value)] = path
             return path
         folder = tried[0].parent

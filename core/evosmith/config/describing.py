@@ -61,6 +61,8 @@ class Describer:
                 continue
             if isinstance(given, Path) and hasattr(value, "load") and given.is_dir():
                 given = str(given)  # A loader's tasks count by their content, and its folders may hold much else.
+            if getattr(value, "is_private", False) and isinstance(given, tuple):
+                given = [item.name if isinstance(item, Path) else item for item in given]
             options[name] = self.describe(given, known.get(name))
         if options and not self.registry.offers(type(value)):
             return options

@@ -24,8 +24,8 @@ from evosmith.spec.serialise import digest
 
 # These say how fast and how far a run goes, not what it does, so a resumed run may change them.
 PACE = ("budget", "concurrency", "executor")
-# The tasks count by their content, and the rest of these by the components that they lead to.
-NAMES_ONLY = ("tasks", "plugins", "preset", "ablations", "ablate")
+# Tasks and logs count by their content, and the rest of these by the components that they lead to.
+NAMES_ONLY = ("tasks", "logs", "plugins", "preset", "ablations", "ablate")
 
 
 @frozen

@@ -83,6 +83,9 @@ class Config:
     limits: Limits = Limits()
     ablations: dict[str, dict[str, Any]] = field(factory=dict)
     ablate: tuple[str, ...] = ()
+    logs: Loader | None = None
+    log_judge: Judge | None = None
+    carry_on: str | None = None
 
     @property
     def host_sources(self) -> list[Any]:
@@ -108,8 +111,15 @@ class Config:
                     f"tasks: {task.id} has over {MOST_TASK_CHARS:,} characters. Attach its data as a file."
                 )
             self._check_room(task)
+        if dataset.logged and not dataset.listed:
+            if not self.learners:
+                raise ConfigError(
+                    "logs: this config has no learner, and no task to score. Choose a preset that learns."
+                )
+            return
         online = self.protocol == "online"
-        for split, needed in (("test", not online), ("train", online or self.scheduler is not None)):
+        needs_training = self.scheduler is not None and not dataset.logged
+        for split, needed in (("test", not online), ("train", online or needs_training)):
             if needed and not dataset.splits[split]:
                 raise ConfigError(
                     f"tasks.split: the {split} split is empty, and the preset {self.preset!r} needs it. "

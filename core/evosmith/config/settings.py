@@ -15,6 +15,7 @@ Table = dict[str, Any]
 Source = str | Path | Mapping[str, Any] | None
 Tasks = str | Path | Iterable[object]
 """Task files, or rows: dicts, pairs of a question and its answer, or a data frame."""
+Logs = str | Path | Iterable[str | Path]
 
 COMPARISON_KEYS = ("variants", "matrix", "interaction", "statistics")
 
@@ -39,7 +40,14 @@ def read(config: Source) -> tuple[Table, list[Path]]:
     return require_shallow(dict(config or {})), [Path.cwd()]
 
 
-def overrides_from(tasks: Tasks, preset: str | None, model: object, rest: Mapping[str, Any] | None) -> Table:
+def overrides_from(
+    tasks: Tasks,
+    preset: str | None,
+    model: object,
+    rest: Mapping[str, Any] | None,
+    logs: Logs = (),
+    carry_on: str | None = None,
+) -> Table:
     """The arguments that are short for a key, and the rest."""
     if isinstance(tasks, str | Path):
         items: list[object] = [tasks]
@@ -47,7 +55,9 @@ def overrides_from(tasks: Tasks, preset: str | None, model: object, rest: Mappin
         items = list(tasks.to_dict("records"))
     else:
         items = list(tasks)
-    named: Table = {"preset": preset, "model": model}
+    named: Table = {"preset": preset, "model": model, "carry_on": carry_on}
+    if paths := [logs] if isinstance(logs, str | Path) else list(logs):
+        named["logs.files"] = [os.path.abspath(Path(path).expanduser()) for path in paths]
     if not all(isinstance(item, str | Path) for item in items):
         named |= {"tasks.rows": items, "tasks.files": []}
     elif items:
@@ -106,6 +116,15 @@ def with_overrides(settings: Table, overrides: Mapping[str, Any]) -> Table:
         if key.count(".") > MOST_LEVELS:
             raise ConfigError(f"{key:.80}: this key has over {MOST_LEVELS} parts.")
         settings = _assign(settings, key.split("."), value, key)
+    return settings
+
+
+def completed(settings: Table) -> Table:
+    """`logs` need not name its loader, and `carry_on` may be a run's number."""
+    if isinstance(settings.get("logs"), dict):
+        settings = settings | {"logs": {"use": "logs"} | settings["logs"]}
+    if type(settings.get("carry_on")) is int:
+        settings = settings | {"carry_on": str(settings["carry_on"])}
     return settings
 
 

@@ -15,14 +15,17 @@ from evosmith.config.identity import Identities, Record
 from evosmith.config.registry import Registry
 from evosmith.config.schema import Config
 from evosmith.config.secrets import key_in
-from evosmith.config.settings import Table, require_shallow, with_ablations, with_overrides, with_preset
+from evosmith.config.settings import Table, completed, require_shallow, with_ablations, with_overrides, with_preset
 from evosmith.spec.concurrency import settle
 from evosmith.spec.errors import ConfigError, nearest
+from evosmith.spec.protocols import Gate
+from evosmith.spec.traits import traits
 from evosmith.spec.values import Dataset
 
 log = logging.getLogger("evosmith")
 
 ROLES = ("agent", "learner", "judge")
+REGRESSION_GATE = "no_regression"
 OBJECT = "<a Python object>"
 
 
@@ -41,7 +44,7 @@ class Setup:
         require_shallow(dict(overrides))
         if not stored:
             given = with_preset(given, overrides.get("preset", given.get("preset", "default")), builder.registry)
-        table = with_overrides(given, overrides)
+        table = completed(with_overrides(given, overrides))
         if not stored and (where := key_in(table | {"tasks": None})):
             raise ConfigError(
                 f"{where}: this looks like a key or a password, and settings are stored with the run. "
@@ -60,9 +63,30 @@ class Setup:
             )
         return cls(table, builder, config)
 
-    def graded_for(self, dataset: Dataset) -> "Setup":
+    def fitted_to(self, dataset: Dataset) -> "Setup":
+        """The setup with what `dataset` calls for, where the user has named nothing else."""
+        setup, config = self._graded_for(dataset), self.config
+        if "log_judge" not in self.settings and any(each.verdict.score is None for each in dataset.logged):
+            setup = setup._with("log_judge", "reaction")
+        is_guarded = REGRESSION_GATE in map(self.builder.registry.name_of, config.gates)
+        if dataset.earlier and config.learners and not is_guarded:
+            gates = [*self.settings.get("gates", ()), REGRESSION_GATE]
+            gate = self.builder.build(Gate, REGRESSION_GATE, "gates")
+            config = evolve(setup.config, gates=(*config.gates, gate))
+            setup = evolve(setup, settings=setup.settings | {"gates": gates}, config=config)
+        return setup
+
+    def _with(self, key: str, name: str) -> "Setup":
+        config = evolve(self.config, **{key: self.builder.option(Config, key, name)})
+        return evolve(self, settings=self.settings | {key: name}, config=config)
+
+    def _graded_for(self, dataset: Dataset) -> "Setup":
         """Tasks with no answers at all are graded by the judge, unless the user has named a grader."""
-        if dataset.references or "grader" in self.settings or "judge" not in self.settings:
+        if (
+            any(task.key in dataset.references for task in dataset.listed)
+            or "grader" in self.settings
+            or "judge" not in self.settings
+        ):
             return self
         settings = self.settings | {"grader": self.settings["judge"]}
         return evolve(self, settings=settings, config=evolve(self.config, grader=self.config.judge))
@@ -75,8 +99,11 @@ class Setup:
     def check(self, dataset: Dataset) -> None:
         self.config.check(dataset)
         for component in self.builder.components:
-            if hasattr(component, "check"):
-                component.check(self.config, dataset)
+            self.check_component(component, dataset)
+
+    def check_component(self, component: Any, dataset: Dataset) -> None:
+        if hasattr(component, "check") and (dataset.listed or not traits(component).needs_tasks):
+            component.check(self.config, dataset)
 
     @cached_property
     def identities(self) -> Identities:

@@ -30,7 +30,10 @@ R = TypeVar("R")
 
 SAMPLING_TEMPERATURE = 0.8
 MOST_TRIMS = 6
-_FOR_LEARNERS = "history round train validation reference attempt evaluate score review commit measure discard".split()  # noqa: SIM905
+_FOR_LEARNERS = (
+    *("history", "round", "train", "validation", "logged", "earlier", "carried", "reference", "attempt"),
+    *("evaluate", "score", "review", "commit", "measure", "discard"),
+)
 
 
 @define(slots=False)

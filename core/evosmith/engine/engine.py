@@ -10,7 +10,7 @@ from evosmith.engine.journal import Commons, Journal
 from evosmith.engine.meter import Meter
 from evosmith.spec.events import Event
 from evosmith.spec.protocols import Model
-from evosmith.spec.values import Dataset, Reply, Request
+from evosmith.spec.values import Dataset, Reply, Request, Result
 from evosmith.store.writing import Store
 
 
@@ -31,7 +31,9 @@ class Engine:
         self.announce = announce or setup.builder.registry.announce
         self.journal = Journal(store, commons)
         self.meter = Meter(self.config, store.usage(), store.fact("seconds") or 0.0, self.announce, slots)
-        self.split_of = {task.key: split for split, tasks in dataset.splits.items() for task in tasks}
+        self.split_of = {task.key: split for split, tasks in dataset.groups.items() for task in tasks}
+        self.logged = {each.task.key: each for each in dataset.logged}
+        self.logged_in_round: dict[str, Result] = {}
         self.identities = setup.identities
 
     async def complete(self, model: Model, role: str, request: Request, place: str, record: object) -> Reply:

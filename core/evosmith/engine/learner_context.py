@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from attrs import define, evolve, field
 
-from evosmith.engine import evaluation, review
+from evosmith.engine import evaluation, logged, review
 from evosmith.engine.agent_context import AgentContext
 from evosmith.engine.trace import Trace
 from evosmith.spec.errors import EvosmithError
@@ -46,8 +46,26 @@ class LearnerContext(AgentContext):
         """The tasks that are held back for trying proposals."""
         return self._engine.dataset.validation
 
+    @property
+    def logged(self) -> tuple[Task, ...]:
+        """The requests in the user's logs. Learners get their results, but they cannot be attempted again."""
+        return tuple(each.task for each in self._engine.dataset.logged)
+
+    @property
+    def earlier(self) -> tuple[Task, ...]:
+        """In a run that carries on, tasks that the runs before it learned from. Their answers may be out of date."""
+        return self._engine.dataset.earlier
+
+    @property
+    def carried(self) -> frozenset[str]:
+        """The names of the starting assets that the runs before this one made, and that no source gives."""
+        given = self._engine.store.fact(f"given/{self.seed}")
+        return frozenset(asset.name for asset in self.history.start if given is not None and asset.name not in given)
+
     def reference(self, task: Task) -> str | None:
-        """The reference answer of a training task, if it has one."""
+        """The reference answer of a training task or a logged one, if it has one."""
+        if task.key in self._engine.logged:
+            return self._engine.dataset.references.get(task.key)
         self._require_split("reference", [task], "train")
         if self.config.protocol == "online" and task.key not in self.history.seen:
             raise EvosmithError(f"ctx.reference: under the online protocol, {task.id} must be scored first.")
@@ -64,12 +82,20 @@ class LearnerContext(AgentContext):
         return self._engine.store.attempt(attempt_id)
 
     async def evaluate(self, library: Library, tasks: Sequence[Task], sample: int = 0) -> list[Result]:
-        """Runs the planner and the judge. An attempt that would be shown the same as before is free."""
-        self._require_split("evaluate", tasks, "train", "validation")
-        return await evaluation.evaluate(self, library, tasks, sample, self.config.judge)
+        """Runs the planner and the judge. An attempt that would be shown the same as before is free.
+
+        A logged task is not run: its result is the log's, whatever the library.
+        """
+        group = self._engine.split_of.get
+        due = [task for task in tasks if group(task.key) != "logs"]
+        self._require_split("evaluate", [task for task in due if group(task.key) != "earlier"], "train", "validation")
+        made = iter(await evaluation.evaluate(self, library, due, sample, self.config.judge))
+        return [logged.result_of(self, task) if group(task.key) == "logs" else next(made) for task in tasks]
 
     async def score(self, task: Task, answer: str | None) -> Verdict:
         """The judge's verdict on an answer that a learner came by without the planner."""
+        if task.key in self._engine.logged:
+            return await logged.score(self, task, answer)
         self._require_split("score", [task], "train", "validation")
         return await evaluation.judge(self, self.config.judge, task, Attempt(task.key, answer, self.seed))
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from attrs import evolve
 
 from evosmith.config.schema import Budget
-from evosmith.engine import evaluation, review
+from evosmith.engine import carried, evaluation, logged, review
 from evosmith.engine.engine import Engine
 from evosmith.engine.learner_context import LearnerContext
 from evosmith.engine.reserve import RECENT, Reserve, Reserved, least_attempt
@@ -17,6 +17,7 @@ from evosmith.spec.errors import ConfigError, EvosmithError, Mistake, Stopped, n
 from evosmith.spec.events import RoundClosed, RunStarted, StageStarted
 from evosmith.spec.history import Outcome, Round
 from evosmith.spec.library import Asset, Bundle, Library
+from evosmith.spec.protocols import Scheduler
 from evosmith.spec.redaction import redacted
 from evosmith.spec.serialise import digest
 from evosmith.spec.values import Result, Task
@@ -62,14 +63,19 @@ async def run_seed(engine: Engine, seed: int) -> None:
     config, store = engine.config, engine.store
     if store.fact(f"start/{seed}") is None:
         fresh = LearnerContext(engine, seed, Library(), {})
-        store.record(**{f"start/{seed}": list(await starting_library(fresh)), f"notes/{seed}": fresh.notes})
+        start = await starting_library(fresh)
+        if earlier := store.fact(f"carried/{seed}"):
+            store.record(**{f"given/{seed}": {asset.name: digest(asset) for asset in start}})
+            start = carried.merged(start, earlier)
+            fresh.notes.update(earlier["notes"])
+        store.record(**{f"start/{seed}": list(start), f"notes/{seed}": fresh.notes})
     ctx, cut_by = _stored(engine, seed), store.fact(f"cut/{seed}")
 
     if not store.fact(f"final/{seed}"):
         try:
             engine.meter.reserve = _reserve(engine, seed)
             if config.scheduler and not cut_by:
-                while batch := await settle(config.scheduler.next(_at(ctx, "schedule"))):
+                while batch := logged.next_batch(ctx) or await _scheduled(ctx, config.scheduler):
                     await _round(ctx, batch)
         except Reserved as limit:  # The rest of the round is in the journal, should the budget grow.
             ctx, cut_by = _stored(engine, seed), str(limit)
@@ -80,8 +86,20 @@ async def run_seed(engine: Engine, seed: int) -> None:
 
     after = evolve(ctx, stage="after", library=store.library(seed))
     before = evolve(ctx, stage="before", library=ctx.history.start, notes=store.fact(f"notes/{seed}") or {})
-    tasks = config.graded(engine.dataset)
-    await evaluation.grade(after, _unseen(ctx, tasks), before, tasks)
+    if tasks := config.graded(engine.dataset):
+        await evaluation.grade(after, _unseen(ctx, tasks), before, tasks)
+
+
+async def _scheduled(ctx: LearnerContext, scheduler: Scheduler) -> Sequence[Task]:
+    """The scheduler's next batch. Its history has only its own rounds, and not those on logs."""
+    scheduling, from_logs = _at(ctx, "schedule"), ctx._engine.logged
+    if from_logs:
+        if not scheduling.train:
+            return ()
+        rounds = [closed for closed in ctx.history.rounds if not any(o.task in from_logs for o in closed.outcomes)]
+        history = evolve(ctx.history, rounds=rounds, seen=ctx.history.seen - from_logs.keys())
+        scheduling = evolve(scheduling, history=history)
+    return await settle(scheduler.next(scheduling))
 
 
 def _stored(engine: Engine, seed: int) -> LearnerContext:
@@ -124,14 +142,20 @@ async def _round(ctx: LearnerContext, batch: Sequence[Task]) -> None:
     engine, history = ctx._engine, ctx.history
     library = await settle(ctx.config.lineage.pick(_at(ctx, "pick")))
 
-    engine.announce(StageStarted(ctx.seed, ctx.round, "train", len(batch)))
-    results = await _at(ctx, "train").evaluate(library, batch)
+    is_logged = batch[0].key in engine.logged
+    engine.announce(StageStarted(ctx.seed, ctx.round, "logs" if is_logged else "train", len(batch)))
+    if is_logged:
+        results = await logged.results(_at(ctx, "logs", library), batch)
+    else:
+        results = await _at(ctx, "train").evaluate(library, batch)
     if all(result.verdict.outage for result in results):  # The round stays open, so no task is lost.
         raise Stopped(f"Every attempt of round {ctx.round} met an outage: {results[0].verdict.critique}")
 
-    await evaluation.measure_agreement(_at(ctx, "train", library), results)
+    if not is_logged:
+        await evaluation.measure_agreement(_at(ctx, "train", library), results)
 
-    if ctx.config.protocol == "online":  # A task's first attempt is its test, before anything is learned from it.
+    if ctx.config.protocol == "online" and not is_logged:
+        # A task's first attempt is its test, before anything is learned from it.
         await evaluation.evaluate(evolve(ctx, stage="after"), library, _unseen(ctx, batch), 0, ctx.config.grader)
     history.seen.update(task.key for task in batch)
 

@@ -9,6 +9,7 @@ from evosmith.spec.errors import Mistake
 from evosmith.spec.events import ProposalDecided
 from evosmith.spec.history import Decision, Proposal
 from evosmith.spec.library import Bundle, Library
+from evosmith.spec.traits import traits
 
 if TYPE_CHECKING:
     from evosmith.engine.learner_context import LearnerContext
@@ -23,7 +24,10 @@ async def review(ctx: "LearnerContext", bundle: Bundle) -> Proposal:
     if locked := [edit.name for edit in bundle.edits if edit.replaces and ctx.config.locks(edit.name)]:
         return Proposal(bundle, ctx.library.id, (Decision(False, f"{locked[0]} is locked", "library"),))
     decisions: list[Decision] = []
+    has_only_logs = bool(ctx.logged) and not ctx._engine.dataset.listed
     for index, gate in enumerate(ctx.config.gates):
+        if has_only_logs and traits(gate).needs_tasks:
+            continue
         # The place does not say who asks, so a draft that its learner has had reviewed passes for free.
         judging = ctx._afresh("gate", ctx.round, candidate.id, index, stage="gate", sample=0)
         try:
@@ -33,6 +37,9 @@ async def review(ctx: "LearnerContext", bundle: Bundle) -> Proposal:
         decisions.append(evolve(decision, gate=ctx.name_of(gate)))
         if not decision.accepted:
             break
+    else:
+        if has_only_logs:
+            decisions.append(Decision(True, "untested: there are no tasks to show that it helps", "logs"))
     return Proposal(bundle, ctx.library.id, tuple(decisions))
 
 

@@ -24,7 +24,7 @@ class RunStarted:
 
 @frozen
 class StageStarted:
-    """`stage` is train, learn, gate, before or after. `tasks` is 0 where the work is open-ended."""
+    """`stage` is logs, train, learn, gate, before or after. `tasks` is 0 where the work is open-ended."""
 
     seed: int
     round: int

@@ -27,6 +27,10 @@ class Traits:
         confines: A sandbox protects the machine from the code that it runs.
         has_shell: Code in a sandbox can call `shell(command, seconds=None)`, which returns what the command printed.
         limitations: What a sandbox lacks of Python, in full, for a strong model that writes code for it.
+        needs_tasks: A gate or a lineage tries libraries on tasks. In a run that has only logs it is not checked, and
+            such a gate is not asked.
+        lasting_notes: The keys of `ctx.notes` that a run passes on to one that carries on from it.
+        is_private: A loader's files are recorded by name alone.
     """
 
     roles: tuple[str, ...] = ()
@@ -44,6 +48,9 @@ class Traits:
     limitations: str = ""
     calls_tools: bool = False
     uses_references: bool = True
+    needs_tasks: bool = False
+    lasting_notes: tuple[str, ...] = ()
+    is_private: bool = False
 
 
 def traits(component: object) -> Traits:

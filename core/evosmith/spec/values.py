@@ -119,6 +119,9 @@ class Dataset:
     `order` holds the keys as their source had them, if that is known. `alternatives` holds further right answers:
     an attempt is judged against each, and gets the best score. `notes` tell the user how the tasks were read.
     `judge_files` are those of a task's files that only a judge may see, such as its tests.
+
+    Two more things are in no split. `logged` are attempts from the user's logs, oldest first, whose verdict has no
+    score if the log has none. `earlier` are tasks that the runs before this one learned from.
     """
 
     train: tuple[Task, ...] = ()
@@ -129,6 +132,8 @@ class Dataset:
     alternatives: dict[str, tuple[str, ...]] = field(factory=dict, repr=False)
     notes: tuple[str, ...] = field(default=(), repr=False, eq=False)
     judge_files: dict[str, Folder] = field(factory=dict, repr=False)
+    logged: tuple["Result", ...] = field(default=(), repr=False)
+    earlier: tuple[Task, ...] = field(default=(), repr=False)
 
     @property
     def listed(self) -> list[Task]:
@@ -138,6 +143,11 @@ class Dataset:
     @property
     def splits(self) -> dict[str, tuple[Task, ...]]:
         return {"train": self.train, "validation": self.validation, "test": self.test}
+
+    @property
+    def groups(self) -> dict[str, tuple[Task, ...]]:
+        """The splits, and the tasks that are in none."""
+        return self.splits | {"logs": tuple(each.task for each in self.logged), "earlier": self.earlier}
 
 
 @frozen

@@ -13,9 +13,10 @@ from evosmith.spec.folders import Folder
 from evosmith.spec.history import History, Round
 from evosmith.spec.library import Asset, Library
 from evosmith.spec.serialise import from_json
-from evosmith.spec.values import Attempt, Dataset, Task, Usage
+from evosmith.spec.values import Attempt, Dataset, Result, Task, Usage, Verdict
 from evosmith.store.blobs import BLOBS, Blobs
 from evosmith.store.connecting import connect, is_locked
+from evosmith.store.learned import is_among, learned_in
 from evosmith.store.moves import Move
 from evosmith.store.snapshot import Snapshot
 
@@ -180,16 +181,37 @@ class Archive:
         return Usage(calls, sent or 0, received or 0, cost if priced == calls else None)
 
     def dataset(self) -> Dataset:
-        splits: dict[str, list[Task]] = {"train": [], "validation": [], "test": []}
+        splits: dict[str, list[Task]] = {"train": [], "validation": [], "test": [], "logs": [], "earlier": []}
         references = {}
         for row in self.sql("SELECT split, reference, value FROM tasks ORDER BY seq"):
             task = from_json(row["value"], Task, self._blobs)
             splits[row["split"]].append(task)
             if row["reference"] is not None:
                 references[task.key] = row["reference"]
-        train, validation, test = map(tuple, splits.values())
+        train, validation, test, requests, earlier = map(tuple, splits.values())
         alternatives = {key: tuple(answers) for key, answers in (self.fact("alternatives") or {}).items()}
-        return Dataset(train, validation, test, references, alternatives=alternatives, judge_files=self._judge_files())
+        outcomes = from_json(json.dumps(self.fact("logged") or []), list[tuple[str, Verdict]])
+        logged = [
+            Result(task, self.attempt(key), verdict) for task, (key, verdict) in zip(requests, outcomes, strict=True)
+        ]
+        return Dataset(
+            train,
+            validation,
+            test,
+            references,
+            alternatives=alternatives,
+            judge_files=self._judge_files(),
+            logged=tuple(logged),
+            earlier=earlier,
+        )
+
+    def learned_from(self, tasks: Sequence[Task]) -> list[Task]:
+        """Those of `tasks` that this run's learners or gates could see, or those of a run that it carries on from."""
+        learned = self._learned()
+        return [task for task in tasks if is_among(task, learned)]
+
+    def _learned(self) -> dict[str, str]:
+        return dict(self.fact("learned_before") or {}) | learned_in(self.dataset())
 
     def _judge_files(self) -> dict[str, Folder]:
         return from_json(json.dumps(self.fact("judge_files") or {}), dict[str, Folder], self._blobs)

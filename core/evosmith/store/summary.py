@@ -123,6 +123,13 @@ def _remarks(archive: Archive, history: History, library: Library) -> list[str]:
         )
     if history.rounds and list(library) == list(history.start):
         remarks.append(f"Nothing was learned: {_why_nothing_was_learned(history)}.")
+    if earlier := archive.fact("carried_on_from"):
+        remarks.append(f"It carries on from {earlier}, and began with that run's library.")
+    if archive.fact("logged") and not archive.sql("FROM tasks WHERE split = ? LIMIT 1", [archive.graded_split]):
+        remarks.append(
+            "The run had logs and no tasks, so whatever it learned is untested, and no score is claimed. "
+            "Read it before you use it."
+        )
     if changes := archive.fact("changes"):
         remarks.append(f"The run was resumed after a change: {', '.join(changes)}.")
     if archive.sql(
@@ -132,13 +139,19 @@ def _remarks(archive: Archive, history: History, library: Library) -> list[str]:
         remarks.append("These scores are a model's judgement, which may be wrong.")
     for row in archive.sql(
         "SELECT count(*) AS n, mode(critique) AS cause, stage IN ('before', 'after') AS test FROM results "
-        "WHERE score IS NULL GROUP BY test ORDER BY test"
+        "WHERE score IS NULL AND stage != 'logs' GROUP BY test ORDER BY test"
     ):
         count_and_cause = f"{row['n']} ({row['cause'].rstrip('.')})"
         if row["test"]:
             remarks.append(f"Unscored attempts in the test: {count_and_cause}. Resume the run to retry them.")
         else:
             remarks.append(f"Unscored attempts while learning: {count_and_cause}.")
+    for row in archive.sql(
+        "SELECT count(DISTINCT task) AS n, mode(critique) AS cause FROM results "
+        "WHERE score IS NULL AND stage = 'logs' GROUP BY stage"
+    ):
+        cause = row["cause"] if archive.fact("config").get("log_judge") else "there is no log_judge"
+        remarks.append(f"Logged attempts with no outcome, which no learner saw: {row['n']} ({cause.rstrip('.')}).")
     (row,) = archive.sql(
         "SELECT avg((error IS NOT NULL AND score = 0)::INT) AS share, mode(error) AS cause FROM results "
         "LEFT JOIN (SELECT key AS attempt, error FROM attempts WHERE error IS NOT NULL) USING (attempt) "
@@ -177,6 +190,8 @@ def _remarks_on_cost(archive: Archive) -> list[str]:
 
 
 def _why_nothing_was_learned(history: History) -> str:
+    if all(outcome.score is None for closed in history.rounds for outcome in closed.outcomes):
+        return "no attempt has an outcome"
     if all(outcome.score == 1 for closed in history.rounds for outcome in closed.outcomes):
         return "every training task already passes"
     if len(history.libraries) > 1:

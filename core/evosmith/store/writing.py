@@ -135,7 +135,7 @@ class Store(Archive):
 
     def _add_tasks(self, dataset: Dataset) -> None:
         waiting = 0
-        for split, tasks in dataset.splits.items():
+        for split, tasks in dataset.groups.items():
             for task in tasks:
                 reference = dataset.references.get(task.key)
                 value = to_json(task, self._blobs)
@@ -144,6 +144,11 @@ class Store(Archive):
                 if self._seq % ROWS_AT_ONCE == 0 or waiting > KEPT_BLOCK_BYTES:
                     self.flush()
                     waiting = 0
+        for each in dataset.logged:
+            attempt = each.attempt
+            self.put("attempts", attempt.id, attempt.task, attempt.answer, attempt.error, to_json(attempt, self._blobs))
+        if dataset.logged:
+            self.put("facts", "logged", to_json([(each.attempt.id, each.verdict) for each in dataset.logged]))
         self.put("facts", "judge_files", to_json(dataset.judge_files, self._blobs))
 
     def record(self, **facts: object) -> None:

@@ -11,6 +11,7 @@ from evosmith_kit.examples.forms import Forms
 
 KIND = "examples"
 NAME = "learned-examples"
+MOST_FROM_EARLIER_RUNS = 500
 
 _FORMS = {"label": "a label", "labels": "a list of labels", "number": "a number", "json": "JSON", "text": "text"}
 _ROUTES = {
@@ -78,11 +79,19 @@ class ExampleMemory:
         return evolve(self, forms=Forms.read(list(answers.values())))
 
     def adding(self, ctx: LearnerContext, solved: Iterable[tuple[Task, Example]]) -> "ExampleMemory":
-        """The memory with these examples. One without code does not replace a solution."""
-        entries = dict(self.entries)
+        """The memory with these examples. One without code does not replace a solution.
+
+        Of the examples from earlier runs, the oldest go, and any of a task that this run has too.
+        """
+        own = {task.key: fingerprint(task.query) for task in ctx.train}
+        asked_again = set(own.values())
+        older = [key for key, entry in self.entries.items() if key not in own and entry.hidden_from not in asked_again]
+        kept = {*older[-MOST_FROM_EARLIER_RUNS:], *own}
+        entries = {key: entry for key, entry in self.entries.items() if key in kept}
         asked = Counter(task.query for task in ctx.train)
         for task, example in solved:
-            if example.code or task.key not in entries:
+            old = entries.get(task.key)
+            if example.code or old is None or _is_outdated(ctx, old):
                 # Tasks of one text may yet differ, in their files or in the world in which they are played.
                 differs = bool(task.files) or (asked[task.query] > 1 and ctx.reference(task) is None)
                 entries[task.key] = Entry(example, "" if differs else fingerprint(task.query))
@@ -103,6 +112,12 @@ class ExampleMemory:
         data: dict[str, Any] = {"routes": self.routes, "forms": forms, "shown": asdict(self.shown)}
         data |= {"tasks": list(self.entries), "hidden_from": [entry.hidden_from for entry in self.entries.values()]}
         return Asset(KIND, NAME, about, examples=examples, uses=self.uses, data=data)
+
+
+def _is_outdated(ctx: LearnerContext, entry: Entry) -> bool:
+    """A run that carries on has an old task among its own only if the answer has changed."""
+    first = memory_in(ctx.history.start) if ctx.config.carry_on else None
+    return first is not None and entry.example in first.examples
 
 
 def memory_in(library: Library) -> Asset | None:

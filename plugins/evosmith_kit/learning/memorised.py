@@ -41,7 +41,10 @@ class _Solved:
     @cached_property
     def pairs(self) -> list[tuple[str, str]]:
         """Each prompt with its answer."""
-        return [(task.query, answer) for task in self._ctx.train if (answer := self._ctx.reference(task))]
+        ctx = self._ctx
+        solved = [(task.query, answer) for task in ctx.train if (answer := ctx.reference(task))]
+        logged = [(task.query, answer) for task in ctx.logged if (answer := ctx.reference(task))]
+        return solved + sorted(set(logged) - set(solved))
 
     @cached_property
     def uses_of_answer(self) -> Counter[str]:

@@ -6,6 +6,7 @@ from evosmith_plugins.cli.comparing import Ablate, Compare
 from evosmith_plugins.cli.delete import Delete
 from evosmith_plugins.cli.explain import Explain
 from evosmith_plugins.cli.listing import Tasks
+from evosmith_plugins.cli.logs import Logs
 from evosmith_plugins.cli.reading import Diff, Runs, Sql
 from evosmith_plugins.cli.running import Demo, Resume, Run, Solve
 from evosmith_plugins.cli.show import Show
@@ -13,5 +14,5 @@ from evosmith_plugins.cli.show import Show
 
 @hookimpl
 def evosmith_commands() -> Offer:
-    commands = (Demo, Run, Resume, Compare, Ablate, Explain, Solve, Runs, Show, Diff, Sql, Delete, Tasks, Plugins)
+    commands = (Demo, Run, Resume, Compare, Ablate, Explain, Solve, Runs, Show, Diff, Sql, Delete, Tasks, Logs, Plugins)
     return {command.__name__.lower(): command for command in commands}

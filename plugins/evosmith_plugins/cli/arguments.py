@@ -26,6 +26,15 @@ def add_tasks(parser: ArgumentParser) -> None:
     )
 
 
+def add_logs(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--logs", action="extend", nargs="+", default=[], metavar="PATH", help="an agent's logs, or a folder of them"
+    )
+    parser.add_argument(
+        "--from", dest="carry_on", metavar="RUN", help="carry on from this run, or `latest`, with new tasks or logs"
+    )
+
+
 def add_run(parser: ArgumentParser) -> None:
     parser.add_argument("run", nargs="?", metavar="RUN", help="a run's name, or part of it (default: the latest)")
     parser.add_argument("--seed", type=int, help="default: the run's first")

@@ -97,6 +97,9 @@ def conclusion(summary: Summary) -> str:
 def _next_steps(summary: Summary, store: Path) -> str:
     run = summary.run if store == Path(".evosmith") else f"{summary.run} --store {shlex.quote(str(store))}"
     steps = [(f"evosmith show {run} --tasks", "each test task's answer")] if summary.status == "done" else []
+    if summary.status == "done" and not summary.test.n:
+        untested = [(f"evosmith diff {run}", "read what was learned"), (f"evosmith report {run}", "and where from")]
+        return next_steps(untested if summary.learned else [])
     if summary.status in ("stopped", "failed") or summary.test.unscored:
         steps.insert(0, (f"evosmith resume {run}", "carry on"))
     if summary.learned:

@@ -27,7 +27,7 @@ class Tasks:
     def execute(self, args: Namespace) -> int:
         config, files = (args.files[0], args.files[1:]) if args.files[0].suffix == ".toml" else (None, args.files)
         with watching(live=False):
-            dataset = evosmith.load_tasks(config, tasks=files, set=overrides(args))
+            dataset = evosmith.load_tasks(config, tasks=files, set=overrides(args), store=args.store)
         split_of = {task.key: split for split, tasks in dataset.splits.items() for task in tasks}
         records = [
             {

@@ -12,7 +12,7 @@ MOST_SHOWN_CHARS = 1500
 def preview(dataset: Dataset) -> str:
     """The first task's prompt, then what the loader says of the columns that the model will not see."""
     tasks = dataset.train or dataset.listed
-    return preview_task(tasks[0], dataset.notes) if tasks else ""
+    return preview_task(tasks[0], dataset.notes) if tasks else "\n".join(dataset.notes)
 
 
 def preview_task(task: Task, notes: Sequence[str]) -> str:

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 HEARTBEAT_SECONDS = 30.0
 
 _STAGES = {
+    "logs": "reading logs",
     "train": "attempting",
     "learn": "learning",
     "gate": "checking proposals",
@@ -77,7 +78,7 @@ class Progress(logging.Handler):
             case RunStarted():
                 self.run, self._usage, self._learns = event.run, event.usage, event.learns
                 sizes = f"{event.train} training, {event.validation} validation and {event.test} test tasks"
-                self._print(f"Run {event.run}: {sizes}.")
+                self._print(f"Run {event.run}: {sizes if event.example else 'logs, and no tasks'}.")
                 if not self._prefix:  # A comparison shows it once, for all its variants.
                     self._preview(event)
             case StageStarted():
@@ -113,6 +114,8 @@ class Progress(logging.Handler):
     def _preview(self, event: RunStarted) -> None:
         if event.example:
             self._print(preview_task(event.example, event.notes))
+        elif event.notes:
+            self._print("\n".join(event.notes))
 
     def _status(self, tally: _Tally | None = None) -> str:
         tally = tally or next(reversed(self._tallies.values()), None)

@@ -10,7 +10,7 @@ from attrs import evolve, frozen
 
 import evosmith
 from evosmith import Agent, Attempt, ConfigError, EvosmithError, Folder, Summary, Task
-from evosmith_plugins.cli.arguments import add_model, add_set, add_tasks, comparison_named, overrides
+from evosmith_plugins.cli.arguments import add_logs, add_model, add_set, add_tasks, comparison_named, overrides
 from evosmith_plugins.cli.closing import report
 from evosmith_plugins.cli.comparing import drive_comparison
 from evosmith_plugins.cli.output import say, say_json
@@ -38,12 +38,14 @@ class Run:
     def configure(self, parser: ArgumentParser) -> None:
         parser.add_argument("config", nargs="?", type=Path, metavar="CONFIG", help="a TOML file")
         add_tasks(parser)
+        add_logs(parser)
         parser.add_argument("--preset", metavar="NAME", help="the method (default: default)")
         add_model(parser)
         add_set(parser)
 
     def execute(self, args: Namespace) -> int:
-        return _drive(args, partial(evosmith.run, args.config, tasks=args.tasks, preset=args.preset, model=args.model))
+        named = {key: getattr(args, key) for key in ("tasks", "logs", "carry_on", "preset", "model")}
+        return _drive(args, partial(evosmith.run, args.config, **named))
 
 
 @frozen
@@ -51,7 +53,7 @@ class Demo:
     """Watch a small model learn some office work, with no key and no server."""
 
     def configure(self, parser: ArgumentParser) -> None:
-        parser.set_defaults(config=DEMO, tasks=[], preset=None)
+        parser.set_defaults(config=DEMO, tasks=[], logs=[], carry_on=None, preset=None)
         add_model(parser)
         add_set(parser)
 

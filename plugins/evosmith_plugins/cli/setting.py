@@ -15,7 +15,9 @@ def models(run: Archive) -> str:
 
 
 def task_source(run: Archive) -> str:
-    loader = run.fact("config")["tasks"]
+    loader, logs = run.fact("config")["tasks"], run.fact("config").get("logs")
+    if logs and (logs.get("as_tasks") or not run.sql("FROM tasks WHERE split = ? LIMIT 1", [run.graded_split])):
+        return "the agent's logs"
     if loader.get("use") != "files":
         return f"the loader {loader['use']}" if "use" in loader else "a loader written in Python"
     if isinstance(loader["files"], dict):  # A long list is recorded by its length and digest.
@@ -52,7 +54,8 @@ def is_graded_by_a_model(run: Archive) -> bool:
 def has_outside_agent(run: Archive) -> bool:
     """Its steps are its own account, with no call behind them. A few attempts are enough to tell."""
     query = (
-        "SELECT 1 FROM (SELECT unnest(value -> '$.steps[*]') AS step FROM (FROM attempts LIMIT 20)) "
+        "SELECT 1 FROM (SELECT unnest(value -> '$.steps[*]') AS step FROM ("
+        "FROM attempts WHERE task NOT IN (SELECT key FROM tasks WHERE split = 'logs') LIMIT 20)) "
         "WHERE (step ->> 'kind') = 'model' AND (step ->> '$.usage.calls') = '0' "
         "AND (step ->> '$.usage.input_tokens') = '0' LIMIT 1"
     )

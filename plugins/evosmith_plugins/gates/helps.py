@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from math import ceil, sqrt
+from typing import ClassVar
 
 from attrs import field, frozen, validators
 
@@ -28,6 +29,8 @@ class Helps:
     is clear. The bundle is kept if its `evidence` reaches `min_evidence`. If no task gets worse, it is also kept if the
     agent writes `min_saving` fewer tokens, or if it mends the failures that it came from, in `retrials` fresh tries.
     """
+
+    needs_tasks: ClassVar = True
 
     max_tasks: int = field(default=24, validator=validators.ge(1))
     step: int = field(default=8, validator=validators.ge(1))

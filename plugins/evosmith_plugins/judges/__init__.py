@@ -12,6 +12,7 @@ def evosmith_judges() -> Offer:
     from evosmith_plugins.judges.mathematics import Math
     from evosmith_plugins.judges.numeric import Numeric
     from evosmith_plugins.judges.overlap import F1, Gaia
+    from evosmith_plugins.judges.reaction import Reaction
     from evosmith_plugins.judges.reference import Contains, Exact, Match, Regex
     from evosmith_plugins.judges.rubric import Rubric
     from evosmith_plugins.judges.sql import Sql
@@ -32,6 +33,7 @@ def evosmith_judges() -> Offer:
         "tests": UnitTests,
         "rubric": Rubric,
         "python": Checker,
+        "reaction": Reaction,
         "command": ShellCommand,
         "harbor": HarborVerifier,
     }

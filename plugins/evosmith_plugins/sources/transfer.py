@@ -5,7 +5,7 @@ from pathlib import Path
 from attrs import define, field
 
 import evosmith
-from evosmith import Archive, Asset, Config, ConfigError, Dataset, LearnerContext, Task, digest
+from evosmith import Archive, Asset, Config, ConfigError, Dataset, LearnerContext, digest
 
 
 @define
@@ -34,9 +34,7 @@ class Transfer:
         with self._open() as source:
             if source.status != "done":
                 raise ConfigError(f"library: the run {source.name} has not finished. Resume it first.")
-            old = source.dataset()
-            known = {_content(task) for task in old.train + old.validation}
-            if seen := [task.id for task in config.graded(dataset) if _content(task) in known]:
+            if seen := [task.id for task in source.learned_from(config.graded(dataset))]:
                 raise ConfigError(
                     f"library: the run {source.name} learned from {len(seen)} of the tasks that are to be scored "
                     f"(the first is {seen[0]}). Use other tasks, or the same split as that run."
@@ -53,7 +51,3 @@ class Transfer:
             return evosmith.open_run(self.run, Path(self.store).expanduser() if self.store else self._own_store)
         except ConfigError as error:
             raise ConfigError(f"library: {error}") from None
-
-
-def _content(task: Task) -> tuple[str, ...]:
-    return task.transcript, *(task.files.entries[name].sha256 for name in task.files)

@@ -15,6 +15,7 @@ from evosmith.api.comparing.comparison import Comparison, open_comparison, read_
 from evosmith.api.comparing.costs import costs
 from evosmith.api.comparing.manifest import Manifest
 from evosmith.api.comparing.runs import Runs
+from evosmith.api.gathering import gather
 from evosmith.api.judge_trial import require_sound_judges
 from evosmith.api.origin import Origin
 from evosmith.api.project import stand_ins
@@ -24,7 +25,7 @@ from evosmith.config.identity import PACE
 from evosmith.config.settings import COMPARISON_KEYS, Source, Table, Tasks
 from evosmith.config.setup import OBJECT, Setup, new_builder, started, storable
 from evosmith.engine.reserve import warn_if_tight
-from evosmith.spec.concurrency import block_on, settle
+from evosmith.spec.concurrency import block_on
 from evosmith.spec.errors import ConfigError, nearest
 from evosmith.spec.protocols import Statistics
 from evosmith.spec.values import Dataset
@@ -32,7 +33,7 @@ from evosmith.store.reading import DEFAULT_STORE, open_run
 from evosmith.store.writing import Store
 
 # A difference between variants that differ in these would not be one between methods.
-_COMMON = ("tasks", "grader", "protocol", "seeds", "budget", "plugins")
+_COMMON = ("tasks", "logs", "grader", "protocol", "seeds", "budget", "plugins")
 
 
 def compare(
@@ -142,9 +143,13 @@ class _Study:
         overrides = {key: value for key, value in self.overrides.items() if key not in table} | table
         setup = Setup.of(self.given, overrides, self.builder.sibling())
         setup.use_store(self.store)
+        if setup.config.carry_on:
+            raise ConfigError('carry_on: only `run` carries on. Start variants from library = [{ use = "run", ... }].')
         if self.dataset is None:
-            self.dataset = block_on(settle(setup.config.tasks.load()))
-        setup = setup.graded_for(self.dataset)
+            self.dataset = block_on(gather(setup.settings, setup.config.tasks, setup.config.logs, self.store))
+        if not self.dataset.listed:
+            raise ConfigError("tasks: a comparison needs tasks to score. Pass --tasks FILE.")
+        setup = setup.fitted_to(self.dataset)
         setup.check(self.dataset)
         return setup
 
@@ -217,8 +222,8 @@ class _Study:
 
 
 def _without_tasks(table: Table) -> Table:
-    """The runs hold the tasks."""
-    return {key: value for key, value in table.items() if key.split(".")[0] != "tasks"}
+    """The runs hold the tasks and the logs."""
+    return {key: value for key, value in table.items() if key.split(".")[0] not in ("tasks", "logs")}
 
 
 def _require_alike(setups: Mapping[str, Setup]) -> None:

@@ -89,7 +89,7 @@ class Runs:
     _commons: defaultdict[object, Commons] = field(factory=lambda: defaultdict(Commons), init=False)
 
     def __attrs_post_init__(self) -> None:
-        splits, references = self.dataset.splits.items(), self.dataset.references
+        splits, references = self.dataset.groups.items(), self.dataset.references
         rows = [[split, task.key, references.get(task.key)] for split, tasks in splits for task in tasks]
         self._tasks = digest(rows, self.dataset.alternatives, self.dataset.judge_files)
 

@@ -62,6 +62,8 @@ def measured(run: Archive) -> str:
     summary, config = evosmith.summarise(run), run.fact("config")
     test, model = summary.test, config["model"].get("name", config["model"]["use"])
     origin = f"From the Evosmith run {run.name}, with the model {model}."
+    if not test.n:
+        return f"{origin} It learned from logs and had no tasks, so these assets are untested."
     if test.after is None:
         return f"{origin} The run did not finish, so these assets have not been measured."
     tasks = count(test.n, "held-out task" if run.graded_split == "test" else "online task")

@@ -13,7 +13,7 @@ from attrs import frozen
 
 import evosmith
 from evosmith import Checkup, Config, ConfigError, Registry, Usage, to_data
-from evosmith_plugins.cli.arguments import add_model, add_set, add_tasks, overrides
+from evosmith_plugins.cli.arguments import add_logs, add_model, add_set, add_tasks, overrides
 from evosmith_plugins.cli.output import cost, say, say_json
 from evosmith_plugins.cli.preview import preview
 from evosmith_plugins.cli.starter.estimate import estimate
@@ -29,13 +29,14 @@ class Doctor:
     def configure(self, parser: ArgumentParser) -> None:
         parser.add_argument("config", nargs="?", type=Path, metavar="CONFIG", help="a TOML file")
         add_tasks(parser)
+        add_logs(parser)
         parser.add_argument("--preset", metavar="NAME", help="the method (default: default)")
         add_model(parser)
         add_set(parser)
 
     def execute(self, args: Namespace) -> int:
         named = {"tasks": args.tasks, "preset": args.preset, "model": args.model, "set": overrides(args)}
-        found = evosmith.check_up(args.config, **named, store=args.store)
+        found = evosmith.check_up(args.config, **named, store=args.store, logs=args.logs, carry_on=args.carry_on)
         problems, usage = [*found.problems, *found.doubts], None
         if found.config:
             problems += _silent_servers(found.config)

@@ -46,8 +46,8 @@ class Unmet:
 
 
 def estimate(config: Config, dataset: Dataset) -> Usage | None:
-    """None if the agent is the user's own, whose calls cannot be seen."""
-    if traits(config.planner).is_outside:
+    """None if the agent is the user's own, whose calls cannot be seen, or if the run has logs or earlier tasks."""
+    if traits(config.planner).is_outside or dataset.logged or dataset.earlier:
         return None
     total = Usage()
     for row in _rehearse(config, dataset):

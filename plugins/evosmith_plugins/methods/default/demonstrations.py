@@ -7,6 +7,7 @@ from attrs import evolve, field, frozen, validators
 from evosmith import Bundle, Example, LearnerContext, Library, Mistake, Result, Task, digest, traits
 from evosmith_kit import ExampleMemory, example_prompt, use_short_form
 from evosmith_plugins.methods.default.drafting import caught_up
+from evosmith_plugins.methods.default.forgetting import without_misleading
 from evosmith_plugins.methods.default.memory import is_recalled_on, memory_bundle, with_memory
 from evosmith_plugins.methods.default.racing import race, total, totals
 
@@ -41,7 +42,8 @@ class Demonstrations:
         if all(result.verdict.passed for result in results):
             return list(bundles)
         labelled = _labelled(ctx)
-        memory = ExampleMemory.of(ctx.library).adding(ctx, labelled).reading(ctx)
+        memory = ExampleMemory.of(ctx.library).adding(ctx, labelled)
+        memory = without_misleading(ctx, memory, results).reading(ctx)
         by_form: dict[str, list[Result]] = {}
         for result in results:
             if entry := memory.entries.get(result.task.key):

@@ -61,6 +61,12 @@ def open_cases(ctx: LearnerContext, results: Sequence[Result]) -> list[Case]:
     return [case for case in all_cases(ctx, results) if case.could_improve]
 
 
+def logged_cases(ctx: LearnerContext, results: Sequence[Result]) -> list[Case]:
+    """A case for each failure in the user's logs. Those tasks are in no family, and may have nothing in common."""
+    failures = [result for result in results if not result.verdict.passed and result.task in ctx.logged]
+    return [Case(Family((result.task,), "chosen"), (result,)) for result in failures]
+
+
 def _families(ctx: LearnerContext) -> list[Family]:
     """They are noted until there are more tasks."""
     train, noted = ctx.train, ctx.notes.get("families", [])

@@ -7,7 +7,14 @@ from attrs import field, frozen, validators
 
 from evosmith import Asset, Bundle, LearnerContext, Library, Mistake, Result, digest
 from evosmith_kit import ask_for, clip, paired_trial, prompt_limit, render, template, use_short_form
-from evosmith_plugins.methods.default.drafting import Case, accepted_drafts, caught_up, family_bundle, open_cases
+from evosmith_plugins.methods.default.drafting import (
+    Case,
+    accepted_drafts,
+    caught_up,
+    family_bundle,
+    logged_cases,
+    open_cases,
+)
 from evosmith_plugins.methods.default.playbook import Playbook
 
 
@@ -37,7 +44,7 @@ class Lessons:
             return list(bundles)
         ctx, results = await caught_up(ctx, results, bundles)
         cases = [case for case in open_cases(ctx, results) if any(result.attempt.steps for result in case.failures)]
-        cases = cases[: self.per_round]
+        cases = cases[: self.per_round] + logged_cases(ctx, results)
         return [*bundles, *await accepted_drafts(ctx, "a lesson", cases, self._draft)]
 
     async def _draft(self, ctx: LearnerContext, case: Case) -> Bundle | None:
@@ -61,6 +68,8 @@ class Lessons:
             raise Mistake(f"the advice has {len(advice)} characters, and 1 to {self.max_chars} are allowed")
         asset = Asset("lesson", f"lesson-{digest(advice)[:6]}", advice, text=advice)
         bundle = family_bundle(ctx, case.family, asset, clip(lesson.mistake, 600), sources)
+        if sources[0].task in ctx.logged:  # It cannot be attempted again.
+            return bundle
         trial = await paired_trial(ctx, ctx.library.apply(bundle), [result.task for result in sources])
         if max(trial.gains) > 0:
             return bundle

@@ -21,6 +21,7 @@ from evosmith_kit import (
     use_short_form,
 )
 from evosmith_plugins.methods.default.drafting import caught_up
+from evosmith_plugins.methods.default.forgetting import forget_contradicted
 from evosmith_plugins.methods.default.rules import NAME, Change, changed, playbook_of, rules_in
 
 LEAST_CASE_CHARS = 1500
@@ -56,6 +57,7 @@ class Playbook:
     max_rules: int = field(default=60, validator=validators.ge(1))
     tries: int = field(default=2, validator=validators.ge(1))
     prompt: Path = template(__file__, "playbook")
+    forget_prompt: Path = template(__file__, "forget")
 
     async def learn(
         self, ctx: LearnerContext, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
@@ -97,6 +99,8 @@ class Playbook:
             attempts=attempts,
             cases=list(cases.values()),
             rejected=_rejected(ctx),
+            carries_on=bool(ctx.config.carry_on),
+            from_logs=results[0].task in ctx.logged,
         )
         revision = await ask_for(ctx, Revision, prompt)
         pending = PendingEdits(ctx.library)
@@ -106,6 +110,7 @@ class Playbook:
         for name in revision.remove:
             _remove(ctx, pending, name)
         if pending.net:
+            await forget_contradicted(ctx, pending, self.forget_prompt)
             _end_votes(pending)
         tasks = (*(result.task.key for result in results), *cases)
         return Bundle(pending.net, clip(revision.analysis, 4000), tasks, tuple(result.attempt.id for result in results))
@@ -170,8 +175,9 @@ def _is_editable(ctx: LearnerContext, asset: Asset) -> bool:
 
 
 def _is_removable(ctx: LearnerContext, asset: Asset) -> bool:
-    """Only what this run has learned."""
-    return asset.name not in (NAME, ExampleMemory.NAME) and asset.name not in ctx.history.start
+    """Only what this run has learned, or one that it carries on from."""
+    is_learned = asset.name not in ctx.history.start or asset.name in ctx.carried
+    return is_learned and asset.name not in (NAME, ExampleMemory.NAME)
 
 
 def _describe(ctx: LearnerContext, asset: Asset, chars: int) -> dict[str, object]:

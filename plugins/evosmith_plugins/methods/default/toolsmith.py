@@ -6,7 +6,7 @@ from attrs import field, frozen, validators
 
 from evosmith import Bundle, LearnerContext, Library, Result
 from evosmith_kit import MutatorMenu, bundle_from, describe_result, prompt_limit, propose_each
-from evosmith_plugins.methods.default.drafting import caught_up, open_cases
+from evosmith_plugins.methods.default.drafting import caught_up, logged_cases, open_cases
 
 
 @frozen
@@ -22,7 +22,7 @@ class Toolsmith:
         if not ctx.config.mutators:
             return list(bundles)
         head, results = await caught_up(ctx, results, bundles)
-        cases = open_cases(head, results)[: self.per_round]
+        cases = open_cases(head, results)[: self.per_round] + logged_cases(head, results)
         one_each = [(case.failures or case.successes)[0] for case in cases]
         return await propose_each(ctx, "a tool", one_each, bundles, self._draft)
 

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import combinations
-from typing import Any
+from typing import Any, ClassVar
 
 from attrs import field, frozen, validators
 
@@ -68,6 +68,8 @@ class Ecology:
     `mu`, `epsilon` and `capacity` are the paper's μ, ε and K. An asset is weak after `patience` rounds
     under `retire_below`, or `idle_rounds` in which it took no part. One that another uses is kept.
     """
+
+    lasting_notes: ClassVar = ("ecology",)
 
     mu: float = field(default=0.3, validator=[validators.gt(0), validators.le(1)])
     epsilon: float = field(default=0.1, validator=validators.gt(0))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from statistics import fmean
+from typing import ClassVar
 
 from attrs import field, frozen, validators
 
@@ -66,6 +67,8 @@ class Regression:
 
     A bundle that brings two conflicting skills together is tried on `widen` times as many.
     """
+
+    needs_tasks: ClassVar = True
 
     max_tasks: int = field(default=16, validator=validators.ge(1))
     tolerance: float = field(default=0.0, validator=validators.ge(0))

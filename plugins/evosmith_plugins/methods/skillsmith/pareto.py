@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 from statistics import fmean
+from typing import ClassVar
 
 from attrs import field, frozen, validators
 
@@ -57,6 +58,8 @@ class Pareto:
     Two branches of the front that diverge by more than `merge_above` are merged first, through the gates.
     The library with the best validation mean is handed over.
     """
+
+    needs_tasks: ClassVar = True
 
     size: int = field(default=3, validator=validators.ge(1))
     merge_above: float = field(default=0.3, validator=[validators.ge(0), validators.le(1)])

@@ -1,0 +1,61 @@
+"""Codex's rollout files: lines of a `timestamp`, a `type` and a `payload`.
+
+Most things are there twice: as a `response_item`, which the model saw, and as an `event_msg`, which the person saw.
+Requests are taken from the events, since the items also hold what the program put into the user's turn.
+"""
+
+import re
+from typing import Any
+
+from evosmith_plugins.tasks.logs.conversation import Conversation, decoded, text_of
+
+_BOOKKEEPING = {"session_meta", "turn_context", "compacted", "world_state", "reasoning", "compaction", "ghost_snapshot"}
+_EXIT_CODE = re.compile(r"^(?:Exit code:|Process exited with code) (-?\d{1,9})$", re.MULTILINE)
+
+
+def is_event(record: dict[str, Any]) -> bool:
+    return "type" in record and isinstance(record.get("payload"), dict)
+
+
+def read_event(event: dict[str, Any], conversation: Conversation) -> None:
+    payload = event["payload"]
+    if event["type"] == "event_msg":
+        _read_shown(payload, str(event.get("timestamp") or ""), conversation)
+    elif event["type"] == "response_item":
+        read_item(payload, conversation)
+    elif event["type"] not in _BOOKKEEPING:
+        conversation.unknown(event["type"])
+
+
+def _read_shown(event: dict[str, Any], time: str, conversation: Conversation) -> None:
+    if event["type"] == "user_message":
+        conversation.user(text_of(event["message"]), time)
+    elif event["type"] == "item_completed" and event["item"]["type"] == "UserMessage":
+        conversation.user(text_of(event["item"]["content"]), time)
+    elif event["type"] == "turn_aborted" and event.get("reason") == "interrupted":
+        conversation.comment("The person interrupted the agent.")
+
+
+def read_item(item: dict[str, Any], conversation: Conversation) -> None:
+    """An item of OpenAI's Responses API."""
+    kind = item["type"]
+    if kind == "message":
+        if item["role"] == "assistant":
+            conversation.assistant(text_of(item["content"]))
+    elif kind.endswith("_call"):
+        arguments = item.get("arguments") or item.get("input") or item.get("action")
+        conversation.call(item.get("call_id"), item.get("name") or kind.removesuffix("_call"), arguments)
+    elif kind.endswith("_output"):
+        text, exit_code = _output(item.get("output"))
+        conversation.result(item.get("call_id"), text, failed=bool(exit_code))
+    elif kind not in _BOOKKEEPING:
+        conversation.unknown(kind)
+
+
+def _output(output: object) -> tuple[str, int]:
+    wrapped = decoded(output)
+    if isinstance(wrapped, dict) and "output" in wrapped and isinstance(wrapped.get("metadata"), dict):
+        return text_of(wrapped["output"]), wrapped["metadata"].get("exit_code", 0)
+    text = text_of(output)
+    stated = _EXIT_CODE.search(text[:300])
+    return text, int(stated[1]) if stated else 0
