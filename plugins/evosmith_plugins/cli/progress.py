@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 HEARTBEAT_SECONDS = 30.0
 
 _STAGES = {
-    "logs": "reading logs",
+    "logs": "outcomes in the logs",
     "train": "attempting",
     "learn": "learning",
     "gate": "checking proposals",
