@@ -272,7 +272,7 @@ def test_the_gate_rejects_what_does_harm():
 
 def test_the_gate_stops_once_the_outcome_is_clear():
     found = decision(Teach().assets[0], "helps", tasks=Doubling(1, 50, 1))
-    assert (found.accepted, found.reason) == (True, "better on 8 and worse on 0 of 8 other tasks")
+    assert (found.accepted, found.reason) == (True, "better on 4 and worse on 0 of 4 other tasks")
 
 
 def test_the_gate_spends_nothing_on_what_would_never_be_shown():

@@ -1,6 +1,7 @@
 """Keeps a change only if it helps on tasks that it was not made from, or mends its source and harms nothing."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from math import ceil, sqrt
 from typing import ClassVar
 
@@ -46,9 +47,11 @@ class Helps:
         if not tasks:
             return Decision(False, "it would change what the agent is shown on no task but its own")
         trial = Trial()
-        for start in range(0, len(tasks), self.step):
-            trial = await paired_trial(ctx, candidate, tasks[start : start + self.step], earlier=trial)
-            if self._is_clear(trial):
+        # A large gain shows in half a step, and attempts that fail are the costly ones.
+        ends = [ceil(self.step / 2), *range(self.step, len(tasks) + self.step, self.step)]
+        for start, end in pairwise([0, *ends]):
+            trial = await paired_trial(ctx, candidate, tasks[start:end], earlier=trial)
+            if evidence(trial.gains) >= max(CLEAR, self.min_evidence) or (end >= self.step and self._is_lost(trial)):
                 break
         outcome = trial.summary("other tasks")
         if evidence(trial.gains) >= self.min_evidence:
@@ -73,13 +76,11 @@ class Helps:
                 break
         return reached
 
-    def _is_clear(self, trial: Trial) -> bool:
+    def _is_lost(self, trial: Trial) -> bool:
         strength = evidence(trial.gains)
-        if strength >= max(CLEAR, self.min_evidence) or strength <= -1:
-            return True
         never_helps = max(trial.gains, default=0) <= 0 and _failures(trial) >= self.step // 2
         is_level = len(trial.pairs) >= 2 * self.step and min(trial.gains) < 0 and strength < self.min_evidence / 2
-        return never_helps or is_level
+        return strength <= -1 or never_helps or is_level
 
     async def _by_its_sources(
         self, ctx: LearnerContext, bundle: Bundle, candidate: Library, tasks: list[Task], trial: Trial
