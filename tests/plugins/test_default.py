@@ -1,5 +1,6 @@
 """Each route of the `default` method, and its gate, changing an outcome."""
 
+import csv
 import json
 import re
 
@@ -25,6 +26,7 @@ from support import (
     inside,
     number_in,
     proposals,
+    public_data,
     write_tasks,
 )
 
@@ -354,3 +356,10 @@ def test_prose_behind_a_fixed_instruction_is_one_family_apart_from_tasks_that_fi
     tasks = evosmith.load_tasks(DEMO).train
     found = [(family.kind, {task.category for task in family.tasks}) for family in families(tasks)]
     assert found == [("worded", {"logs"}), ("worded", {"orders"}), ("prose", {"inbox"})]
+
+
+@pytest.mark.parametrize("start", [0, 5, 9])
+def test_messages_that_look_alike_by_chance_are_no_family(start):
+    with public_data("banking77", "train.csv").open(newline="") as file:
+        tasks = [Task("", row["text"]) for row in csv.DictReader(file)][start::13]
+    assert [family.kind for family in families(tasks)] == ["prose"]

@@ -16,6 +16,7 @@ ALIKE = 0.55
 SMALLEST = 3
 MIN_OVERLAP = 0.6
 FORMULAIC = 0.7
+FEW_WORDS = 6
 SAMPLE = 300  # Families are found among so many tasks. The others only join one, so the time is linear.
 
 
@@ -74,6 +75,9 @@ def families(tasks: Sequence[Task]) -> list[Family]:
         else:
             groups.append([task])
     worded = [group for group in groups if _is_worded(group, frequent)]
+    # Among enough prose, a few tasks look alike by chance. Their varying words are those of the other prose.
+    prose_terms = {term for group in groups if group not in worded for task in group for term in terms(task.query)}
+    worded = [group for group in worded if not _draws_on(prose_terms, group)]
     sampled = {task.key for task in sample}
     for task in tasks:
         if task.key not in sampled and (group := nearest(task, worded)):
@@ -88,10 +92,19 @@ def _is_worded(tasks: Sequence[Task], frequent: set[str]) -> bool:
     """Whether the tasks fill one wording with data. A fixed instruction around free prose is not that."""
     if len(tasks) < SMALLEST:
         return False
-    wording = wordings([task.prompt for task in tasks])[0]
-    if not (wording.is_form or Family(tuple(tasks)).is_formulaic):
+    if not (wordings([task.prompt for task in tasks])[0].is_form or Family(tuple(tasks)).is_formulaic):
         return False
-    words = [term for task in tasks for term in terms(" ".join(wording.parts(task.prompt))) if term.isalpha()]
+    words = _varying_words(tasks)
     # Prose draws on many words, and keeps coming back to a few. Data has few words, or none that recur.
     has_many_words = len(set(words)) > min(30, 0.4 * len(words)) and len(words) >= 3 * len(tasks)
     return not (has_many_words and fmean(word in frequent for word in words) >= 0.2)
+
+
+def _draws_on(vocabulary: set[str], tasks: Sequence[Task]) -> bool:
+    words = set(_varying_words(tasks))
+    return len(words) > FEW_WORDS and 2 * len(words & vocabulary) >= len(words)
+
+
+def _varying_words(tasks: Sequence[Task]) -> list[str]:
+    wording = wordings([task.prompt for task in tasks])[0]
+    return [term for task in tasks for term in terms(" ".join(wording.parts(task.prompt))) if term.isalpha()]
