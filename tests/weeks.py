@@ -27,7 +27,7 @@ CHANGES = {
     16: {"invoice": "fjord"},
 }
 
-_TICKET = r"Ticket \d+ is about the (\w+)\."
+_TICKET = r"Ticket \d+ is about the (\w+) of"
 
 
 @frozen
@@ -41,7 +41,11 @@ class ByTopic:
 def tickets(week, teams):
     rng = Random(week)
     return [
-        {"prompt": f"Ticket {rng.randrange(10**6)} is about the {topic}.", "answer": teams[topic], "split": split}
+        {
+            "prompt": f"Ticket {rng.randrange(10**6)} is about the {topic} of {rng.randrange(10**6)}.",
+            "answer": teams[topic],
+            "split": split,
+        }
         for split, count in (("train", 4), ("validation", 3), ("test", 1))
         for topic in TOPICS * count
     ]

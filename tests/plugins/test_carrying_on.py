@@ -28,8 +28,8 @@ def test_changed_rules_are_revised_and_the_examples_that_they_contradict_give_wa
         ["- refund goes to birch", "- invoice goes to birch"],
         ["- invoice goes to birch", "- refund goes to birch"],
     )
-    examples = {(example.prompt.split()[-1], example.answer) for example in library[ExampleMemory.NAME].examples}
-    assert examples == {("refund.", "birch"), ("invoice.", "birch"), ("parcel.", "delta"), ("login.", "delta")}
+    examples = {(example.prompt.split()[-3], example.answer) for example in library[ExampleMemory.NAME].examples}
+    assert examples == {("refund", "birch"), ("invoice", "birch"), ("parcel", "delta"), ("login", "delta")}
     assert (
         "newer evidence contradicts" in ask_sql("SELECT reason FROM proposals WHERE accepted", second.run)[0]["reason"]
     )

@@ -118,6 +118,8 @@ def test_chats_have_outcomes_corrections_and_tool_calls():
     assert [each.verdict.score for each in dataset.logged] == [0, 1, None]
     assert (first.verdict.critique, dataset.references[first.task.key]) == ("A person's correction: It is 5 now.", "5")
     assert (calls(first), first.task.turns[0].content) == ([('rate(zone="B")', "4", None)], "Be brief.")
+    Path("array.jsonl").write_text(json.dumps(records, indent=2), encoding="utf-8-sig")
+    assert read("array.jsonl").notes == dataset.notes
     assert "scores that are not from 0 to 1 (2); repeated attempts (1)" in dataset.notes[1]
 
 

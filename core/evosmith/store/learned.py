@@ -28,7 +28,7 @@ def logged_digest(logged: Result) -> str:
 
 def learned_in(dataset: Dataset) -> dict[str, str]:
     """All that learners and gates may see of `dataset`: each task's digest, with that of its answer if it is known."""
-    learned = {}
+    learned: dict[str, str] = {}
     for logged in dataset.logged:
         task = logged.task
         learned |= dict.fromkeys(map(text_digest, [task.query, task.prompt, *(t.content for t in task.turns)]), "")

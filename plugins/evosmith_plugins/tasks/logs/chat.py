@@ -38,7 +38,7 @@ def read_chat(record: dict[str, Any], conversation: Conversation) -> None:
 
 
 def read_message(message: dict[str, Any], conversation: Conversation, time: str = "") -> None:
-    speaker = str(message.get("role") or message.get("from") or "").lower()
+    speaker = str(message.get("role") or message.get("from") or "").strip().lower()
     role, content = _ROLES.get(speaker, speaker), message.get("content", message.get("value"))
     if role == "system":
         conversation.system(text_of(content))

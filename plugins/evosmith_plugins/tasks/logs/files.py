@@ -1,5 +1,6 @@
 """Finds the log files that the user named, and reads their records one at a time."""
 
+import codecs
 import gzip
 import json
 import os
@@ -58,7 +59,9 @@ def records_in(path: Path, left_out: Counter[str]) -> Iterator[Any]:
             yield from _samples(path, left_out)
             return
         with _open(path) as file:
-            if _format(path) == ".json" and (whole := _document(file)) is not None:
+            opens_a_document = file.readline(100).strip().removeprefix(codecs.BOM_UTF8) in (b"[", b"{")
+            file.seek(0)
+            if (opens_a_document or _format(path) == ".json") and (whole := _document(file)) is not None:
                 yield from whole
             else:
                 yield from _lines(file, left_out)
@@ -119,4 +122,4 @@ def _parsed(data: bytes, left_out: Counter[str]) -> Iterator[Any]:
     except (ValueError, RecursionError):
         left_out["lines that are cut off or are not JSON in UTF-8"] += 1
     else:
-        yield value
+        yield from value if isinstance(value, list) else [value]
