@@ -21,15 +21,15 @@ def doubles(numbers, split):
 
 
 def test_changed_rules_are_revised_and_the_examples_that_they_contradict_give_way():
-    changes = {2: {"refund": "birch"}, 3: {"parcel": "delta"}}
+    changes = {2: {"refund": "ember"}, 3: {"parcel": "delta"}}
     (first, _), (second, _), (third, library) = weeks.simulate(3, changes, ".evosmith")
     assert [(week.test.before, week.test.after) for week in (first, second, third)] == [(0, 1), (0.75, 1), (0.75, 1)]
     assert library["learned-playbook"].text.splitlines()[1:] in (
-        ["- refund goes to birch", "- invoice goes to birch"],
-        ["- invoice goes to birch", "- refund goes to birch"],
+        ["- refund goes to ember", "- invoice goes to birch"],
+        ["- invoice goes to birch", "- refund goes to ember"],
     )
     examples = {(example.prompt.split()[-3], example.answer) for example in library[ExampleMemory.NAME].examples}
-    assert examples == {("refund", "birch"), ("invoice", "birch"), ("parcel", "delta"), ("login", "delta")}
+    assert examples == {("refund", "ember"), ("invoice", "birch"), ("parcel", "delta"), ("login", "delta")}
     assert (
         "newer evidence contradicts" in ask_sql("SELECT reason FROM proposals WHERE accepted", second.run)[0]["reason"]
     )

@@ -38,10 +38,14 @@ async def forget_contradicted(ctx: LearnerContext, pending: PendingEdits, prompt
         found = await ask_for(ctx.fork("forget", start), Contradicted, text)
         return [key for number, key in enumerate(asked, 1) if number in found.numbers]
 
-    if dropped := {key for found in await together(map(ask, range(0, len(keys), size))) for key in found}:
-        memory = _without(memory, dropped)
-        why = f"The new rules contradict {len(dropped)} examples from earlier runs."
-        pending.add([pending.head.put(memory.asset, why) if memory.entries else pending.head.remove(memory.NAME, why)])
+    dropped = {key for found in await together(map(ask, range(0, len(keys), size))) for key in found}
+    # The agent is held to the memory's labels, so those of the new tasks must join them.
+    revised = _without(memory, dropped).reading(ctx)
+    why = f"The new rules contradict {len(dropped)} examples from earlier runs."
+    if not revised.entries:
+        pending.add([pending.head.remove(memory.NAME, why)])
+    elif revised != memory:
+        pending.add([pending.head.put(revised.asset, why if dropped else "The new tasks have other answers.")])
 
 
 def without_misleading(ctx: LearnerContext, memory: ExampleMemory, results: Sequence[Result]) -> ExampleMemory:
