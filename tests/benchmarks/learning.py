@@ -20,7 +20,7 @@ from bench import HERE, PEERS, Given, heading, row
 from sets import SETS
 
 import evosmith
-from evosmith import Limits, Message, Request
+from evosmith import Limits, Message, Request, Task
 from evosmith_plugins.judges.data import read_data
 from evosmith_plugins.memory.onnx import Onnx
 from evosmith_plugins.models.local import Local
@@ -38,7 +38,7 @@ def ours(preset, dataset, setting, folder):
     common["grader"] = setting["grader"]
     assets, learning = [], 0
     if preset != "baseline":
-        stand_in = evolve(dataset.train[0], id="stand-in")
+        stand_in = Task("stand-in", "What is 1 + 1?")
         references = dataset.references | {stand_in.key: dataset.references[dataset.train[0].key]}
         tasks = Given(evolve(dataset, test=(stand_in,), references=references))
         with evosmith.open_run(evosmith.run(common | {"tasks": tasks}, store=folder).run, folder) as archive:
