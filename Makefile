@@ -44,8 +44,8 @@ fuzz: .venv/has-all
 	HYPOTHESIS_PROFILE=fuzz $(BIN)/pytest -n 2 tests/reliability/test_fuzz.py
 
 docs: .venv/has-all
-	$(BIN)/python tests/reference.py > docs/components.md
-	$(BIN)/python tests/api_reference.py > docs/api.md
+	$(BIN)/python tests/reference.py > docs/components.new && mv docs/components.new docs/components.md
+	$(BIN)/python tests/api_reference.py > docs/api.new && mv docs/api.new docs/api.md
 	$(BIN)/python tests/schemas.py schemas
 
 # At a release: records what it offers and stores, which the tests then hold every later version to.

@@ -1,4 +1,5 @@
 -- A run's store. Every table has a `key`, which names a row, and a `seq`, which orders the writes.
+-- In JSON a file is its `blob`: the SHA-256 under which its content is in the folder `files`.
 
 -- The run's record, by name: format, settings, config, plugins, status, and each seed's first and final library.
 CREATE TABLE facts (key TEXT PRIMARY KEY, seq BIGINT, value JSON);

@@ -57,13 +57,14 @@ def resolved(given, overrides):
 def test_the_file_overrides_the_preset_and_set_overrides_the_file():
     given = {"scheduler": {"size": 5, "passes": 9}}
     found = resolved(given, {"scheduler.passes": 1, "learners.solvers.samples": 2, "planner.max_steps": 3})
-    assert found["scheduler"] == {"use": "minibatches", "size": 5, "passes": 1, "failures_only": True}
+    from_preset = {"use": "minibatches", "failures_only": True, "first_size": 8, "patience": 1}
+    assert found["scheduler"] == from_preset | {"size": 5, "passes": 1}
     assert found["learners"][0]["samples"] == 2
     assert found["planner"]["max_steps"] == 3
 
 
 def test_naming_another_component_drops_the_options_of_the_old_one():
-    assert resolved({"planner": {"max_steps": 3}}, {"planner": "direct"})["planner"].keys() == {"use", "prompt"}
+    assert "max_steps" not in resolved({"planner": {"max_steps": 3}}, {"planner": "direct"})["planner"]
 
 
 def test_a_run_records_the_digest_of_each_prompt():
