@@ -1,4 +1,4 @@
-/* An int8 linear layer, and attention, for processors that have AVX2 but no VNNI.
+/* An int8 linear layer, and attention, for processors that have AVX2 or AVX-512, but no VNNI.
  *
  * The usual int8 kernel widens every product to 32 bits, which takes a second multiplication. This one adds the products
  * of a whole block in 16 bits, and widens once. That cannot overflow: both sides are scaled so that the lengths of
@@ -8,8 +8,22 @@
 #include <math.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
-enum { BLOCK = 64, COLUMNS = 16, ROWS = 6, ZERO_POINT = 64 };
+enum { BLOCK = 64, COLUMNS = 16, ZERO_POINT = 64 };
+
+/* A tile's 16 columns take `PARTS` vectors, and its `ROWS` fill the registers. Both widths give the same results. */
+#ifdef __AVX512BW__
+enum { PARTS = 1, ROWS = 12 };
+typedef __m512i Integers;
+typedef __m512 Floats;
+#define VECTOR(name) _mm512_##name
+#else
+enum { PARTS = 2, ROWS = 6 };
+typedef __m256i Integers;
+typedef __m256 Floats;
+#define VECTOR(name) _mm256_##name
+#endif
 
 /* A lane holds half of a block, so rounding adds at most sqrt(32) / 2 to its length. 114.83 * 284.83 < 32768. */
 static const float INPUT_LENGTH = 112, WEIGHT_LENGTH = 282;
@@ -89,42 +103,50 @@ void pack(const float *matrix, int columns, int blocks, Weights *packed, float *
     }
 }
 
+static inline Integers load(const void *from, int part) {
+    Integers loaded;
+    memcpy(&loaded, (const char *)from + part * sizeof loaded, sizeof loaded);
+    return loaded;
+}
+
 /* Written as intrinsics, gcc reorders these, runs out of registers, and takes half as long again. */
-static inline __m256i add_products(__m256i sums, __m256i inputs, __m256i weights) {
-    __m256i products;
-    __asm__ volatile("vpmaddubsw %3, %2, %1; vpaddw %1, %0, %0" : "+x"(sums), "=x"(products) : "x"(inputs), "x"(weights));
+static inline Integers add_products(Integers sums, Integers inputs, Integers weights) {
+    Integers products;
+    __asm__ volatile("vpmaddubsw %3, %2, %1; vpaddw %1, %0, %0" : "+v"(sums), "=v"(products) : "v"(inputs), "v"(weights));
     return sums;
 }
 
-/* Up to 6 rows by 16 columns of the product. `rows` must be a constant, so that the sums stay in registers. */
+/* Up to `ROWS` rows by 16 columns of the product. `rows` must be a constant, so that the sums stay in registers. */
 static inline __attribute__((always_inline)) void tile(const int rows, const Inputs *inputs, const Weights *weights,
                                                        const float *scales, int blocks, float *out, int columns) {
-    __m256 totals[ROWS][2] = {0};
+    Floats totals[ROWS][PARTS] = {0};
     for (int b = 0; b < blocks; b++) {
-        __m256i sums[ROWS][2];
+        Integers sums[ROWS][PARTS];
         for (int r = 0; r < rows; r++)
-            for (int half = 0; half < 2; half++) sums[r][half] = _mm256_loadu_si256((__m256i *)weights[b].start + half);
+            for (int part = 0; part < PARTS; part++) sums[r][part] = load(weights[b].start, part);
 #pragma GCC unroll 16
         for (int step = 0; step < BLOCK / 4; step++) {
-            const __m256i *group = (const __m256i *)weights[b].values[step];
-            __m256i left = _mm256_loadu_si256(group), right = _mm256_loadu_si256(group + 1);
-            __builtin_prefetch(group + 128);
+            Integers group[PARTS];
+            for (int part = 0; part < PARTS; part++) group[part] = load(weights[b].values[step], part);
+            __builtin_prefetch((const char *)weights[b].values[step] + 4096);
             for (int r = 0; r < rows; r++) {
-                __m256i four = (__m256i)_mm256_broadcast_ss((const float *)inputs[r * blocks + b].values + step);
-                sums[r][0] = add_products(sums[r][0], four, left);
-                sums[r][1] = add_products(sums[r][1], four, right);
+                Integers four = (Integers)VECTOR(set1_ps)(((const float *)inputs[r * blocks + b].values)[step]);
+                for (int part = 0; part < PARTS; part++) sums[r][part] = add_products(sums[r][part], four, group[part]);
             }
         }
         for (int r = 0; r < rows; r++)
-            for (int half = 0; half < 2; half++) {
-                __m256 widened = _mm256_cvtepi32_ps(_mm256_madd_epi16(sums[r][half], _mm256_set1_epi16(1)));
-                totals[r][half] = _mm256_fmadd_ps(widened, _mm256_set1_ps(inputs[r * blocks + b].scale), totals[r][half]);
+            for (int part = 0; part < PARTS; part++) {
+                Floats widened = VECTOR(cvtepi32_ps)(VECTOR(madd_epi16)(sums[r][part], VECTOR(set1_epi16)(1)));
+                totals[r][part] = VECTOR(fmadd_ps)(widened, VECTOR(set1_ps)(inputs[r * blocks + b].scale), totals[r][part]);
             }
     }
     for (int r = 0; r < rows; r++)
-        for (int half = 0; half < 2; half++)
-            _mm256_storeu_ps(out + (size_t)r * columns + 8 * half, totals[r][half] * _mm256_loadu_ps(scales + 8 * half));
+        for (int part = 0; part < PARTS; part++)
+            VECTOR(storeu_ps)(out + (size_t)r * columns + 8 * part, totals[r][part] * (Floats)load(scales, part));
 }
+
+/* Each height is compiled by itself, so there are few of them. */
+static inline int tile_height(int rows_left) { return rows_left >= ROWS ? ROWS : rows_left > 6 ? 6 : rows_left; }
 
 /* `out` is `x` times the packed matrix. `inputs` is room for the rounded rows. No row affects another. */
 void multiply(const float *x, int rows, int columns, int blocks, const Weights *packed, const float *scales,
@@ -143,19 +165,19 @@ void multiply(const float *x, int rows, int columns, int blocks, const Weights *
         }
 #pragma omp for schedule(dynamic)
         for (int first = 0; first < columns; first += stripe)
-            for (int row = 0; row < rows; row += ROWS)
+            for (int row = 0; row < rows; row += tile_height(rows - row))
                 for (int column = first; column < first + stripe && column < columns; column += COLUMNS) {
                     const Inputs *from = inputs + (size_t)row * blocks;
                     const Weights *weights = packed + (size_t)(column / COLUMNS) * blocks;
                     float *to = out + (size_t)row * columns + column;
-                    switch (rows - row) {
-                        case 1: tile(1, from, weights, scales + column, blocks, to, columns); break;
-                        case 2: tile(2, from, weights, scales + column, blocks, to, columns); break;
-                        case 3: tile(3, from, weights, scales + column, blocks, to, columns); break;
-                        case 4: tile(4, from, weights, scales + column, blocks, to, columns); break;
-                        case 5: tile(5, from, weights, scales + column, blocks, to, columns); break;
-                        default: tile(ROWS, from, weights, scales + column, blocks, to, columns);
-                    }
+                    int height = tile_height(rows - row);
+                    if (height == ROWS) tile(ROWS, from, weights, scales + column, blocks, to, columns);
+                    else if (height == 6) tile(6, from, weights, scales + column, blocks, to, columns);
+                    else if (height == 5) tile(5, from, weights, scales + column, blocks, to, columns);
+                    else if (height == 4) tile(4, from, weights, scales + column, blocks, to, columns);
+                    else if (height == 3) tile(3, from, weights, scales + column, blocks, to, columns);
+                    else if (height == 2) tile(2, from, weights, scales + column, blocks, to, columns);
+                    else tile(1, from, weights, scales + column, blocks, to, columns);
                 }
     }
 }

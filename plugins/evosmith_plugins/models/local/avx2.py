@@ -20,6 +20,7 @@ _INPUTS_BYTES = _BLOCK + 4
 _WEIGHTS_BYTES = _COLUMNS * (_BLOCK + 4)
 
 _FLAGS = ("-O3", "-mavx2", "-mfma", "-mf16c", "-fopenmp", "-fno-math-errno", "-shared", "-fPIC")
+_AVX512_FLAGS = ("-mavx512bw", "-mavx512vl")
 
 
 def has_vnni() -> bool:
@@ -29,13 +30,14 @@ def has_vnni() -> bool:
 
 @cache
 def compiled_kernel() -> ctypes.CDLL | None:
-    """The kernels, which take a second to compile. None if this processor has no use for them, or no C compiler."""
+    """The kernels, which take a few seconds to compile. None if this processor has no use for them, or no C compiler."""
     if has_vnni() or not torch.cpu._is_avx2_supported():
         return None
+    flags = _FLAGS + _AVX512_FLAGS if torch.cpu._is_avx512_supported() else _FLAGS
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         source, library = Path(__file__).with_suffix(".c"), Path(folder, "avx2.so")
         try:
-            subprocess.run(["cc", *_FLAGS, source, "-o", library, "-lm"], check=True, capture_output=True)
+            subprocess.run(["cc", *flags, source, "-o", library, "-lm"], check=True, capture_output=True)
             return ctypes.CDLL(str(library))
         except (OSError, subprocess.CalledProcessError):
             log.info("With a C compiler that has OpenMP, such as gcc, the embedded model would run faster here.")
