@@ -133,10 +133,14 @@ class AgentContext:
 
         `request` holds all that decides the result, but for the code of `do`, which the engine counts itself.
         """
-        place = self._next_place(kind, request)
-        if code := self._engine.identities.code_behind([do]):
-            place = f"{place}@{code}"
-        return await self._engine.journal.once(kind, place, request, returns, do)
+        return await self._engine.journal.once(kind, self._place_of(kind, request, do), request, returns, do)
+
+    async def paid_effect(self, kind: str, request: object, returns: type[T], do: Callable[[], Awaitable[T]]) -> T:
+        """As `effect`, for work that calls models by itself. It starts only if the budget allows.
+
+        The result has `steps`, whose usage joins the run's, and a `fault`. If that is set, it is raised as an `Outage`.
+        """
+        return await self._engine.paid_effect(kind, self._place_of(kind, request, do), request, returns, do)
 
     async def cached(
         self, kind: str, requests: Sequence[R], returns: type[T], do: Callable[[list[R]], Awaitable[Sequence[T]]]
@@ -243,6 +247,19 @@ class AgentContext:
         """Records that the agent saw assets that did not come from `select`."""
         self._trace.shown += [asset.name for asset in assets]
 
+    def offer(self, names: Iterable[str]) -> None:
+        """Records that the agent is free to load these assets. Until a later `show`, they do not count as shown."""
+        self._trace.offered += names
+        self._trace.shown = [name for name in self._trace.shown if name not in self._trace.offered]
+
+    def record_account(self, steps: Iterable[Step]) -> None:
+        """Adds an outside agent's whole account. It has the tools' runs in their order, so it takes their place."""
+        for part in self._trace:
+            if part.step and part.step.kind == "code":
+                part.step = None
+        for step in steps:
+            self.record(step)
+
     def record(self, step: Step) -> None:
         """Adds a step that the engine could not observe, such as an outside agent's own account."""
         self._trace.begin_step().step = step
@@ -254,6 +271,10 @@ class AgentContext:
     def draft(self, asset: Asset) -> None:
         """Keeps an asset with this attempt, for a learner to propose."""
         self._trace.drafts.append(asset)
+
+    def _place_of(self, kind: str, request: object, do: object) -> str:
+        place, code = self._next_place(kind, request), self._engine.identities.code_behind([do])
+        return f"{place}@{code}" if code else place
 
     def _next_place(self, kind: str, request: object) -> str:
         # Counting each request apart keeps places the same in whatever order replies arrive.

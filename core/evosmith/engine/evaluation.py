@@ -137,6 +137,7 @@ async def _attempt(ctx: AgentContext, task: Task, restarts: int) -> Attempt:
         error=error,
         fault=fault,
         host_calls=tuple(call for part in parts for call in part.host_calls),
+        offered=tuple(dict.fromkeys(name for part in parts for name in part.offered)),
     )
 
 

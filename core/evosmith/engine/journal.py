@@ -74,6 +74,13 @@ class Journal:
         self._store.put("effects", digest(uuid4().hex), "model", f"{place}/failed", to_json(request), response, None)
         self._store.commit()
 
+    def add_calls(self, place: str, request: object, replies: Sequence[Reply]) -> None:
+        """Calls that an outside agent made. They count in the run's cost, and `has` finds the first."""
+        for number, reply in enumerate(replies):
+            key = digest("model", place, request, number) if number else digest("model", place, request)
+            self._store.put("effects", key, "model", place, to_json(request), to_json(reply), None)
+        self._store.commit()
+
     def _copy(self, key: str) -> tuple[str, float | None] | None:
         for sibling in self._siblings:
             if sibling is not self._store and (effect := sibling.effect(key)):

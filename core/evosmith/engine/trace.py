@@ -24,6 +24,7 @@ class Trace:
 
     step: Step | None = None
     shown: list[str] = field(factory=list)
+    offered: list[str] = field(factory=list)
     called: list[str] = field(factory=list)
     host_calls: list[HostCall] = field(factory=list)
     drafts: list[Asset] = field(factory=list)

@@ -41,6 +41,7 @@ class Remote(Channel):
         services: dict[str, Any] = {
             "complete": self._complete,
             "once": self._once,
+            "paid_effect": self._paid_effect,
             "once_each": self._once_each,
             "pieces": self._pieces,
         }
@@ -121,6 +122,9 @@ class Remote(Channel):
 
     async def _once(self, engine: Engine, callback: int, kind: str, place: str, request: object) -> object:
         return await engine.journal.once(kind, place, request, _JSON, partial(self._do, engine, callback))
+
+    async def _paid_effect(self, engine: Engine, callback: int, kind: str, place: str, request: object) -> object:
+        return await engine.paid_effect(kind, place, request, _JSON, partial(self._do, engine, callback))
 
     async def _once_each(
         self, engine: Engine, callback: int, kind: str, code: str, requests: list[object]

@@ -163,6 +163,12 @@ class _Relay:
         found = await self.worker._journalled("once", self.job, do, kind, place, request)
         return await self.worker._received(self.job, to_json(found), returns)
 
+    async def paid_effect(
+        self, kind: str, place: str, request: object, returns: type[T], do: Callable[[], Awaitable[T]]
+    ) -> T:
+        found = await self.worker._journalled("paid_effect", self.job, do, kind, place, request)
+        return await self.worker._received(self.job, to_json(found), returns)
+
     async def once_each(
         self,
         kind: str,

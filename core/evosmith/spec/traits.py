@@ -13,7 +13,7 @@ class Traits:
         roles: The names under `[models]` that it asks for, beside agent, learner and judge.
         runs_code: A planner runs code, so it can call tools and toolkits.
         searches_web: A planner uses the `web` toolkit itself, even where it runs no code.
-        is_outside: A planner is the user's own agent, whose model calls Evosmith does not see.
+        is_outside: A planner is the user's own agent, which calls its model by itself.
         needs_code: A learner learns only from the code that the agent ran.
         needs_answer: A judge looks only at attempts with an answer. The others score 0.
         references_are_answers: For a judge, a reference is a right answer, and not tests or a pattern.

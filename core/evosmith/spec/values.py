@@ -291,6 +291,8 @@ class Attempt:
     """One try at one task. `error` is the agent's own failure, and `fault` an outage.
 
     `files` are the agent's changes to the task's: `task.files | attempt.files` is what it left.
+    `shown` names the assets that reached its model. `offered` names the skills that it was free to load: those that it
+    did load are also `shown`.
     """
 
     task: str
@@ -305,6 +307,7 @@ class Attempt:
     error: str | None = None
     fault: str | None = None
     host_calls: tuple[HostCall, ...] = ()
+    offered: tuple[str, ...] = ()
 
     @cached_property
     def id(self) -> str:

@@ -21,9 +21,11 @@ SELECT key, value -> 'steps' AS steps, value -> 'shown' AS shown, value -> 'call
 FROM attempts WHERE key IN (SELECT unnest(?))
 """
 # An attempt's calls have the place SEED/attempt/TASK/SAMPLE/..., whichever library it had.
+# Those of an outside agent have no request.
 _CALLS = """
 SELECT split_part(place, '/', 3) AS task, split_part(place, '/', 4) AS sample, request, response
-FROM effects WHERE kind = 'model' AND starts_with(place, ?) AND task IN (SELECT unnest(?)) ORDER BY seq
+FROM effects WHERE kind = 'model' AND starts_with(place, ?) AND task IN (SELECT unnest(?))
+AND json_exists(request, 'request') ORDER BY seq
 """
 
 
