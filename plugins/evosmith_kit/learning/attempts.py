@@ -33,6 +33,9 @@ def describe_attempt(task: Task, attempt: Attempt, chars: int) -> str:
     replies = [step.output for step in attempt.steps if step.kind == "model" and not step.abandoned]
     if steps := _key_steps(attempt):
         lines += [f"The agent ran:\n{_describe_step(step, chars // 2 // len(steps))}" for step in steps]
+        last = attempt.steps[-1]
+        if last.kind == "model" and not last.usage.calls and last.output != attempt.answer:
+            lines.append(f"Its log: {clip(last.output, chars // 4)}")  # An outside agent's own account.
     elif replies:
         lines.append(f"The agent wrote: {clip(replies[-1], chars // 2)}")
     if attempt.answer is None:

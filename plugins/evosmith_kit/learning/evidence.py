@@ -33,6 +33,9 @@ def describe_attempt_in_full(task: Task, attempt: Attempt, chars: int) -> str:
         opening.append(f"Its files:\n{fence(clip(previews, chars // 4))}")
     if attempt.shown:
         opening.append(clip(f"The agent was shown: {', '.join(attempt.shown)}.", chars // 20))
+    if unread := [name for name in attempt.offered if name not in attempt.shown]:
+        listed = f"It saw only the names and descriptions of these skills, and did not load them: {', '.join(unread)}."
+        opening.append(clip(listed, chars // 10))
     ending = []
     if attempt.called:
         ending.append(clip(f"It called these tools: {', '.join(attempt.called)}.", chars // 20))

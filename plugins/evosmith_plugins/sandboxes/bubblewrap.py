@@ -79,7 +79,7 @@ class Bubblewrap:
                 await self.close()
             else:
                 return "Sandbox: bubblewrap." if forking else "Sandbox: bubblewrap, started anew for each attempt."
-        raise Outage(f"bubblewrap is installed, but does not work here ({error}). {_fix_for(error)}")
+        raise Outage(f"bubblewrap is installed, but does not work here ({error}). {fix_for(error)}")
 
     def depends_on(self) -> list[str]:
         """The version of Python, and those of the packages, which their metadata folders are named for."""
@@ -141,7 +141,7 @@ def _python() -> str:
     return os.path.realpath(getattr(sys, "_base_executable", sys.executable))
 
 
-def _fix_for(error: str) -> str:
+def fix_for(error: str) -> str:
     if not any(known in error for known in _APPARMOR_ERRORS):
         return "It needs user namespaces, which some containers and distributions turn off. Allow them."
     profile = f"profile bwrap {os.path.realpath(shutil.which('bwrap') or 'bwrap')} flags=(unconfined) {{ userns, }}"

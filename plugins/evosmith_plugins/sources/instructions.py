@@ -4,7 +4,7 @@ from pathlib import Path
 
 from attrs import frozen
 
-from evosmith import Asset, ConfigError, LearnerContext
+from evosmith import Asset, ConfigError, LearnerContext, digest
 from evosmith_kit import as_given, read_asset_file
 
 
@@ -22,4 +22,5 @@ class Instructions:
         if not text:
             raise ConfigError(f"library: {self.file} is empty. Write the agent's instructions in it, or leave it out.")
         about = f"The instructions in {self.file.name}"
-        return [as_given(Asset("instructions", self.file.name, about, text, pinned=True))]
+        data = {"original_digest": digest(text.splitlines())}  # By this, a copy in a task's folder is known.
+        return [as_given(Asset("instructions", self.file.name, about, text, pinned=True, data=data))]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from attrs import field, frozen, validators
 
-from evosmith import Asset, Bundle, LearnerContext, Library, Mistake, Result, digest
+from evosmith import Asset, Bundle, LearnerContext, Library, Mistake, Result, Step, digest, traits
 from evosmith_kit import ask_for, clip, paired_trial, prompt_limit, render, template, use_short_form
 from evosmith_plugins.methods.default.drafting import (
     Case,
@@ -78,9 +78,15 @@ class Lessons:
 
 
 def _failure_details(ctx: LearnerContext, result: Result) -> dict[str, object]:
+    attempt = result.attempt
+    steps = list({step.input: step for step in attempt.runs}.values())[-2:]
+    if traits(ctx.config.planner).is_outside and attempt.steps and not attempt.usage.calls:
+        log = attempt.steps[-1].output  # All that is known of its work.
+        if log and log != attempt.answer:
+            steps.append(Step("code", "# The agent's own log", log))
     return {
         "task": result.task.transcript,
-        "steps": list({step.input: step for step in result.attempt.runs}.values())[-2:],
+        "steps": steps,
         "answer": result.attempt.answer,
         "expected": ctx.reference(result.task),
         "critique": result.verdict.critique,

@@ -64,11 +64,11 @@ def listed(name: str) -> dict[str, Any]:
     return models.get(name) or models.get(name.partition("/")[2]) or {}
 
 
-def require_url(api_base: str) -> None:
+def require_url(api_base: str, where: str = "model") -> None:
     with suppress(ValueError):
         if (url := urlsplit(api_base)).scheme in ("http", "https") and url.hostname and url.port != 0:
             return
-    raise ConfigError(f"model.api_base: {api_base!r} is not a URL. Write one such as http://127.0.0.1:8000/v1.")
+    raise ConfigError(f"{where}.api_base: {api_base!r} is not a URL. Write one such as http://127.0.0.1:8000/v1.")
 
 
 def given_key(name: str, api_key_env: str | None) -> str | None:

@@ -7,5 +7,10 @@ from evosmith import Offer, hookimpl
 def evosmith_planners() -> Offer:
     from evosmith_plugins.planners.outside.command import OwnCommand
     from evosmith_plugins.planners.outside.function import OwnFunction
+    from evosmith_plugins.planners.outside.mini_swe_agent import MiniSweAgent
 
-    return {"function": OwnFunction, "command": OwnCommand}
+    return {
+        "function": OwnFunction,
+        "command": OwnCommand,
+        "mini_swe_agent": MiniSweAgent,
+    }

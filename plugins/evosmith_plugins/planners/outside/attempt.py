@@ -1,12 +1,12 @@
-"""One attempt by an agent whose model calls the engine cannot see."""
+"""One attempt by an agent that calls its model by itself."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any
 
-from attrs import define, field, frozen
+from attrs import define, evolve, field, frozen
 
-from evosmith import AgentContext, Asset, Folder, Mistake, Step, Task, Workspace, redacted
+from evosmith import AgentContext, Asset, Folder, Mistake, Outage, Step, Task, Workspace, redacted
 from evosmith_plugins.interchange.calling import HAND_BACK, call_code, callable_tools, result_of
 
 
@@ -14,7 +14,8 @@ from evosmith_plugins.interchange.calling import HAND_BACK, call_code, callable_
 class AgentOutput:
     """What the agent said, and the code of its tool calls. `error` says why it has no answer.
 
-    `files` are its changes to a copy of the task's folder, from `Folder.changes_in`.
+    `files` are its changes to a copy of the task's folder, from `Folder.changes_in`. The rest comes from its log, if
+    it keeps one: its `steps`, the skills that it `loaded` of those `offered`, and its provider's `fault`.
     """
 
     answer: str | None
@@ -22,6 +23,25 @@ class AgentOutput:
     error: str | None = None
     calls: tuple[str, ...] = ()
     files: Folder = field(factory=Folder)
+    steps: tuple[Step, ...] = ()
+    offered: tuple[str, ...] = ()
+    loaded: tuple[str, ...] = ()
+    fault: str | None = None
+
+    def with_texts(self, change: Callable[[str], str]) -> "AgentOutput":
+        """The output with `change` made to all that the agent wrote."""
+        steps = [
+            evolve(step, input=change(step.input), output=change(step.output), error=step.error and change(step.error))
+            for step in self.steps
+        ]
+        return evolve(
+            self,
+            answer=self.answer and change(self.answer),
+            log=change(self.log),
+            error=self.error and change(self.error),
+            fault=self.fault and change(self.fault),
+            steps=tuple(steps),
+        )
 
 
 @define
@@ -47,7 +67,12 @@ class AgentInputs:
 
 
 async def run_agent(
-    ctx: AgentContext, planner: object, task: Task, run: Callable[[AgentInputs], Awaitable[AgentOutput]]
+    ctx: AgentContext,
+    planner: object,
+    task: Task,
+    run: Callable[[AgentInputs], Awaitable[AgentOutput]],
+    *,
+    reports_cost: bool = False,
 ) -> str | None:
     """Runs the agent once for each task, sample and set of assets. After that the journal answers for it."""
     assets = await ctx.select(task.query)
@@ -56,16 +81,25 @@ async def run_agent(
         inputs = AgentInputs(task, assets, functions, workspace)
 
         async def do() -> AgentOutput:
-            raw = await run(inputs)
-            answer = redacted(raw.answer) if raw.answer else raw.answer
-            return AgentOutput(answer, redacted(raw.log), raw.error, tuple(inputs.calls), raw.files)
+            output = await run(inputs)
+            return evolve(output.with_texts(redacted), calls=tuple(inputs.calls))
 
         shown = [asset.digest for asset in ctx.library.with_dependencies(assets)]
-        output = await ctx.effect("agent", [ctx.identity(planner), shown, list(functions)], AgentOutput, do)
+        effect = ctx.paid_effect if reports_cost else ctx.effect
+        try:
+            output = await effect("agent", [ctx.identity(planner), shown, list(functions)], AgentOutput, do)
+        except Outage:
+            ctx.offer(asset.name for asset in assets if asset.kind == "skill")  # None is known to have been loaded.
+            raise
         for code in output.calls[len(inputs.calls) :]:  # A journalled attempt reads as it did when it was made.
             await workspace.run(code)
     ctx.record_files(output.files)
-    ctx.record(Step("model", task.transcript, output.log or output.answer or "", output.error, "agent"))
+    ctx.offer(output.offered)
+    ctx.show(asset for asset in assets if asset.name in output.loaded)
+    if output.steps:
+        ctx.record_account(output.steps)
+    else:
+        ctx.record(Step("model", task.transcript, output.log or output.answer or "", output.error, "agent"))
     if output.error:
         raise Mistake(output.error)
     return output.answer

@@ -12,7 +12,6 @@ from attrs import define, field
 
 from evosmith import (
     AgentContext,
-    Asset,
     Config,
     ConfigError,
     Dataset,
@@ -23,9 +22,9 @@ from evosmith import (
     nearest,
     settle,
 )
-from evosmith_kit.given_assets import as_instructions
 from evosmith_plugins.interchange.calling import describe_tool
 from evosmith_plugins.planners.outside.attempt import AgentInputs, AgentOutput, run_agent
+from evosmith_plugins.planners.outside.briefing import as_text
 from evosmith_plugins.user_code import defined_in
 
 ARGUMENTS = ("task", "files", "instructions", "tools")
@@ -85,7 +84,7 @@ class OwnFunction:
         known = {
             "task": inputs.task.transcript,
             "files": dict(inputs.task.files),
-            "instructions": "\n\n".join(filter(None, map(_as_text, inputs.assets))),
+            "instructions": "\n\n".join(filter(None, map(as_text, inputs.assets))),
             "tools": {name: tool(name, text) for name, text in about.items()},
         }
         taken = {name: known[name] for name in inspect.signature(function).parameters if name in known}
@@ -101,13 +100,3 @@ class OwnFunction:
         finally:
             thread.shutdown(wait=False)
         return AgentOutput(None if answer is None else str(answer))
-
-
-def _as_text(asset: Asset) -> str:
-    lines = [as_instructions(asset)]
-    for example in asset.examples:
-        lines.append(f"Task: {example.prompt}")
-        if example.code:
-            lines.append(f"Code: {example.code}")
-        lines.append(f"Answer: {example.answer}")
-    return "\n".join(filter(None, lines))

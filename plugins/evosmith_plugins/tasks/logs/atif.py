@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from evosmith_plugins.tasks.logs.conversation import Conversation, text_of
+from evosmith_plugins.tasks.logs.conversation import Conversation, Spent, text_of
 from evosmith_plugins.tasks.logs.outcomes import read_score
 
 
@@ -35,6 +35,9 @@ def _read_step(step: dict[str, Any], conversation: Conversation, *, is_one_task:
         calls = step.get("tool_calls") or []
         for call in calls:
             conversation.call(call.get("tool_call_id"), call["function_name"], call.get("arguments"))
+        if metrics := step.get("metrics"):
+            sent, received, cached = (metrics.get(f"{kind}_tokens") or 0 for kind in ("prompt", "completion", "cached"))
+            conversation.charge(step.get("step_id"), Spent(sent, received, cached, metrics.get("cost_usd")))
         results = (step.get("observation") or {}).get("results") or []
         for result in results:
             call_id = result.get("source_call_id") or (calls[0].get("tool_call_id") if len(calls) == 1 else None)

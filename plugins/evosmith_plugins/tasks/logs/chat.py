@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from evosmith_plugins.tasks.logs import claude_code, codex
-from evosmith_plugins.tasks.logs.conversation import Conversation, text_of
+from evosmith_plugins.tasks.logs.conversation import Conversation, Spent, text_of
 from evosmith_plugins.tasks.logs.outcomes import read_score
 
 _MESSAGES = ("messages", "conversations", "conversation")
@@ -50,6 +50,8 @@ def read_message(message: dict[str, Any], conversation: Conversation, time: str 
             # Inspect has the name where OpenAI has a table of the name and the arguments.
             function = call["function"] if isinstance(call["function"], dict) else call | {"name": call["function"]}
             conversation.call(call.get("id"), function["name"], function.get("arguments"))
+        if isinstance(message.get("usage"), dict):
+            conversation.charge(None, read_usage(message["usage"]))
     elif role in ("tool", "function"):
         error = message.get("error")
         text = text_of(error.get("message") if isinstance(error, dict) else error or content)
@@ -58,6 +60,14 @@ def read_message(message: dict[str, Any], conversation: Conversation, time: str 
         codex.read_item(message, conversation)
     else:
         conversation.unknown(role or None)
+
+
+def read_usage(usage: dict[str, Any]) -> Spent:
+    """A reply's `usage`, in either of OpenAI's forms."""
+    sent = _first(usage, ("prompt_tokens", "input_tokens"))
+    received = _first(usage, ("completion_tokens", "output_tokens"))
+    details = _first(usage, ("prompt_tokens_details", "input_tokens_details")) or {}
+    return Spent(sent or 0, received or 0, details.get("cached_tokens") or 0, usage.get("cost"))
 
 
 def as_references(value: object) -> tuple[str, ...]:

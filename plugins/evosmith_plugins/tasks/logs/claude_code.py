@@ -1,13 +1,14 @@
-"""Claude Code's session files: one event a line."""
+"""Claude Code's session files, and what it prints as `stream-json`: one event a line."""
 
 import re
 from typing import Any
 
-from evosmith_plugins.tasks.logs.conversation import Conversation, text_of
+from evosmith_plugins.tasks.logs.conversation import Conversation, Spent, text_of
 
 _BOOKKEEPING = {
     *("summary", "system", "progress", "attachment", "queue-operation", "file-history-snapshot", "last-prompt"),
     *("custom-title", "ai-title", "agent-name", "permission-mode", "mode", "pr-link", "tag"),
+    *("result", "rate_limit_event", "stream_event", "tool_progress"),  # What `claude --print` adds.
 }
 # What the program itself writes into the user's turn.
 _INSERTED = re.compile(
@@ -17,6 +18,7 @@ _INSERTED = re.compile(
 )
 _COMMAND_TAG = re.compile(r"</?command-(?:name|args)>")
 _INTERRUPTED = "[Request interrupted by user"
+_OWN_FAILURE = re.compile(r"prompt is too long|output token maximum|usage policy", re.IGNORECASE)
 _REFUSED = "The user doesn't want to"
 
 
@@ -29,16 +31,54 @@ def is_event(record: dict[str, Any]) -> bool:
 def read_event(event: dict[str, Any], conversation: Conversation) -> None:
     if event.get("isSidechain"):
         conversation.left_out["events of sub-agents"] += 1
-    elif event.get("isMeta") or event.get("isCompactSummary") or event.get("isApiErrorMessage"):
-        return
+    elif event.get("isApiErrorMessage") or (event["type"] == "assistant" and event.get("error")):
+        _read_error(text_of(event["message"]["content"]), conversation)
+    elif event.get("isMeta") or event.get("isCompactSummary") or event.get("isSynthetic"):
+        conversation.inserted(text_of(event.get("message", {}).get("content")))
     elif event["type"] == "assistant":
-        read_assistant(event["message"]["content"], conversation)
+        message = event["message"]
+        read_assistant(message["content"], conversation)
+        if message.get("usage"):
+            conversation.charge(message.get("id"), _spent(message["usage"]))
+    elif event["type"] == "result":
+        _read_ending(event, conversation)
+    elif event.get("subtype") == "api_retry":
+        conversation.provider_failed(f"{event.get('error')} (status {event.get('error_status')})")
     elif event["type"] == "user":
         _read_user(event, conversation)
     elif event["type"] == "attachment" and event["attachment"].get("type") == "queued_command":
         typed = _typed(text_of(event["attachment"].get("prompt")))
         if typed:
             conversation.comment(f"While the agent worked, the person wrote: {typed}")
+
+
+def _spent(usage: dict[str, Any]) -> Spent:
+    cached, stored = usage.get("cache_read_input_tokens") or 0, usage.get("cache_creation_input_tokens") or 0
+    return Spent(usage["input_tokens"] + cached + stored, usage.get("output_tokens") or 0, cached)
+
+
+def _read_error(text: str, conversation: Conversation) -> None:
+    if _OWN_FAILURE.search(text):
+        conversation.gave_up(text)
+    else:
+        conversation.provider_failed(text)
+
+
+def _read_ending(event: dict[str, Any], conversation: Conversation) -> None:
+    """The last line of a headless run. Its count for each model includes sub-agents, and its `usage` does not."""
+    if models := list((event.get("modelUsage") or {}).values()):
+        fresh, cached, stored, received = (
+            sum(model.get(f"{kind}Tokens") or 0 for model in models)
+            for kind in ("input", "cacheReadInput", "cacheCreationInput", "output")
+        )
+        conversation.charge_in_all(Spent(fresh + cached + stored, received, cached, event.get("total_cost_usd")))
+    said = "; ".join(map(str, event.get("errors") or ())) or event.get("result") or str(event.get("subtype"))
+    if str(event.get("subtype")).startswith("error_max_"):
+        conversation.gave_up(f"the agent reached a limit: {said}")
+    elif event.get("is_error"):
+        _read_error(said, conversation)
+    else:
+        conversation.submit(event.get("result") or "")
 
 
 def read_assistant(content: Any, conversation: Conversation) -> None:

@@ -7,7 +7,7 @@ Requests are taken from the events, since the items also hold what the program p
 import re
 from typing import Any
 
-from evosmith_plugins.tasks.logs.conversation import Conversation, decoded, text_of
+from evosmith_plugins.tasks.logs.conversation import Conversation, Spent, decoded, text_of
 
 _BOOKKEEPING = {"session_meta", "turn_context", "compacted", "world_state", "reasoning", "compaction", "ghost_snapshot"}
 _EXIT_CODE = re.compile(r"^(?:Exit code:|Process exited with code) (-?\d{1,9})$", re.MULTILINE)
@@ -34,6 +34,10 @@ def _read_shown(event: dict[str, Any], time: str, conversation: Conversation) ->
         conversation.user(text_of(event["item"]["content"]), time)
     elif event["type"] == "turn_aborted" and event.get("reason") == "interrupted":
         conversation.comment("The person interrupted the agent.")
+    elif event["type"] == "token_count" and (counts := event.get("info")):
+        last = counts["last_token_usage"]
+        spent = Spent(last["input_tokens"], last["output_tokens"], last.get("cached_input_tokens") or 0)
+        conversation.charge(counts["total_token_usage"]["total_tokens"], spent)
 
 
 def read_item(item: dict[str, Any], conversation: Conversation) -> None:
@@ -42,6 +46,8 @@ def read_item(item: dict[str, Any], conversation: Conversation) -> None:
     if kind == "message":
         if item["role"] == "assistant":
             conversation.assistant(text_of(item["content"]))
+        elif text_of(item["content"]).startswith("<skill>"):  # A request that names a skill gets its page.
+            conversation.inserted(text_of(item["content"]))
     elif kind.endswith("_call"):
         arguments = item.get("arguments") or item.get("input") or item.get("action")
         conversation.call(item.get("call_id"), item.get("name") or kind.removesuffix("_call"), arguments)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal
 
-from attrs import define, evolve, field
+from attrs import converters, define, evolve, field, frozen, validators
 
 from evosmith import Message, Step
 
@@ -21,6 +21,16 @@ EARLIER_TURNS = 4
 _ROLES: dict[str, Literal["system", "assistant"]] = {"system": "system", "assistant": "assistant"}
 _KEY_CHARS = string.ascii_letters + string.digits + "+/=_-."
 _SKILL_PAGE = re.compile(r"([\w.-]{1,64})[/\\]SKILL\.md")
+
+
+@frozen
+class Spent:
+    """What model calls cost, as a log says. `sent` includes the tokens that were `cached`."""
+
+    sent: int = field(default=0, converter=int, validator=validators.ge(0))
+    received: int = field(default=0, converter=int, validator=validators.ge(0))
+    cached: int = field(default=0, converter=int, validator=validators.ge(0))
+    usd: float | None = field(default=None, converter=converters.optional(float))
 
 
 @define
@@ -84,7 +94,7 @@ class Conversation:
             self.current.answer = shortened(text, MOST_MESSAGE_CHARS)
 
     def call(self, call_id: object, name: str, arguments: object) -> None:
-        step = Step("code", shortened(f"{name}({_arguments(arguments)})", MOST_STEP_CHARS), "")
+        step = Step("code", shortened(call_text(name, arguments), MOST_STEP_CHARS), "")
         if not self._add(step):
             return
         assert self.current
@@ -105,6 +115,28 @@ class Conversation:
             self.current.steps = [done if step is call else step for step in self.current.steps]
         elif text or failed:
             self._add(Step("code", "", output, error))
+
+    def submit(self, answer: str) -> None:
+        """The answer, where a log has it apart from the replies."""
+        if self.current and self.current.steps and answer.strip():
+            self.current.answer = shortened(answer, MOST_MESSAGE_CHARS)
+
+    # The next five matter only for an attempt that a run makes itself, whose reader fills them in.
+
+    def charge(self, call_id: object, spent: Spent) -> None:
+        """What the latest reply cost. A log may say so again, under the same id."""
+
+    def charge_in_all(self, spent: Spent) -> None:
+        """What all the calls cost, with any that the log does not show."""
+
+    def inserted(self, text: str) -> None:
+        """What the program itself put before the model, such as a skill's page."""
+
+    def gave_up(self, why: str) -> None:
+        """The agent ran out of turns, money or context."""
+
+    def provider_failed(self, why: str) -> None:
+        """A call failed. A later reply shows that the fault has passed."""
 
     def set_turns(self, turns: Sequence[tuple[str, str]]) -> None:
         """Gives the request under way its earlier turns, as pairs of a role and a text, in place of the log's."""
@@ -183,6 +215,10 @@ def decoded(value: object) -> Any:
         except ValueError:
             return value
     return value
+
+
+def call_text(name: str, arguments: object) -> str:
+    return f"{name}({_arguments(arguments)})"
 
 
 def _arguments(arguments: object) -> str:

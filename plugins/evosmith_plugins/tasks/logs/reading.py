@@ -2,20 +2,25 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from evosmith_plugins.tasks.logs import atif, chat, claude_code, codex, inspect_ai
+from evosmith_plugins.tasks.logs import atif, chat, claude_code, codex, inspect_ai, mini_swe_agent
 from evosmith_plugins.tasks.logs.conversation import Conversation, Exchange
 from evosmith_plugins.tasks.logs.files import records_in, reward_beside
 
 
 def read_file(path: Path, named: Sequence[Path], keep: Callable[[Exchange], None], left_out: Counter[str]) -> None:
+    read_records(path, named, partial(Conversation, keep, left_out), left_out)
+
+
+def read_records(path: Path, named: Sequence[Path], begin: Callable[[], Conversation], left_out: Counter[str]) -> None:
     """A record is an event of the file's one conversation, or a whole conversation by itself."""
-    session = Conversation(keep, left_out)
+    session = begin()
 
     def read_whole(reader: Callable[..., None], *arguments: Any) -> None:
-        conversation = Conversation(keep, left_out)
+        conversation = begin()
         with conversation.one_event():
             reader(arguments[0], conversation, *arguments[1:])
         conversation.end()
@@ -31,6 +36,8 @@ def read_file(path: Path, named: Sequence[Path], keep: Callable[[Exchange], None
                     read_whole(inspect_ai.read_sample, sample)
             elif inspect_ai.is_sample(record):
                 read_whole(inspect_ai.read_sample, record)
+            elif mini_swe_agent.is_trajectory(record):
+                read_whole(mini_swe_agent.read_trajectory, record)
             elif chat.is_chat(record):
                 read_whole(chat.read_chat, record)
             elif codex.is_event(record):
