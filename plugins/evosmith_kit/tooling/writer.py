@@ -121,6 +121,7 @@ class ToolWriter:
             prompt = render_in_full(
                 ctx,
                 self.full_tests_prompt,
+                tools=_called_tools(ctx, ctx.library, tool),
                 code=fence(tool.code, "python"),
                 name=tool.name,
                 aim=aim,
@@ -210,7 +211,7 @@ class ToolWriter:
         prompt = render_in_full(
             ctx,
             self.full_repair_prompt,
-            tools=describe_tools(ctx, [library[name] for name in tool.uses if name in library], limit // 3),
+            tools=_called_tools(ctx, library, tool),
             code=fence(tool.code, "python"),
             name=tool.name,
             aim=aim,
@@ -306,6 +307,10 @@ class ToolWriter:
         """`caller`, with its code, examples and text moved from `old` to its `successors`."""
         migration = Migration(old, successors, change, self.migrate_prompt, self.full_migrate_prompt)
         return await migration.of(ctx, library, caller)
+
+
+def _called_tools(ctx: LearnerContext, library: Library, tool: Asset) -> list[str]:
+    return describe_tools(ctx, [library[name] for name in tool.uses if name in library], prompt_limit(ctx) // 3)
 
 
 def _describe_failure(failure: Failure) -> str:
