@@ -7,9 +7,35 @@ import evosmith
 from evosmith import ConfigError
 from evosmith.testing import Scripted, improvise
 from logs import CLAUDE_SESSION, chat, claude, claude_tool, write_lines
-from support import Doubling, Idle, Probe, Teach, ask_sql, config, everything_in, final_library, proposals, pupil
+from support import (
+    Doubling,
+    Idle,
+    Probe,
+    Teach,
+    ask_sql,
+    config,
+    everything_in,
+    final_library,
+    proposals,
+    pupil,
+    write_tasks,
+)
 
 RULE = {"analysis": "", "rules": [{"why": "The person said so.", "replaces": [], "rule": "Use pnpm."}]}
+COMPARISON = f"""
+planner = "direct"
+sandbox = "monty"
+logs.files = ["chats.jsonl"]
+tasks = {{ files = ["tasks.jsonl"], split = {{ test = 4 }} }}
+variants.plain.preset = "baseline"
+variants.taught = {{ learners = ["playbook"], gates = [] }}
+
+[model]
+use = "scripted"
+prompts = "full"
+rules = [{{ when = "You keep the playbook", reply = '{json.dumps(RULE)}' }}]
+default = "0"
+"""
 
 
 def reader(request):
@@ -105,3 +131,17 @@ def test_the_logs_command_shows_what_would_be_sent_and_bad_pairings_are_refused(
         evosmith.run({"preset": "baseline", "planner": Idle()}, logs=log, model="scripted")
     with pytest.raises(ConfigError, match="no attempt has a right answer"):
         evosmith.load_tasks(logs=log, set={"logs.as_tasks": True})
+
+
+def test_a_comparison_gives_each_variant_the_logs_and_is_reused_and_resumed_with_them():
+    write_lines("chats.jsonl", [chat("Quick: double the number 7.", "1", score=0)])
+    write_tasks([{"question": f"Double the number {n}.", "answer": 1} for n in range(100, 104)])
+    Path("compare.toml").write_text(COMPARISON)
+    stopped = evosmith.compare("compare.toml", set={"budget.calls": 1})
+    assert stopped.status == "stopped"
+    resumed = evosmith.resume_comparison(set={"budget.calls": 100})
+    assert [(variant.n, variant.library_size) for variant in resumed.variants] == [(4, 0), (4, 1)]
+    assert evosmith.compare("compare.toml").name == resumed.name
+
+    write_lines("chats.jsonl", [chat("Quick: double the number 7.", "14", score=1)])
+    assert [variant.library_size for variant in evosmith.compare("compare.toml").variants] == [0, 0]

@@ -42,6 +42,14 @@ def test_a_claude_code_session_is_an_attempt_for_each_request_with_what_the_pers
     assert not any(text in repr(dataset.logged) for text in ("the program", "Private"))
 
 
+def test_a_refusal_may_have_a_curly_apostrophe():
+    refusal = claude_tool(
+        "Bash", {"command": "rm x"}, "The user doesn\u2019t want to. Then the user said: Keep x", True
+    )
+    (logged,) = read(write_lines("session.jsonl", [claude("user", "Tidy up."), *refusal])).logged
+    assert logged.verdict.critique == "The person refused a tool call, and wrote: Keep x"
+
+
 @pytest.mark.parametrize(
     ("name", "pack"), [("r.jsonl", bytes), ("r.jsonl.zst", zstd.compress), ("r.json.gz", gzip.compress)]
 )

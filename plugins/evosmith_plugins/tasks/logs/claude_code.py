@@ -19,7 +19,7 @@ _INSERTED = re.compile(
 _COMMAND_TAG = re.compile(r"</?command-(?:name|args)>")
 _INTERRUPTED = "[Request interrupted by user"
 _OWN_FAILURE = re.compile(r"prompt is too long|output token maximum|usage policy", re.IGNORECASE)
-_REFUSED = "The user doesn't want to"
+_REFUSED = ("The user doesn't want to", "The user doesn\N{RIGHT SINGLE QUOTATION MARK}t want to")
 
 
 def is_event(record: dict[str, Any]) -> bool:
