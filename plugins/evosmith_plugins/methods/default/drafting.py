@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 
 from attrs import frozen
 
-from evosmith import Asset, Bundle, LearnerContext, Mistake, Result, together
+from evosmith import Asset, Bundle, LearnerContext, Mistake, Result, together, traits
 from evosmith_kit import apply_bundles, evaluate_with_retries
 from evosmith_plugins.methods.default.families import Family, families
 
@@ -29,6 +29,12 @@ class Case:
     @property
     def could_improve(self) -> bool:
         return bool(self.failures) or any(result.attempt.usage.output_tokens > COSTLY for result in self.results)
+
+
+def judges_answers(ctx: LearnerContext) -> bool:
+    """Whether an answer can be judged by itself. It cannot where the judge looks at files, or at an environment."""
+    judge = traits(ctx.config.judge)
+    return judge.needs_answer or judge.references_are_answers
 
 
 async def caught_up(

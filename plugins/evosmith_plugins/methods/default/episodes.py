@@ -9,7 +9,7 @@ from attrs import evolve, field, frozen, validators
 from evosmith import Asset, Bundle, Example, LearnerContext, Library, Mistake, Result, Task, together, traits
 from evosmith_kit import ExampleMemory, clip, evaluate_with_retries, example_prompt, terms, working_program
 from evosmith_plugins.methods.default.conversions import converted
-from evosmith_plugins.methods.default.drafting import Case, caught_up, open_cases
+from evosmith_plugins.methods.default.drafting import Case, caught_up, judges_answers, open_cases
 from evosmith_plugins.methods.default.memory import memory_bundle, with_memory
 from evosmith_plugins.methods.default.racing import total
 
@@ -44,6 +44,8 @@ class Episodes:
     async def learn(
         self, ctx: LearnerContext, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> list[Bundle]:
+        if not judges_answers(ctx):
+            return list(bundles)
         head, latest = await caught_up(ctx, results, bundles)
         memory = ExampleMemory.of(head.library).reading(head)
         # Where answers are labels that examples already teach, there is nothing for a program to work out.
@@ -73,7 +75,7 @@ class Episodes:
         # An earlier learner's route may use no code. The batch's first attempts then hold the only programs.
         tried = [result if result.attempt.runs else _first_with_code(result, first_results) for result in batch]
         solved = await self._solved(ctx, memory, tried)
-        if not solved:
+        if not solved and not traits(ctx.config.planner).is_outside:  # Another try would leave no program either.
             resampled = await self._resampled(ctx, memory, tried)
             tried += resampled
             solved = await self._solved(ctx, memory, resampled)

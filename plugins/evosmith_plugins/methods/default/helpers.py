@@ -36,7 +36,14 @@ from evosmith_kit import (
     use_short_form,
     working_program,
 )
-from evosmith_plugins.methods.default.drafting import Case, accepted_drafts, caught_up, family_bundle, open_cases
+from evosmith_plugins.methods.default.drafting import (
+    Case,
+    accepted_drafts,
+    caught_up,
+    family_bundle,
+    judges_answers,
+    open_cases,
+)
 from evosmith_plugins.methods.default.families import Family
 from evosmith_plugins.methods.default.naming import with_distinct_names
 
@@ -63,6 +70,8 @@ class Helpers:
     async def learn(
         self, ctx: LearnerContext, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> list[Bundle]:
+        if not judges_answers(ctx):
+            return list(bundles)
         ctx, results = await caught_up(ctx, results, bundles)
         cases = open_cases(ctx, results)
         # Tasks that are worded differently can still share work, such as reading one kind of file.

@@ -3,17 +3,20 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from attrs import evolve, field, frozen, validators
+from attrs import field, frozen, validators
 
 from evosmith import Asset, Bundle, LearnerContext, Library, Mistake, Result, Task, traits
 from evosmith_kit import (
     ExampleMemory,
     PendingEdits,
     agent_room,
+    apply_bundles,
     ask_for,
     clip,
+    clip_all,
     describe_agent,
     describe_result_in_full,
+    evaluate_with_retries,
     fence,
     prompt_limit,
     render,
@@ -22,18 +25,21 @@ from evosmith_kit import (
 )
 from evosmith_plugins.methods.default.drafting import caught_up
 from evosmith_plugins.methods.default.forgetting import forget_contradicted
+from evosmith_plugins.methods.default.own_texts import (
+    NewSkill,
+    TextEdit,
+    add_skills,
+    edit_texts,
+    is_editable,
+    own_texts,
+    use_of,
+)
 from evosmith_plugins.methods.default.rules import NAME, Change, changed, playbook_of, rules_in
 
 LEAST_CASE_CHARS = 1500
+LEAST_ASSET_CHARS = 600
 MOST_REJECTED = 4
-
-
-@frozen
-class TextEdit:
-    why: str
-    name: str
-    old: str
-    new: str
+MOST_RETRIED = 2
 
 
 @frozen
@@ -45,9 +51,20 @@ class Revision:
 
 
 @frozen
+class RevisionInPlace:
+    analysis: str
+    edits: tuple[TextEdit, ...] = ()
+    skills: tuple[NewSkill, ...] = ()
+    remove: tuple[str, ...] = ()
+
+
+@frozen
 class Playbook:
     """Shows the learner the batch, right and wrong, with up to `cases` further labelled tasks and all that the agent
     is told. It adds, revises, merges and retires rules, and may edit the user's skills and instructions.
+
+    For the user's own agent, or from its logs, it keeps no rules if it has such texts to edit: it puts all that it
+    learns into those, or into new skills, so that what is measured is what the user can apply.
 
     The playbook is shown on every task, and has at most `max_rules`. A rejected revision is drafted again, up to
     `tries` times a round. A model with short prompts is asked only if this is the only learner.
@@ -68,9 +85,10 @@ class Playbook:
         results = sorted(results, key=lambda result: result.verdict.passed)
         if all(result.verdict.passed for result in results) or _is_left_to_a_vote(ctx, results):
             return list(bundles)
+        retried: list[Result] = []
         for attempt in range(self.tries):
             try:
-                bundle = await self._draft(ctx.fork(attempt), results)
+                bundle = await self._draft(ctx.fork(attempt), results, retried)
             except Mistake as mistake:
                 ctx.discard(Bundle((), f"a revision of {NAME}", (results[0].task.key,)), str(mistake))
                 continue
@@ -79,34 +97,52 @@ class Playbook:
                 break
             if (await ctx.review(bundle)).accepted:
                 return [*bundles, bundle]
+            if attempt + 1 < self.tries:
+                retried = await _retry_with(ctx, bundle, results)
         return list(bundles)
 
-    async def _draft(self, ctx: LearnerContext, results: Sequence[Result]) -> Bundle:
+    async def _draft(self, ctx: LearnerContext, results: Sequence[Result], retried: Sequence[Result]) -> Bundle:
         room = 2 * prompt_limit(ctx)  # Characters: two thirds of the prompt.
+        retries = [describe_result_in_full(result, room // 6 // len(retried)) for result in retried]
+        room -= sum(map(len, retries))
         results = results[: max(room // 2 // LEAST_CASE_CHARS, 1)]
         chars = room // 2 // len(results)
         attempts = [describe_result_in_full(result, chars, ctx.reference(result.task)) for result in results]
-        shown = _shown_assets(ctx, results)
         cases = self._cases(ctx, results, room - sum(map(len, attempts)) - room // 4)
-        rules = rules_in(ctx.library)
+        asset_room = room - sum(map(len, [*attempts, *cases.values()]))
+        own, rules = own_texts(ctx, results), rules_in(ctx.library)
+        assets = list({asset.name: asset for asset in [*own, *_shown_assets(ctx, results)]}.values())
+        most_assets = max(asset_room // LEAST_ASSET_CHARS, 1)
+        from_logs, has_own = results[0].task in ctx.logged, any(is_editable(ctx, asset) for asset in own)
+        in_place = has_own and not rules and (from_logs or traits(ctx.config.planner).is_outside)
         prompt = render(
             self.prompt,
             agent=describe_agent(ctx),
-            assets=[_describe(ctx, asset, room // 4 // len(shown)) for asset in shown],
+            assets=_describe(ctx, assets[:most_assets], results, asset_room),
+            more_assets=len(assets[most_assets:]),
+            has_own=has_own,
+            in_place=in_place,
+            loads_skills=from_logs or any(result.attempt.offered for result in results),
+            ids=[result.task.id for result in results],
             rules=rules,
             max_rules=self.max_rules,
             max_chars=agent_room(ctx) // 2,
             attempts=attempts,
             cases=list(cases.values()),
             rejected=_rejected(ctx),
+            retries=retries,
             carries_on=bool(ctx.config.carry_on),
-            from_logs=results[0].task in ctx.logged,
+            from_logs=from_logs,
         )
-        revision = await ask_for(ctx, Revision, prompt)
         pending = PendingEdits(ctx.library)
-        self._change_rules(ctx, pending, rules, revision.rules)
-        for edit in revision.edits:
-            _edit_text(ctx, pending, edit)
+        revision: Revision | RevisionInPlace
+        if in_place:
+            revision = await ask_for(ctx, RevisionInPlace, prompt)
+            add_skills(pending, revision.skills)
+        else:
+            revision = await ask_for(ctx, Revision, prompt)
+            self._change_rules(ctx, pending, rules, revision.rules)
+        edit_texts(ctx, pending, revision.edits)
         for name in revision.remove:
             _remove(ctx, pending, name)
         if pending.net:
@@ -147,8 +183,20 @@ class Playbook:
                 f"the playbook would have {len(rules)} rules and {len(playbook.text):,} characters, "
                 f"and there is room for {self.max_rules} and {room:,}"
             )
-        why = " ".join(change.why for change in changes)
+        why = "\n".join(" ".join(change.why.split()) for change in changes)
         pending.add([pending.head.put(playbook, why) if rules else pending.head.remove(NAME, why)])
+
+
+async def _retry_with(ctx: LearnerContext, bundle: Bundle, results: Sequence[Result]) -> list[Result]:
+    """A few of the failures, tried with a rejected revision of the user's texts.
+
+    A better description gains nothing if the text that it leads to is also wrong, and only such an attempt shows that.
+    """
+    if results[0].task in ctx.logged or not own_texts(ctx, results):
+        return []
+    failed = [result.task for result in results if not result.verdict.passed][:MOST_RETRIED]
+    retried = await evaluate_with_retries(ctx, apply_bundles(ctx.library, [bundle]), failed)
+    return [result for result in retried if result.verdict.score is not None]
 
 
 def _is_left_to_a_vote(ctx: LearnerContext, results: Sequence[Result]) -> bool:
@@ -170,26 +218,30 @@ def _shown_assets(ctx: LearnerContext, results: Sequence[Result]) -> list[Asset]
     return [ctx.library[name] for name in names if name in ctx.library and name != NAME]
 
 
-def _is_editable(ctx: LearnerContext, asset: Asset) -> bool:
-    return bool(asset.text) and not asset.code and asset.name != NAME and not ctx.config.locks(asset.name)
-
-
 def _is_removable(ctx: LearnerContext, asset: Asset) -> bool:
     """Only what this run has learned, or one that it carries on from."""
     is_learned = asset.name not in ctx.history.start or asset.name in ctx.carried
     return is_learned and asset.name not in (NAME, ExampleMemory.NAME)
 
 
-def _describe(ctx: LearnerContext, asset: Asset, chars: int) -> dict[str, object]:
-    return {
-        "kind": asset.kind,
-        "name": asset.name,
-        "text": fence(
-            clip(asset.code if _is_removable(ctx, asset) and asset.code else asset.text or asset.description, chars)
-        ),
-        "is_editable": _is_editable(ctx, asset),
-        "is_removable": _is_removable(ctx, asset),
-    }
+def _describe(
+    ctx: LearnerContext, assets: Sequence[Asset], results: Sequence[Result], chars: int
+) -> list[dict[str, object]]:
+    texts = [a.code if _is_removable(ctx, a) and a.code else a.text or a.description for a in assets]
+    descriptions = [a.description if a.kind == "skill" and not (a.pinned or a.code) else "" for a in assets]
+    texts = clip_all(texts, chars - sum(map(len, descriptions)) - 200 * len(assets))
+    return [
+        {
+            "kind": asset.kind,
+            "name": asset.name,
+            "description": fence(description) if description else "",
+            "use": use_of(asset, results) if description else "",
+            "text": fence(text),
+            "is_editable": is_editable(ctx, asset),
+            "is_removable": _is_removable(ctx, asset),
+        }
+        for asset, description, text in zip(assets, descriptions, texts, strict=True)
+    ]
 
 
 def _describe_case(ctx: LearnerContext, task: Task) -> str:
@@ -201,36 +253,21 @@ def _rejected(ctx: LearnerContext) -> list[dict[str, str]]:
     rejected = []
     for proposal in ctx.history.proposals:
         bundle = proposal.bundle
-        if not proposal.accepted and (NAME in bundle.title or any(edit.replaces for edit in bundle.edits)):
+        assets = [edit.asset for edit in bundle.edits if edit.asset and not edit.asset.code]
+        has_edits = any(edit.replaces for edit in bundle.edits) or any(asset.data.get("given") for asset in assets)
+        if not proposal.accepted and (NAME in bundle.title or has_edits):
             present = {
-                line
-                for edit in bundle.edits
-                if edit.name in ctx.library
-                for line in ctx.library[edit.name].text.splitlines()
+                line for asset in assets if asset.name in ctx.library for line in _lines(ctx.library[asset.name])
             }
-            lines = [
-                line
-                for edit in bundle.edits
-                if edit.asset and not edit.asset.code
-                for line in edit.asset.text.splitlines()
-            ]
-            added = "\n".join(line for line in lines if line not in present)
+            added = "\n".join(line for asset in assets for line in _lines(asset) if line not in present)
             if added or not bundle.edits:
                 rejected.append({"added": clip(added, 3000), "reason": proposal.reason})
     return rejected[-MOST_REJECTED:]
 
 
-def _edit_text(ctx: LearnerContext, pending: PendingEdits, edit: TextEdit) -> None:
-    asset = pending.head.get(edit.name)
-    if asset is None or not _is_editable(ctx, asset):
-        raise Mistake(f"{edit.name!r} is not a text that may be edited")
-    if edit.old and asset.text.count(edit.old) != 1:
-        raise Mistake(
-            f"{edit.name} has the passage {clip(edit.old, 80)!r} {asset.text.count(edit.old)} times, not once"
-        )
-    text = asset.text.replace(edit.old, edit.new) if edit.old else f"{asset.text}\n\n{edit.new}"
-    if text != asset.text:
-        pending.add([pending.head.put(evolve(asset, text=text), edit.why)])
+def _lines(asset: Asset) -> list[str]:
+    description = [f"The description of {asset.name}: {asset.description}"] if asset.kind == "skill" else []
+    return [*description, *asset.text.splitlines()]
 
 
 def _remove(ctx: LearnerContext, pending: PendingEdits, name: str) -> None:

@@ -22,7 +22,7 @@ from evosmith_kit import (
     use_short_form,
 )
 from evosmith_plugins.methods.default.candidates import Candidate, rank, solver_function, try_functions
-from evosmith_plugins.methods.default.drafting import Case, accepted_drafts, all_cases, caught_up
+from evosmith_plugins.methods.default.drafting import Case, accepted_drafts, all_cases, caught_up, judges_answers
 from evosmith_plugins.methods.default.families import SMALLEST
 from evosmith_plugins.methods.default.naming import with_distinct_names
 from evosmith_plugins.methods.default.solver_tools import solver_tools, usable_names
@@ -60,6 +60,8 @@ class Solvers:
     async def learn(
         self, ctx: LearnerContext, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> list[Bundle]:
+        if not judges_answers(ctx):
+            return list(bundles)
         ctx, results = await caught_up(ctx, results, bundles)
         tried = ctx.notes.setdefault("solvers", {})
         cases = [case for case in all_cases(ctx, results) if self._is_due(ctx, case, tried.get(case.family.key, 0))]
