@@ -18,6 +18,7 @@ OFFERED = [
     if offered.kind not in ("preset", "sandbox")  # Those have a file of their own, as has the cluster.
     and offered.plugin != "cluster"
     and offered.is_built_in
+    and (offered.kind, offered.name) != ("model", "none")  # It is there to refuse.
 ]
 WORLD = "class Environment:\n def __init__(self, task): pass\n def go(self): 'Goes.'\n def score(self): return 0"
 SERVER = "from mcp.server import MCPServer\nMCPServer('none').run()"

@@ -8,6 +8,7 @@ from textwrap import indent
 from attrs import evolve
 
 from evosmith import Scores, Stopped, Summary, open_run
+from evosmith_plugins.cli.arguments import own_sources
 from evosmith_plugins.cli.output import cost, count, duration, percent, say, say_json, table
 from evosmith_plugins.cli.tables import points
 
@@ -97,19 +98,28 @@ def conclusion(summary: Summary) -> str:
 def _next_steps(summary: Summary, store: Path) -> str:
     run = summary.run if store == Path(".evosmith") else f"{summary.run} --store {shlex.quote(str(store))}"
     steps = [(f"evosmith show {run} --tasks", "each test task's answer")] if summary.status == "done" else []
+    patch = [(f"evosmith patch {run} -o learned.patch", "a patch for your files")] if _has_patch(summary, store) else []
     if summary.status == "done" and not summary.test.n:
         untested = [(f"evosmith diff {run}", "read what was learned"), (f"evosmith report {run}", "and where from")]
-        return next_steps(untested if summary.learned else [])
+        return next_steps(patch + untested if summary.learned else [])
     if summary.status in ("stopped", "failed") or summary.test.unscored:
         steps.insert(0, (f"evosmith resume {run}", "carry on"))
     if summary.learned:
         steps += [
+            *patch,
             (f"evosmith diff {run}", "read what was learned"),
             (f"evosmith explain {run}", "see which assets earned the gain"),
             (f"evosmith report {run}", "charts and trajectories"),
             (f'evosmith solve "QUESTION" --run {run}', "use it"),
         ]
     return next_steps(steps)
+
+
+def _has_patch(summary: Summary, store: Path) -> bool:
+    if summary.status != "done" or not summary.learned:
+        return False
+    with open_run(summary.run, store) as run:
+        return bool(own_sources(run))
 
 
 def next_steps(steps: list[tuple[str, str]]) -> str:

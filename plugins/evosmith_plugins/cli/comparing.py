@@ -19,19 +19,28 @@ from evosmith_plugins.cli.progress import watching
 def drive_comparison(args: Namespace, work: Callable[..., Comparison]) -> int:
     output = getattr(args, "output", None)
     table_files.check_suffix(output, table_files.SUFFIXES)
-    with watching() as progress:
-        try:
-            comparison = work(set=overrides(args), store=args.store, plugins=[progress])
-        except KeyboardInterrupt:
-            if not progress.variants:
-                raise
-            raise Stopped("Interrupted. To carry on, run the same command again, or `evosmith resume`.") from None
+    comparison = watched(partial(work, set=overrides(args), store=args.store))
     if args.json:
         say_json(comparison.as_json())
     else:
         say(describe_comparison(comparison, args.store))
     if output:
         table_files.write_table(output, tables.overview(comparison), comparison.rows())
+    return exit_code(comparison)
+
+
+def watched(work: Callable[..., Comparison]) -> Comparison:
+    """What `work` returns, with its progress shown meanwhile."""
+    with watching() as progress:
+        try:
+            return work(plugins=[progress])
+        except KeyboardInterrupt:
+            if not progress.variants:
+                raise
+            raise Stopped("Interrupted. To carry on, run the same command again, or `evosmith resume`.") from None
+
+
+def exit_code(comparison: Comparison) -> int:
     return {"done": 0, "failed": 1}.get(comparison.status, Stopped.exit_code)
 
 

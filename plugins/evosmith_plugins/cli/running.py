@@ -10,7 +10,7 @@ from attrs import evolve, frozen
 
 import evosmith
 from evosmith import Agent, Attempt, ConfigError, EvosmithError, Folder, Summary, Task
-from evosmith_plugins.cli.arguments import add_logs, add_model, add_set, add_tasks, comparison_named, overrides
+from evosmith_plugins.cli.arguments import add_logs, add_model, add_own, add_set, add_tasks, comparison_named, overrides
 from evosmith_plugins.cli.closing import report
 from evosmith_plugins.cli.comparing import drive_comparison
 from evosmith_plugins.cli.output import say, say_json
@@ -39,6 +39,7 @@ class Run:
         parser.add_argument("config", nargs="?", type=Path, metavar="CONFIG", help="a TOML file")
         add_tasks(parser)
         add_logs(parser)
+        add_own(parser)
         parser.add_argument("--preset", metavar="NAME", help="the method (default: default)")
         add_model(parser)
         add_set(parser)

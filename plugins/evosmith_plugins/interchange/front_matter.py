@@ -31,7 +31,7 @@ def front_matter(asset: Asset, name: str, description: str, measured: str | None
     rest = yaml.MappingNode("tag:yaml.org,2002:map", kept)
     _make_portable(rest, set())
     lines = yaml.serialize(rest, allow_unicode=True, width=float("inf")).replace("---", r"-\x2d-")
-    return f"---\nname: {name}\ndescription: {_quoted(description)}\n{lines}---\n\n"
+    return f"---\nname: {name}\ndescription: {quoted(description)}\n{lines}---\n\n"
 
 
 def _text_node(text: str) -> Any:
@@ -56,7 +56,7 @@ def _make_portable(node: Any, seen: set[int]) -> None:
             _make_portable(child, seen)
 
 
-def _quoted(text: str) -> str:
+def quoted(text: str) -> str:
     """Readers cut the front matter at any three dashes, even inside quotes."""
     escaped = ""
     for character in text.encode(errors="replace").decode():

@@ -10,8 +10,8 @@ from evosmith import ConfigError
 from evosmith_kit import read_asset_file
 from evosmith_plugins.interchange.skills import GENERATED
 
-_PAGE = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$(.*)", re.DOTALL | re.MULTILINE)
-_START_OF_ENTRY = re.compile(r"^(?=[\w-]+:(?:\s|$))", re.MULTILINE)
+PARTS = re.compile(r"\s*---[ \t]*\n(.*?)^---[ \t]*$(.*)", re.DOTALL | re.MULTILINE)
+START_OF_ENTRY = re.compile(r"^(?=[\w-]+:(?:\s|$))", re.MULTILINE)
 
 
 @frozen
@@ -25,12 +25,16 @@ class Page:
 
 
 def read_page(path: Path) -> Page:
+    return parse_page(read_asset_file(path), path)
+
+
+def parse_page(text: str, path: Path) -> Page:
     import yaml
 
-    parts = _PAGE.match(read_asset_file(path))
+    parts = PARTS.match(text)
     if not parts:
         raise ConfigError(f"library: {path} has no front matter. Start it with a name and a description, between ---.")
-    front_matter = "".join(_mended(entry, parts[1]) for entry in _START_OF_ENTRY.split(parts[1]))
+    front_matter = "".join(mended(entry, parts[1]) for entry in START_OF_ENTRY.split(parts[1]))
     try:
         values = yaml.load(front_matter, yaml.BaseLoader)
     except yaml.YAMLError as error:
@@ -44,7 +48,7 @@ def read_page(path: Path) -> Page:
     return Page(texts.get("name", ""), texts["description"], front_matter, parts[2].partition(GENERATED)[0].strip())
 
 
-def _mended(entry: str, whole: str) -> str:
+def mended(entry: str, whole: str) -> str:
     """A top-level `key: value`, with the value in quotes if its author meant as text what YAML takes otherwise."""
     key, _, value = entry.partition(":")
     if not value.partition("\n")[0].strip() or value.lstrip().startswith(("|", ">")):

@@ -39,7 +39,7 @@ class Skills:
 
     def start(self) -> None:
         warnings: list[str] = []
-        self._assets[:] = self._read(warnings)
+        self._assets[:] = [asset for asset, _ in self._read(warnings)]
         for warning in warnings:
             log.warning("%s", warning)
 
@@ -48,9 +48,13 @@ class Skills:
         return [asset.digest for asset in self._assets]
 
     def assets(self, ctx: LearnerContext | None) -> list[Asset]:
-        return list(self._assets) or self._read([])
+        return list(self._assets) or [asset for asset, _ in self._read([])]
 
-    def _read(self, warnings: list[str]) -> list[Asset]:
+    def pages(self) -> list[tuple[Asset, Path]]:
+        """Each asset as the folder has it now, with the page that it comes from."""
+        return self._read([])
+
+    def _read(self, warnings: list[str]) -> list[tuple[Asset, Path]]:
         root = self.folder.parent if self.folder.is_file() else self.folder
         pages = sorted(_pages_under(root, warnings))
         if not pages:
@@ -82,7 +86,7 @@ class Skills:
         if not assets:
             raise problems[0]
         warnings += [f"A skill is skipped: {str(problem).removeprefix('library: ')}" for problem in problems]
-        return list(assets.values())
+        return [(asset, page_of[name]) for name, asset in assets.items()]
 
     def _foreign(self, path: Path, warnings: list[str]) -> Asset:
         """A skill that Evosmith did not write."""

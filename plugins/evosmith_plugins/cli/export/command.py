@@ -61,7 +61,10 @@ def measured(run: Archive) -> str:
     """The sentences in which an export says where its library came from, and how that scored."""
     summary, config = evosmith.summarise(run), run.fact("config")
     test, model = summary.test, config["model"].get("name", config["model"]["use"])
-    origin = f"From the Evosmith run {run.name}, with the model {model}."
+    planner, agent = config["planner"], f"the model {model}"
+    if isinstance(planner, dict) and "confine" in planner:  # A real agent, which has a model of its own.
+        agent = f"the agent {planner['use']} on {planner.get('model') or 'its default model'}"
+    origin = f"From the Evosmith run {run.name}, with {agent}."
     if not test.n:
         return f"{origin} It learned from logs and had no tasks, so these assets are untested."
     if test.after is None:

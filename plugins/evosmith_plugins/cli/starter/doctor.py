@@ -13,7 +13,7 @@ from attrs import frozen
 
 import evosmith
 from evosmith import Checkup, Config, ConfigError, Registry, Usage, to_data
-from evosmith_plugins.cli.arguments import add_logs, add_model, add_set, add_tasks, overrides
+from evosmith_plugins.cli.arguments import add_logs, add_model, add_own, add_set, add_tasks, overrides
 from evosmith_plugins.cli.output import cost, say, say_json
 from evosmith_plugins.cli.preview import preview
 from evosmith_plugins.cli.starter.estimate import estimate
@@ -30,6 +30,7 @@ class Doctor:
         parser.add_argument("config", nargs="?", type=Path, metavar="CONFIG", help="a TOML file")
         add_tasks(parser)
         add_logs(parser)
+        add_own(parser)
         parser.add_argument("--preset", metavar="NAME", help="the method (default: default)")
         add_model(parser)
         add_set(parser)
