@@ -25,7 +25,8 @@ class Direct:
     """One call, and no sandbox. It cannot call a tool, so it reads the tool's code as a method.
 
     With a memory of examples, the reply is held to their form: a small model's by a schema, under the prompt `held`.
-    A strong model is told the `form`, and asked again if it gives an unknown label.
+    A strong model is told the `form`, and asked again if it gives an unknown label. Where learning has found that
+    working it out helps, `reasoning` takes the place of `prompt`: a small model otherwise answers at once.
     """
 
     runs_code: ClassVar[bool] = False
@@ -33,6 +34,7 @@ class Direct:
     prompt: Path = template(__file__, "direct")
     held: Path = template(__file__, "held")
     form: Path = template(__file__, "form")
+    reasoning: Path = template(__file__, "reasoning")
 
     async def solve(self, ctx: AgentContext, task: Task) -> str:
         return await self.answer(ctx, task, await ctx.select(task.query))
@@ -52,7 +54,8 @@ class Direct:
         if schema and use_short_form(ctx, role=role):
             messages = opening_messages(render(self.held), readable, inline, limit, partial(as_json_reply, schema))
             return answer_in(reply_text(await ctx.ask(messages, role=role, schema=reply_schema(schema))))
-        instructions = render(self.prompt) + (f"\n{describe_form(self.form, schema)}" if schema else "")
+        prompt = self.reasoning if recalled and recalled.route == "reasoning" else self.prompt
+        instructions = render(prompt) + (f"\n{describe_form(self.form, schema)}" if schema else "")
         messages = opening_messages(instructions, readable, inline, limit, _as_reply)
         text = reply_text(await ctx.ask(messages, role=role))
         answer = stated_answer(text) or text
