@@ -1,6 +1,7 @@
 """Every built-in component passes its kind's suite, and the suites catch what they are for."""
 
 import random
+import shutil
 import sys
 from pathlib import Path
 
@@ -21,6 +22,7 @@ OFFERED = [
     and (offered.kind, offered.name) != ("model", "none")  # It is there to refuse.
 ]
 WORLD = "class Environment:\n def __init__(self, task): pass\n def go(self): 'Goes.'\n def score(self): return 0"
+HARBOR = b'[environment]\ndocker_image = "none"\nnetwork_mode = "no-network"'
 SERVER = "from mcp.server import MCPServer\nMCPServer('none').run()"
 
 
@@ -29,6 +31,10 @@ def setting(name, server):
     Path("mine.py").write_text("def check(answer):\n    return answer == '2'\ndef solve(task):\n    return '2'")
     Path("world.py").write_text(WORLD)
     Path("SKILL.md").write_text("---\nname: a\ndescription: b\n---\n")
+    turns = [{"role": "user", "content": "Q"}, {"role": "assistant", "content": "1"}]
+    write_tasks([{"messages": turns, "score": 1}], "chats.jsonl")
+    harbor = {"instruction.md": b"Q", "task.toml": HARBOR, "tests/test.sh": b"true"}
+    evosmith.Folder(harbor).write(Path("harbor"))
     chat = {"choices": [{"message": {"role": "assistant", "content": "Hi"}, "finish_reason": "stop"}]}
     vectors = [{"index": n, "embedding": [1.0, n]} for n in range(3)]
     usage = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
@@ -44,6 +50,9 @@ def setting(name, server):
         "judge/python": {"file": "mine.py"},
         "judge/rubric": {"criteria": ["It is right."]},
         "loader/files": {"files": [write_tasks([{"question": "Q", "answer": 1}])]},
+        "loader/harbor": {"folder": "harbor", "split": {"test": 1.0}},
+        "loader/logs": {"files": ["chats.jsonl"]},
+        "source/instructions": {"file": "SKILL.md"},
         "planner/function": {"file": "mine.py"},
         "planner/command": {"command": ["cat"]},
         "source/python": {"files": ["mine.py"]},
@@ -56,6 +65,9 @@ def setting(name, server):
     }.get(name, {})
     if name == "source/run":
         options = {"run": evosmith.run(config()).run}
+    if name in ("judge/command", "judge/harbor"):
+        need(shutil.which("bwrap"), "install bubblewrap")
+        return options, {"sandbox": "bubblewrap"}
     return options, {"toolkits": [world]} if name == "judge/end_state" else {"mutators": ["create"]}
 
 

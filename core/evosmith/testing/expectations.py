@@ -19,6 +19,7 @@ from evosmith.spec.errors import Mistake
 from evosmith.spec.history import Decision, History, Outcome, Round
 from evosmith.spec.library import Asset, Bundle, Library
 from evosmith.spec.serialise import to_json
+from evosmith.spec.traits import traits
 from evosmith.spec.values import Attempt, Dataset, Message, Reply, Request, Task, Verdict
 
 Expectation = Callable[[Any, LearnerContext], Any]
@@ -131,8 +132,11 @@ async def gives_a_verdict_on_any_answer(judge: Any, ctx: LearnerContext) -> None
 
 @expects("judge")
 async def keeps_the_reference_out_of_its_critique(judge: Any, ctx: LearnerContext) -> None:
+    if not traits(judge).references_are_answers:
+        return
     task = ctx.train[0]
-    verdict = await settle(judge.judge(ctx, task, Attempt(task.key, "7"), "86753"))
+    judging = attrs.evolve(ctx, role="judge")
+    verdict = await settle(judge.judge(judging, task, Attempt(task.key, "7"), "86753"))
     assert "86753" not in verdict.critique, "learners read the critique, also on validation tasks"
 
 
@@ -202,6 +206,7 @@ async def gives_libraries_from_the_history(lineage: Any, ctx: LearnerContext) ->
 async def gives_the_same_distinct_tasks_each_time(loader: Any, ctx: LearnerContext) -> None:
     dataset = await _replayed(ctx, lambda _: loader.load())
     keys = [task.key for tasks in dataset.splits.values() for task in tasks]
+    keys = keys or [each.task.key for each in dataset.logged]
     assert len(set(keys)) == len(keys) > 0, "there must be tasks, and each only once"
     assert all(isinstance(text, str) for text in dataset.references.values()), "references must be text"
     assert not dataset.references or dataset.references.keys() & keys, "references are by Task.key, not by id"
