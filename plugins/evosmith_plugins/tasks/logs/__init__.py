@@ -22,8 +22,8 @@ MOST_REFERENCES = 32
 class Logs:
     """The latest `max_attempts` attempts in `files`, which are logs or folders of them.
 
-    It reads the logs of Claude Code and Codex, ATIF, Inspect's logs and chats in JSON Lines. With `as_tasks`, the
-    requests whose right answer is in the log are also tasks, which `split` and `seed` divide.
+    It reads the logs of Claude Code, Codex, mini-swe-agent and Inspect, ATIF, and chats in JSON Lines. With
+    `as_tasks`, the requests whose right answer is in the log are also tasks, which `split` and `seed` divide.
     """
 
     is_private: ClassVar = True

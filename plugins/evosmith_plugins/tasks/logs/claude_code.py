@@ -8,6 +8,8 @@ from evosmith_plugins.tasks.logs.conversation import Conversation, Spent, text_o
 _BOOKKEEPING = {
     *("summary", "system", "progress", "attachment", "queue-operation", "file-history-snapshot", "last-prompt"),
     *("custom-title", "ai-title", "agent-name", "permission-mode", "mode", "pr-link", "tag"),
+    *("api-request", "api-request-route", "api-request-shape", "api-request-blob", "atis-latch", "call-started"),
+    *("tools-used", "cost-state"),
     *("result", "rate_limit_event", "stream_event", "tool_progress"),  # What `claude --print` adds.
 }
 # What the program itself writes into the user's turn.
@@ -39,7 +41,7 @@ def read_event(event: dict[str, Any], conversation: Conversation) -> None:
         message = event["message"]
         read_assistant(message["content"], conversation)
         if message.get("usage"):
-            conversation.charge(message.get("id"), _spent(message["usage"]))
+            conversation.charge(message.get("id"), _spent(message["usage"], message.get("model") or ""))
     elif event["type"] == "result":
         _read_ending(event, conversation)
     elif event.get("subtype") == "api_retry":
@@ -52,9 +54,9 @@ def read_event(event: dict[str, Any], conversation: Conversation) -> None:
             conversation.comment(f"While the agent worked, the person wrote: {typed}")
 
 
-def _spent(usage: dict[str, Any]) -> Spent:
+def _spent(usage: dict[str, Any], model: str) -> Spent:
     cached, stored = usage.get("cache_read_input_tokens") or 0, usage.get("cache_creation_input_tokens") or 0
-    return Spent(usage["input_tokens"] + cached + stored, usage.get("output_tokens") or 0, cached)
+    return Spent(usage["input_tokens"] + cached + stored, usage.get("output_tokens") or 0, cached, model=model)
 
 
 def _read_error(text: str, conversation: Conversation) -> None:

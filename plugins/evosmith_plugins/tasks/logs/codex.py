@@ -9,7 +9,11 @@ from typing import Any
 
 from evosmith_plugins.tasks.logs.conversation import Conversation, Spent, decoded, text_of
 
-_BOOKKEEPING = {"session_meta", "turn_context", "compacted", "world_state", "reasoning", "compaction", "ghost_snapshot"}
+_BOOKKEEPING = {
+    *("session_meta", "turn_context", "compacted", "world_state", "reasoning", "compaction", "ghost_snapshot"),
+    "additional_tools",
+}
+_OWN_FAILURE = re.compile(r"context.window|context_length|ran out of room", re.IGNORECASE)
 _EXIT_CODE = re.compile(r"^(?:Exit code:|Process exited with code) (-?\d{1,9})$", re.MULTILINE)
 
 
@@ -23,6 +27,8 @@ def read_event(event: dict[str, Any], conversation: Conversation) -> None:
         _read_shown(payload, str(event.get("timestamp") or ""), conversation)
     elif event["type"] == "response_item":
         read_item(payload, conversation)
+    elif event["type"] == "token_usage_record":
+        _read_usage(payload["usage"], payload["thread_token_usage"], payload.get("model") or "", conversation)
     elif event["type"] not in _BOOKKEEPING:
         conversation.unknown(event["type"])
 
@@ -35,9 +41,22 @@ def _read_shown(event: dict[str, Any], time: str, conversation: Conversation) ->
     elif event["type"] == "turn_aborted" and event.get("reason") == "interrupted":
         conversation.comment("The person interrupted the agent.")
     elif event["type"] == "token_count" and (counts := event.get("info")):
-        last = counts["last_token_usage"]
-        spent = Spent(last["input_tokens"], last["output_tokens"], last.get("cached_input_tokens") or 0)
-        conversation.charge(counts["total_token_usage"]["total_tokens"], spent)
+        _read_usage(counts["last_token_usage"], counts["total_token_usage"], "", conversation)
+    elif event["type"] == "task_complete" and event.get("error"):
+        read_error(event["error"]["message"], conversation)
+
+
+def _read_usage(last: dict[str, Any], so_far: dict[str, Any], model: str, conversation: Conversation) -> None:
+    """Several events tell of one call. The count so far is the same in all of them."""
+    spent = Spent(last["input_tokens"], last["output_tokens"], last.get("cached_input_tokens") or 0, model=model)
+    conversation.charge(so_far["total_tokens"], spent)
+
+
+def read_error(message: str, conversation: Conversation) -> None:
+    if _OWN_FAILURE.search(message):
+        conversation.gave_up(message)
+    else:
+        conversation.provider_failed(message)
 
 
 def read_item(item: dict[str, Any], conversation: Conversation) -> None:

@@ -31,6 +31,7 @@ class Spent:
     received: int = field(default=0, converter=int, validator=validators.ge(0))
     cached: int = field(default=0, converter=int, validator=validators.ge(0))
     usd: float | None = field(default=None, converter=converters.optional(float))
+    model: str = field(default="", converter=str)
 
 
 @define
@@ -119,7 +120,7 @@ class Conversation:
     def submit(self, answer: str) -> None:
         """The answer, where a log has it apart from the replies."""
         if self.current and self.current.steps and answer.strip():
-            self.current.answer = shortened(answer, MOST_MESSAGE_CHARS)
+            self.current.answer = shortened(answer.strip(), MOST_MESSAGE_CHARS)
 
     # The next five matter only for an attempt that a run makes itself, whose reader fills them in.
 

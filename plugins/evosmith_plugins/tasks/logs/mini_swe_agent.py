@@ -21,12 +21,14 @@ def is_trajectory(record: dict[str, Any]) -> bool:
 
 def read_trajectory(record: dict[str, Any], conversation: Conversation) -> None:
     waiting: list[object] = []  # The ids of the commands that have no result yet.
-    template = (record.get("info") or {}).get("config", {}).get("agent", {}).get("instance_template") or ""
+    config = (record.get("info") or {}).get("config", {})
+    template = config.get("agent", {}).get("instance_template") or ""
+    model = config.get("model", {}).get("model_name") or ""
     for number, message in enumerate(record["messages"]):
         with conversation.one_event():
             extra, role = message.get("extra") or {}, message.get("role")
             if "actions" in extra or "response" in extra:
-                waiting = _read_reply(number, message, conversation)
+                waiting = _read_reply(number, message, model, conversation)
             elif "returncode" in extra:
                 text = "\n".join(filter(None, [extra.get("raw_output"), extra.get("exception_info")]))
                 conversation.result(waiting.pop(0) if waiting else None, text, failed=bool(extra["returncode"]))
@@ -38,17 +40,20 @@ def read_trajectory(record: dict[str, Any], conversation: Conversation) -> None:
                 conversation.unknown(role)
 
 
-def _read_reply(number: int, message: dict[str, Any], conversation: Conversation) -> list[object]:
+def _read_reply(number: int, message: dict[str, Any], model: str, conversation: Conversation) -> list[object]:
     """A reply that held no command is kept only inside the program's complaint about it."""
     extra, is_refused = message["extra"], message.get("role") == "user"
     response = extra["response"] if isinstance(extra.get("response"), dict) else message
-    reply = response["choices"][0]["message"] if response.get("choices") else {} if is_refused else message
-    conversation.assistant(text_of(reply.get("content")))
+    if response.get("choices"):
+        conversation.assistant(text_of(response["choices"][0]["message"].get("content")))
+    elif not is_refused:
+        conversation.assistant(text_of(message.get("content")))
     actions = extra.get("actions") or []
     for place, action in enumerate(actions):
         conversation.call((number, place), "bash", {"command": action["command"]})
     spent = read_usage(response.get("usage") or {})
-    conversation.charge(number, evolve(spent, usd=extra.get("cost") or spent.usd))  # It writes 0 for an unknown price.
+    usd = extra.get("cost") or spent.usd  # It writes 0 where it could not work out the cost.
+    conversation.charge(number, evolve(spent, usd=usd, model=model))
     if is_refused:
         conversation.result(None, "The reply held no command that could be run.", failed=True)
     return [(number, place) for place in range(len(actions))]
