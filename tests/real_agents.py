@@ -106,8 +106,8 @@ def serve(planner, requests):
             if not task or not self.path.partition("?")[0].endswith(("/messages", "/responses", "/completions")):
                 return self.reply(404, {})
             number = sum(request["task"] == task for request in requests)
-            requests.append({"task": task, "text": text, "headers": str(self.headers)})
             move = moves(planner, task)[: number + 1][-1]
+            requests.append({"task": task, "text": text, "headers": str(self.headers), "is_answered": move != 401})
             if isinstance(move, int):
                 return self.reply(move, {"error": {"type": "authentication_error", "message": "The key has expired."}})
             written = {"claude_code": messages_events, "codex": responses_events}.get(planner, chat_reply)
@@ -169,8 +169,8 @@ def main(planner):
     if planner == "claude_code":
         options |= {"model": "sonnet", "max_turns": 5, "env": {"CLAUDE_CODE_MAX_RETRIES": "0"}}
     elif planner == "codex":
-        no_retries = ["--config", "model_providers.other.stream_max_retries=0"]
-        options |= {"model": "m", "price": {"input": 1, "output": 10}, "args": no_retries}
+        args = ["--config", "model_providers.other.stream_max_retries=0", "--disable", "omit_skill_descriptions"]
+        options |= {"args": args, "price": {"input": 1, "output": 10}}
         tasks.remove("ENDLESS")  # It has no limit on turns.
     else:
         options |= {"model": "openai/gpt-4o", "max_turns": 5}

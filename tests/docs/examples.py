@@ -3,6 +3,7 @@
 - A Python block that starts with `# NAME.py` is saved under that name. Any other is executed.
 - A saved file counts as installed if the page has a `pip install` of a package of its name.
 - A TOML block is run as a config, or as a comparison, with a scripted model and `tasks.jsonl`.
+  A script stands in for an outside agent's program.
 - Each component that a saved file offers must pass its kind's conformance checks.
 - Each function of a saved file must return at least once, and never crash. The engine turns some errors into
   a score or a warning, so this is watched directly.
@@ -31,6 +32,10 @@ SAVED = re.compile(r"^```python\n# (\w+\.py)$", re.MULTILINE)
 # What a function is called with if no run calls it here, by a parameter's annotation or else its name.
 ARGUMENTS = {int: 2, float: 2.0, str: "4", bool: True, "answer": "4", "reference": "4", "query": "holidays"}
 ARGUMENTS |= {"task": "What is 2 + 2?", "metadata": {}}
+
+STAND_IN = """#!/bin/sh
+echo '{"role": "assistant", "content": "4", "usage": {"prompt_tokens": 9}}' | tee $EVOSMITH_LOG
+"""
 
 # A component refuses with these, and `await` ends with the last.
 DELIBERATE = (EvosmithError, AssertionError, StopIteration)
@@ -74,6 +79,8 @@ def _run_config(table, installed):
     config["plugins"] = [*map(str, installed), *table.get("plugins", [])]
     assert evosmith.load_tasks(config).test  # This builds the models too, but does not call them.
     config |= {"model": Scripted(improvise), "models": {}}
+    if "planner" in table:
+        config["planner"] = _with_stand_in(table["planner"])
     if "memory" not in table:
         config["memory"] = "keyword"  # The papers' presets would load an embedder.
     if "variants" in config or "matrix" in config:
@@ -83,6 +90,18 @@ def _run_config(table, installed):
         result = evosmith.run(config)
         unscored = result.test.unscored
     assert (result.status, unscored) == ("done", 0), f"{table} gave {result}"
+
+
+def _with_stand_in(planner):
+    """A real agent would spend the money of whoever runs the tests. `test_real_agents.py` runs those offline."""
+    options = {"use": planner} if isinstance(planner, str) else planner
+    if options.get("use") not in ("claude_code", "codex", "mini_swe_agent", "command"):
+        return planner
+    Path("stand-in").write_text(STAND_IN)
+    Path("stand-in").chmod(0o755)
+    if "command" in options:
+        return options | {"command": ["./stand-in", *options["command"][1:]]}
+    return options | {"program": "./stand-in"}
 
 
 def _check_components(file):

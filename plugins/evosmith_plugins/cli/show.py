@@ -139,6 +139,8 @@ def _task_text(archive: Archive, row: Row) -> str:
 def _attempt_text(row: Row, attempt: Attempt, transcript: Transcript, own_judge: str | None) -> str:
     when = listed([_STAGES.get(stage, stage) for stage in row["stages"]])
     lines = [f"== Attempt {row['attempt'][:8]}, {when}", f"Assets shown: {', '.join(transcript.shown) or 'none'}"]
+    if unread := [name for name in attempt.offered if name not in attempt.shown]:
+        lines.append(f"Skills that it did not load: {', '.join(unread)}")
     for number, (step, sent) in enumerate(zip(transcript.steps, transcript.sent, strict=True), 1):
         lines += ["", f"-- {number}. {step_title(step)}", *_step_lines(step, sent)]
     lines += ["", f"Answer: {'none' if attempt.answer is None else attempt.answer}"]

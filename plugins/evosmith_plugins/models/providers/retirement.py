@@ -23,7 +23,13 @@ def retirement_warning(name: str, known: dict[str, Any]) -> str | None:
 
 
 def retirement_of(name: str) -> dict[str, Any]:
-    """What LiteLLM's list says of a model's retirement. It reads the file, as importing LiteLLM takes seconds."""
+    """What LiteLLM's list says of a model's retirement."""
+    entry = entry_of(name)
+    return {key: entry.get(key) for key in ("deprecation_date", "successor_model")} if entry else {}
+
+
+def entry_of(name: str) -> dict[str, Any]:
+    """A model's entry in LiteLLM's list. It reads the file, as importing LiteLLM takes seconds."""
     import msgspec
 
     package = find_spec("litellm")
@@ -31,7 +37,6 @@ def retirement_of(name: str) -> dict[str, Any]:
         return {}
     try:
         listing = Path(package.origin).with_name("model_prices_and_context_window_backup.json").read_bytes()
-        entry = json.loads(bytes(msgspec.json.decode(listing, type=dict[str, msgspec.Raw])[name]))
+        return dict(json.loads(bytes(msgspec.json.decode(listing, type=dict[str, msgspec.Raw])[name])))
     except (OSError, KeyError, msgspec.DecodeError):
         return {}
-    return {key: entry.get(key) for key in ("deprecation_date", "successor_model")}

@@ -15,8 +15,6 @@ log = logging.getLogger("evosmith")
 
 OPENING_LINES = 8
 
-Pricing = Callable[[Spent], float | None]
-
 
 @define
 class Account(Conversation):
@@ -46,16 +44,23 @@ class Account(Conversation):
 
     @classmethod
     def read(cls, path: Path, root: Path, chars: int, skills: Mapping[str, Asset]) -> "Account":
-        """`path` is a log or a folder of them. Nothing outside `root` is read."""
+        """`path` is a log, or a folder whose first log is the agent's and whose others are its sub-agents'.
+
+        Nothing outside `root` is read.
+        """
         from evosmith_plugins.tasks.logs.files import files_in
         from evosmith_plugins.tasks.logs.reading import read_records
 
         left_out = Counter[str]()
         account = cls(lambda _: None, left_out, chars=chars, skills=skills)
         is_folder = path.is_dir() and path.resolve().is_relative_to(root.resolve())
+        endings = []
         for file in files_in(path, Counter()) if is_folder else [path]:
             if is_plain_file(file, root):
                 read_records(file, (), lambda: account, left_out)
+                endings.append((account.answer, account.error, account.fault))
+        if endings:
+            account.answer, account.error, account.fault = endings[0]
         if left_out:
             log.warning("Left out of the agent's log: %s.", "; ".join(f"{why} ({n})" for why, n in left_out.items()))
         return account
@@ -66,7 +71,7 @@ class Account(Conversation):
         read = [slug for slug, marks in self._marks.items() if 2 * len(self._seen & {*marks}) >= max(len(marks), 1)]
         return tuple(asset.name for slug, asset in self.skills.items() if slug in self._loaded or slug in read)
 
-    def steps(self, price: Pricing) -> tuple[Step, ...]:
+    def steps(self, price: Callable[[Spent], float | None]) -> tuple[Step, ...]:
         steps = list(self._steps)
         for place, spent in self._shares().items():
             steps[place] = evolve(steps[place], usage=Usage(1, spent.sent, spent.received, price(spent)))
@@ -83,7 +88,7 @@ class Account(Conversation):
             name: max(getattr(total, name) - sum(getattr(spent, name) for spent in others), 0)
             for name in ("sent", "received", "cached")
         }
-        shares[last] = Spent(**rest)
+        shares[last] = Spent(rest["sent"], rest["received"], rest["cached"], model=shares.get(last, total).model)
         if total.usd is None:
             return shares
         each = total.usd / sum(spent.sent + spent.received for spent in shares.values())
@@ -98,7 +103,7 @@ class Account(Conversation):
             self.answer = text.strip()
 
     def submit(self, answer: str) -> None:
-        self.answer = answer.strip() or self.answer
+        self.answer, self.error, self.fault = answer.strip() or self.answer, None, None
 
     def call(self, call_id: object, name: str, arguments: object) -> None:
         text = shortened(call_text(name, arguments), self.chars)
@@ -130,7 +135,8 @@ class Account(Conversation):
                 self._write("")
             assert self._reply is not None
             self._charged[call_id] = self._reply
-        self._spent[self._charged[call_id]] = spent
+        place = self._charged[call_id]
+        self._spent[place] = evolve(spent, model=spent.model or self._spent.get(place, spent).model)
 
     def charge_in_all(self, spent: Spent) -> None:
         self._in_all = spent
@@ -144,7 +150,8 @@ class Account(Conversation):
     def _write(self, text: str) -> None:
         """Adds to the reply under way, or begins one."""
         if self._reply is None or not self._is_replying:
-            self._reply, self._is_replying, self.fault = len(self._steps), True, None
+            self._reply, self._is_replying = len(self._steps), True
+            self.error = self.fault = None
             self._steps.append(Step("model", "", "", role="agent"))
         reply = self._steps[self._reply]
         self._steps[self._reply] = evolve(reply, output=shortened(f"{reply.output}\n{text}".strip(), self.chars))

@@ -14,6 +14,7 @@ from evosmith_plugins.interchange.server import require_mcp
 from evosmith_plugins.models.providers.client import require_url
 from evosmith_plugins.planners.outside.command import OwnCommand
 from evosmith_plugins.planners.outside.options import ProgramOptions
+from evosmith_plugins.planners.outside.pricing import list_price
 from evosmith_plugins.planners.outside.running import Adaptation
 
 NO_KEY = "no-key-is-needed"
@@ -23,6 +24,7 @@ NO_KEY = "no-key-is-needed"
 class Adapter(ProgramOptions):
     is_outside: ClassVar = True
 
+    reports_cost: ClassVar[bool] = False  # Whatever its model.
     install: ClassVar[str]  # The command that installs the program.
     login_advice: ClassVar[str]
     login_files: ClassVar[tuple[str, ...]]
@@ -73,6 +75,11 @@ class Adapter(ProgramOptions):
 
     def check(self, config: Config, dataset: Dataset) -> None:
         self.command.check(config, dataset)
+        if config.budget.usd and not (self.reports_cost or self.price or list_price(self.model or "")):
+            raise ConfigError(
+                "budget.usd: the price of the agent's model is not known. Give it in dollars for a million tokens, "
+                "as in planner.price = { input = 0.5, output = 2.0 }, or set budget.tokens instead."
+            )
 
     async def start(self) -> str:
         if not shutil.which(self.program):

@@ -6,7 +6,7 @@ from typing import Any
 
 from attrs import define, evolve, field, frozen
 
-from evosmith import AgentContext, Asset, Folder, Mistake, Outage, Step, Task, Workspace, redacted
+from evosmith import AgentContext, Asset, Folder, Mistake, Outage, Step, Stopped, Task, Workspace, redacted
 from evosmith_plugins.interchange.calling import HAND_BACK, call_code, callable_tools, result_of
 
 
@@ -53,6 +53,7 @@ class AgentInputs:
     functions: Mapping[str, Callable[..., Any]]
     _workspace: Workspace
     calls: list[str] = field(factory=list)
+    fault: str | None = None
     _lock: asyncio.Lock = field(factory=asyncio.Lock)
 
     @property
@@ -63,7 +64,11 @@ class AgentInputs:
         code = call_code(name, args, kwargs)
         async with self._lock:
             self.calls.append(code)
-            return await result_of(self._workspace, code)
+            try:
+                return await result_of(self._workspace, code)
+            except Stopped as stopped:  # The agent takes it for the tool's error, and goes on without its fair chance.
+                self.fault = f"a tool could not be run: {stopped}"
+                raise
 
 
 async def run_agent(
@@ -82,7 +87,10 @@ async def run_agent(
 
         async def do() -> AgentOutput:
             output = await run(inputs)
-            return evolve(output.with_texts(redacted), calls=tuple(inputs.calls))
+            output = evolve(output, calls=tuple(inputs.calls), fault=output.fault or inputs.fault)
+            if output.fault and not reports_cost:  # Otherwise the engine first counts what was spent.
+                raise Outage(output.fault)
+            return output.with_texts(redacted)
 
         shown = [asset.digest for asset in ctx.library.with_dependencies(assets)]
         effect = ctx.paid_effect if reports_cost else ctx.effect

@@ -7,7 +7,7 @@ from pathlib import Path
 from attrs import frozen
 
 from evosmith import Asset, Library
-from evosmith_kit import render
+from evosmith_kit import clip, render
 from evosmith_kit.given_assets import as_instructions
 from evosmith_plugins.interchange.server import McpTool
 from evosmith_plugins.interchange.skills import MOST_EXAMPLES, PAGE, skill_files, slugs, summary
@@ -57,6 +57,12 @@ class Briefing:
         skills = [(slug, summary(asset), f"{skills_folder}/{slug}/{PAGE}") for slug, asset in self.skills.items()]
         described = [(tool.name, tool.description, json.dumps(tool.schema, ensure_ascii=False)) for tool in tools]
         return render(_LISTING, skills=skills, tools=described, call_tool=call_tool).strip()
+
+
+def tool_index(tools: Sequence[McpTool]) -> str:
+    """Claude Code and Codex tell their model little or nothing of an MCP tool until it searches for one."""
+    lines = [f"- {tool.name}: {clip(' '.join(tool.description.split()), 200)}" for tool in tools]
+    return "\n".join(["The MCP server `evosmith` has these tools:", *lines]) if tools else ""
 
 
 def _needs_folder(asset: Asset) -> bool:

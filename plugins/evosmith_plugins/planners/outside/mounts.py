@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from tempfile import gettempdir
+from typing import Any
 
 import attrs
 from attrs import frozen
@@ -99,7 +100,7 @@ def _installation(folder: Path, *, is_base: bool = False) -> Iterator[Path]:
             yield from _installation(Path(base[1].strip()), is_base=True)
 
 
-def _paths_in(value: object) -> Iterator[Path]:
+def _paths_in(value: Any) -> Iterator[Path]:
     """The files and folders that a component's options name."""
     if isinstance(value, Path):
         yield value

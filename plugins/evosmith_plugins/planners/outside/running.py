@@ -14,19 +14,19 @@ from typing import TYPE_CHECKING, Any
 
 from attrs import define, evolve, field, frozen
 
-from evosmith import AgentContext, Mistake, Outage
+from evosmith import AgentContext, Mistake
 from evosmith_plugins.cli.folders import write_files
 from evosmith_plugins.interchange.server import McpTool, mcp_server, over_http
 from evosmith_plugins.interchange.skills import Executable, slugs
 from evosmith_plugins.named_files import PinnedCommand, from_anywhere, named_files
 from evosmith_plugins.planners.outside.account import Account
 from evosmith_plugins.planners.outside.attempt import AgentInputs, AgentOutput
-from evosmith_plugins.planners.outside.briefing import Briefing
+from evosmith_plugins.planners.outside.briefing import Briefing, tool_index
 from evosmith_plugins.planners.outside.confinement import INSIDE, Launch
 from evosmith_plugins.planners.outside.home import Logins, variables
 from evosmith_plugins.planners.outside.mounts import mounts, private_paths
+from evosmith_plugins.planners.outside.pricing import Pricing
 from evosmith_plugins.planners.outside.task_folder import INSTRUCTION_FILES, TaskFolder, originals_of
-from evosmith_plugins.tasks.logs.conversation import Spent
 
 if TYPE_CHECKING:
     from evosmith_plugins.planners.outside.command import OwnCommand
@@ -41,6 +41,7 @@ class Host:
     pinned: PinnedCommand | None = None
     confined_by: str | None = None
     store: Path | None = None
+    pricing: Pricing = field(factory=Pricing)
 
 
 @frozen
@@ -70,10 +71,7 @@ async def run_command(
                 exit_code = await attempt.launch(url).run(host.confined_by, command.seconds)
             finally:
                 logins.keep_renewed()
-            output = (await asyncio.to_thread(attempt.output, exit_code, folder)).with_texts(logins.redacted)
-    if output.fault and not command.log:  # With a log, the engine first counts what it spent.
-        raise Outage(output.fault)
-    return output
+            return (await asyncio.to_thread(attempt.output, exit_code, folder)).with_texts(logins.redacted)
 
 
 @frozen
@@ -157,11 +155,15 @@ class _Attempt:
             script = Executable(Path(__file__).with_name("call_tool.py").read_bytes())
             write_files(self._shared, {"call-tool": script})
             parts.append(self.briefing.listing(skills, tools, self._as_seen(self._shared / "call-tool")))
+        else:
+            parts.append(tool_index(tools))
         return "\n\n".join(filter(None, parts))
 
     def launch(self, url: str) -> Launch:
         command = self.command
         values = {name: self._as_seen(path) for name, path in self._places.items()} | {"mcp_url": url}
+        if not (command.works_apart or command.log or command.logins):
+            del values["home"]  # It has the user's own, and may mean something else by `{home}`.
         words = (self.host.pinned or PinnedCommand.of(command.command)).as_at_start(self._shared)
         env, cwd = dict(os.environ), None
         if command.works_apart:
@@ -199,15 +201,11 @@ class _Attempt:
             account.answer or "",
             log,
             account.error,
-            steps=account.steps(self._usd),
+            steps=account.steps(partial(self.host.pricing.usd, price=self.command.price)),
             offered=tuple(asset.name for asset in skills.values()),
             loaded=account.loaded,
             fault=account.fault and f"the agent's model did not answer: {account.fault[:500]}",
         )
-
-    def _usd(self, spent: Spent) -> float | None:
-        price = self.command.price
-        return price.of(spent.sent, spent.received, min(spent.cached, spent.sent)) if price else spent.usd
 
     def _as_ended(self, output: AgentOutput, exit_code: int | None, last_words: str) -> AgentOutput:
         """The log's word on how it ended counts before the exit code."""
