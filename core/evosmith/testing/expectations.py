@@ -132,8 +132,8 @@ async def gives_a_verdict_on_any_answer(judge: Any, ctx: LearnerContext) -> None
 
 @expects("judge")
 async def keeps_the_reference_out_of_its_critique(judge: Any, ctx: LearnerContext) -> None:
-    if not traits(judge).references_are_answers:
-        return
+    if not traits(judge).references_are_answers and not traits(judge).can_be_tried:
+        return  # Such as a test command, which a made-up reference would stand in for.
     task = ctx.train[0]
     judging = attrs.evolve(ctx, role="judge")
     verdict = await settle(judge.judge(judging, task, Attempt(task.key, "7"), "86753"))
