@@ -55,6 +55,8 @@ from evosmith_kit.tooling.menu import MutatorMenu
 from evosmith_kit.tooling.source_text import rename_in_code
 from evosmith_kit.tooling.tools import ToolCode, mentions, tool_named, tools_in
 from evosmith_kit.tooling.writer import Repaired, ToolWriter
+from evosmith_kit.worlds.episodes import Episode
+from evosmith_kit.worlds.memory import EpisodeMemory
 
 __all__ = [  # noqa: RUF022 (grouped by topic)
     # Asking a model
@@ -115,6 +117,9 @@ __all__ = [  # noqa: RUF022 (grouped by topic)
     "edits_to_add",
     "propose_each",
     "with_cue",
+    # Learning in a world
+    "Episode",
+    "EpisodeMemory",
     # Making tools
     "Repaired",
     "ToolWriter",

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from evosmith import AgentContext, Config, ConfigError, Dataset, HostFunctions, Outage, Task, traits
+from evosmith import AgentContext, Config, ConfigError, Dataset, HostFunctions, Outage, Task, Verdict, settle, traits
 
 _HIDDEN_FROM_THE_AGENT = ("score", "close")
 
@@ -30,7 +30,7 @@ class Environment:
         if not traits(config.planner).runs_code:
             raise ConfigError('toolkits: an environment is used from code, and this planner runs none. Use "react".')
         cls = self.world_class()
-        if not callable(getattr(cls, "score", None)) or not _actions(cls):
+        if not callable(getattr(cls, "score", None)) or not methods_of(cls):
             raise ConfigError(f"toolkits: {cls.__name__} needs a method score(), and a public one for the agent.")
         for task in dataset.listed[:1]:
             try:
@@ -61,7 +61,7 @@ class Environment:
             return act
 
         anchor = set[None]()  # It lives as long as the functions do.
-        return {name: action(name, method) for name, method in _actions(self.world_class()).items()}
+        return {name: action(name, method) for name, method in methods_of(self.world_class()).items()}
 
 
 def close(world: object) -> None:
@@ -69,6 +69,16 @@ def close(world: object) -> None:
         world.close()
 
 
-def _actions(cls: type) -> dict[str, Callable[..., Any]]:
+async def verdict_on(world: Any) -> Verdict:
+    """Its `score()`, which is a bool, a score in [0, 1], or a score and a critique. Anything else raises an error."""
+    found = await settle(world.score())
+    score, critique = found if isinstance(found, tuple) else (found, "")
+    if score < 1 and not str(critique):
+        critique = "The goal was not reached."
+    return Verdict(score, str(critique))
+
+
+def methods_of(cls: type) -> dict[str, Callable[..., Any]]:
+    """Those that the agent may call."""
     methods = inspect.getmembers_static(cls, inspect.isfunction)
     return {name: method for name, method in methods if not name.startswith("_") and name not in _HIDDEN_FROM_THE_AGENT}

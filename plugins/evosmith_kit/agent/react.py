@@ -1,19 +1,22 @@
 """Code, observe, repeat."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from attrs import field, frozen, validators
 
-from evosmith import AgentContext, Asset, Message, Mistake, Task, Workspace
+from evosmith import AgentContext, Asset, Message, Mistake, Observation, Task, Workspace
 from evosmith_kit.agent.briefing import describe_sandbox, opening_messages
 from evosmith_kit.agent.direct import Direct
+from evosmith_kit.agent.turns import Turns
 from evosmith_kit.dialogue.asking import CODE_BLOCK
 from evosmith_kit.dialogue.fitting import clip, fit_turns, prompt_limit
 from evosmith_kit.dialogue.replies import read_reply
-from evosmith_kit.dialogue.templates import render, template
+from evosmith_kit.dialogue.templates import render, template, use_short_form
 from evosmith_kit.examples.recalled import Recalled
 from evosmith_kit.given_assets import is_given
+from evosmith_kit.worlds.actions import Interface
+from evosmith_kit.worlds.guide import Guide
 
 
 @frozen
@@ -31,23 +34,28 @@ class React:
 
     It gives up after `max_steps` replies, when it repeats a step to the same effect, or after
     `patience` replies in a row with no code or the same error. Its last output, or reply, is then its answer.
-    Where learning has found that such tasks go better without code, it answers as `direct` does.
+    Where learning has found that such tasks go better without code, it answers as `direct` does. In a world that lists
+    its valid actions, a small model acts as `turns` does, for up to `max_turns`, unless that is 0.
     """
 
     max_steps: int = field(default=12, validator=validators.ge(1))
     patience: int = field(default=2, validator=validators.ge(1))
     prompt: Path = template(__file__, "react")
     feedback: Path = template(__file__, "observation")
+    max_turns: int = field(default=50, validator=validators.ge(0), kw_only=True)
 
     async def solve(self, ctx: AgentContext, task: Task) -> str:
+        if self.max_turns and use_short_form(ctx) and (world := Interface.of(ctx)) and world.lists_actions:
+            return await Turns(self.max_turns).solve(ctx, task)
         assets = await ctx.select(task.query)
         recalled = Recalled.among(assets)
         has_learned_tools = any(asset.code and not is_given(asset) for asset in assets if asset.name in ctx.library)
         if recalled and not recalled.needs_code and not has_learned_tools:
             return await Direct().answer(ctx, task, assets)
+        guide = Guide.of(ctx, task)
         async with ctx.workspace(task, assets) as workspace:
             try:
-                answer = await self.act(ctx, workspace, self.opening(ctx, task, assets))
+                answer = await self.act(ctx, workspace, self.opening(ctx, task, guide.opening(assets)), guide.after)
             except Mistake as mistake:
                 if recalled and mistake.answer:
                     mistake.answer = recalled.held(mistake.answer)
@@ -58,8 +66,17 @@ class React:
         instructions = render(self.prompt, sandbox=describe_sandbox(ctx, task))
         return opening_messages(instructions, assets, task, prompt_limit(ctx) * 2 // 3)
 
-    async def act(self, ctx: AgentContext, workspace: Workspace, opening: list[Message]) -> str:
-        """The loop itself, for planners that open the conversation in their own way."""
+    async def act(
+        self,
+        ctx: AgentContext,
+        workspace: Workspace,
+        opening: list[Message],
+        hint: Callable[[Observation], str] | None = None,
+    ) -> str:
+        """The loop itself, for planners that open the conversation in their own way.
+
+        `hint` gives text to add to what the model is told of a run of code.
+        """
         limit = prompt_limit(ctx)
         turns: list[Message] = []
         last_run: _Run | None = None
@@ -84,6 +101,7 @@ class React:
                 stalled = stalled + 1 if is_same_error else 0
                 last_run = run
                 feedback = render(self.feedback, ran=True, output=clip(printed, limit // 2), error=seen.error)
+                feedback += hint(seen) if hint else ""
             else:
                 prose = reading.text.strip()
                 problem = "its replies held no code block. The model may be too small, or not instruction-tuned."

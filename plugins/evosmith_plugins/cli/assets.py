@@ -3,6 +3,7 @@
 import difflib
 
 from evosmith import Asset, digest
+from evosmith_kit.worlds.memory import episodes_in
 
 MOST_EXAMPLES = 30
 
@@ -21,6 +22,10 @@ def as_text(asset: Asset | None) -> list[str]:
     parts += [f"# Example: {example.prompt}\n{example.code or example.answer}" for example in examples[:MOST_EXAMPLES]]
     if len(examples) > MOST_EXAMPLES:
         parts.append(f"# And {len(examples) - MOST_EXAMPLES:,} more examples, which `evosmith export` writes out.")
+    episodes = episodes_in(asset)
+    parts += [f"# Episode\n{episode}" for episode in episodes[:MOST_EXAMPLES]]
+    if len(episodes) > MOST_EXAMPLES:
+        parts.append(f"# And {len(episodes) - MOST_EXAMPLES:,} more episodes, which `evosmith export` writes out.")
     for path, data in asset.files.items():
         content = f"({len(data):,} bytes, {digest(data)[:8]})" if b"\0" in data else data.decode(errors="replace")
         parts.append(f"# File: {path}\n{content}")

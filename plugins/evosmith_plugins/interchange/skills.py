@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from evosmith import Asset, Library, digest, to_data
 from evosmith_kit import ToolCode, clip
 from evosmith_kit.tooling.tools import MODULE
+from evosmith_kit.worlds.memory import episodes_in, is_memory
 from evosmith_plugins.interchange.calling import callable_tools
 from evosmith_plugins.interchange.front_matter import front_matter
 from evosmith_plugins.interchange.modules import module_files, module_name, module_text, own_files
@@ -15,6 +16,7 @@ from evosmith_plugins.interchange.modules import module_files, module_name, modu
 PAGE = "SKILL.md"
 RECORD = "assets/evosmith.json"
 EXAMPLES = "references/evosmith-examples.jsonl"
+EPISODES = "references/evosmith-episodes.md"
 MOST_EXAMPLES = 30  # On a page, which an agent reads whole.
 GENERATED = "<!-- The rest is written from the asset's code and examples. -->"
 
@@ -49,6 +51,8 @@ def skill_files(library: Library, assets: Sequence[Asset], measured: str | None)
     `measured` says how the library scored. Without it the folders are for an agent to read, with no tool's code.
     """
     assets = [asset for asset in assets if "files_of" not in asset.data]
+    if not measured:  # An agent in a run must not read the episode of its own task.
+        assets = [asset for asset in assets if not is_memory(asset)]
     slug_of = slugs(asset.name for asset in assets)
     files = {}
     for asset in assets:
@@ -86,6 +90,8 @@ def _written(asset: Asset, library: Library, slug: str, measured: str | None, ha
     files = {}
     if len(asset.examples) > MOST_EXAMPLES:
         texts[EXAMPLES] = "".join(json.dumps(to_data(each), ensure_ascii=False) + "\n" for each in asset.examples)
+    if episodes := episodes_in(asset):
+        texts[EPISODES] = "\n\n".join(_fenced(episode, "text") for episode in episodes) + "\n"
     if has_script:
         main = _MAIN.format(name=asset.name) if is_callable else ""
         texts[script_of(asset)] = module_text(library, asset, _copy_of) + main
@@ -124,6 +130,11 @@ def _body(asset: Asset, library: Library, has_script: bool) -> str:
     tools = [name for name in asset.uses if "files_of" not in library[name].data and library[name].kind != MODULE]
     if tools:
         parts.append(f"It uses: {', '.join(tools)}.")
+    if is_memory(asset):
+        parts.append(
+            f"`{EPISODES}` holds episodes that succeeded, with a line that starts with `>` for each action. "
+            "Search it for states like yours, and see what was done next."
+        )
     examples = asset.examples
     if len(examples) > MOST_EXAMPLES:
         parts.append(

@@ -12,8 +12,11 @@ def evosmith_learners() -> Offer:
     from evosmith_plugins.methods.default.helpers import Helpers
     from evosmith_plugins.methods.default.lessons import Lessons
     from evosmith_plugins.methods.default.playbook import Playbook
+    from evosmith_plugins.methods.default.refusals import Refusals
+    from evosmith_plugins.methods.default.routines import Routines
     from evosmith_plugins.methods.default.solvers import Solvers
     from evosmith_plugins.methods.default.toolsmith import Toolsmith
+    from evosmith_plugins.methods.default.walkthroughs import Walkthroughs
 
     return {
         "solvers": Solvers,
@@ -23,6 +26,9 @@ def evosmith_learners() -> Offer:
         "episodes": Episodes,
         "demonstrations": Demonstrations,
         "lessons": Lessons,
+        "walkthroughs": Walkthroughs,
+        "refusals": Refusals,
+        "routines": Routines,
     }
 
 

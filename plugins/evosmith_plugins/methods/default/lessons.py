@@ -16,6 +16,8 @@ from evosmith_plugins.methods.default.drafting import (
     open_cases,
 )
 from evosmith_plugins.methods.default.playbook import Playbook
+from evosmith_plugins.methods.default.playing import is_interactive
+from evosmith_plugins.methods.default.refusals import Refusals
 
 
 @frozen
@@ -29,7 +31,7 @@ class Lessons:
     """Shows the model up to `failures` failed attempts at one family, and asks what would have prevented them.
 
     The advice goes to the gates only if it mends one of those failures. Where a strong model writes a `playbook`, this
-    learner does nothing.
+    learner does nothing. Nor does it in a world, beside `refusals`: it would see only an episode's last two steps.
     """
 
     failures: int = field(default=2, validator=validators.ge(1))
@@ -41,6 +43,8 @@ class Lessons:
         self, ctx: LearnerContext, library: Library, results: Sequence[Result], bundles: Sequence[Bundle]
     ) -> list[Bundle]:
         if not use_short_form(ctx, self.prompt) and any(isinstance(each, Playbook) for each in ctx.config.learners):
+            return list(bundles)
+        if is_interactive(ctx.config) and any(isinstance(each, Refusals) for each in ctx.config.learners):
             return list(bundles)
         ctx, results = await caught_up(ctx, results, bundles)
         cases = [case for case in open_cases(ctx, results) if any(result.attempt.steps for result in case.failures)]

@@ -25,6 +25,7 @@ from evosmith_kit import describe_sandbox, opening_messages, prompt_limit, rende
 from evosmith_kit.dialogue.fitting import size
 from evosmith_kit.dialogue.replies import reply_text
 from evosmith_kit.examples.recalled import Recalled
+from evosmith_kit.worlds.guide import Guide
 from evosmith_plugins.planners.native.conversation import Conversation
 from evosmith_plugins.planners.native.toolbox import FINAL_ANSWER, Toolbox
 
@@ -73,9 +74,11 @@ class Native:
     async def solve(self, ctx: AgentContext, task: Task) -> str:
         assets = await ctx.select(task.query)
         toolbox = Toolbox.of(ctx, task, assets)
-        conversation = Conversation(self._opening(ctx, task, assets, toolbox), toolbox.specs, prompt_limit(ctx))
+        guide = Guide.of(ctx, task)
+        opening = self._opening(ctx, task, guide.opening(assets), toolbox)
+        conversation = Conversation(opening, toolbox.specs, prompt_limit(ctx))
         async with ctx.workspace(task, assets) as workspace:
-            answer = await self._act(ctx, workspace, toolbox, conversation)
+            answer = await self._act(ctx, workspace, toolbox, conversation, guide)
         recalled = Recalled.among(assets)
         return recalled.held(answer) if recalled else answer
 
@@ -94,17 +97,22 @@ class Native:
         parts = ["Earlier tasks, and their solutions:", *examples, f"Your task:\n{question.content}"]
         return [system, evolve(question, content="\n\n".join(parts))]
 
-    async def _act(self, ctx: AgentContext, workspace: Workspace, toolbox: Toolbox, conversation: Conversation) -> str:
+    async def _act(
+        self, ctx: AgentContext, workspace: Workspace, toolbox: Toolbox, conversation: Conversation, guide: Guide
+    ) -> str:
         last_step: object = None
         stalled = 0
         for _ in range(self.max_steps):
             reply = await self._next_reply(ctx, conversation)
             if reply.finish == "stop" and not reply.tool_calls and reply.text.strip():
                 return _answer_in(reply.text.strip())
-            outcomes = await _run_calls(workspace, toolbox, reply)
+            outcomes = await _run_calls(workspace, toolbox, reply, guide)
             if outcomes and outcomes[-1].answer is not None:
                 return outcomes[-1].answer
-            conversation.add(reply, [outcome.text for outcome in outcomes])
+            results = [outcome.text for outcome in outcomes]
+            if results:
+                results[-1] += guide.news()
+            conversation.add(reply, results)
             if not outcomes:
                 conversation.tell(_CUT_OFF if reply.finish == "length" else _EMPTY)
             step = [(call.name, call.arguments) for call in reply.tool_calls], outcomes
@@ -127,7 +135,7 @@ class Native:
         return reply
 
 
-async def _run_calls(workspace: Workspace, toolbox: Toolbox, reply: Reply) -> list[_Outcome]:
+async def _run_calls(workspace: Workspace, toolbox: Toolbox, reply: Reply, guide: Guide) -> list[_Outcome]:
     """One after the other, as they share the workspace, and up to the first that gives an answer."""
     outcomes: list[_Outcome] = []
     for call in reply.tool_calls:
@@ -135,7 +143,9 @@ async def _run_calls(workspace: Workspace, toolbox: Toolbox, reply: Reply) -> li
             if reply.finish == "length" and call is reply.tool_calls[-1]:
                 raise Mistake(_CUT_OFF)
             if call.name != FINAL_ANSWER:
-                outcome = _outcome(await workspace.run(toolbox.code_for(call), output_varies=toolbox.is_shell(call)))
+                seen = await workspace.run(toolbox.code_for(call), output_varies=toolbox.is_shell(call))
+                guide.note(seen)
+                outcome = _outcome(seen)
             elif any(earlier.has_failed for earlier in outcomes):
                 raise Mistake("An earlier call of this reply failed. Read its error before you answer.")
             else:

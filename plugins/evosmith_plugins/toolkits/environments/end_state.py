@@ -6,7 +6,7 @@ from attrs import evolve, frozen
 
 from evosmith import Attempt, Config, ConfigError, Dataset, HostCall, LearnerContext, Task, Verdict, settle
 from evosmith_kit import Environment
-from evosmith_kit.environments import close
+from evosmith_kit.environments import close, verdict_on
 
 
 @frozen
@@ -19,6 +19,7 @@ class EndState:
 
     needs_answer: ClassVar = False
     references_are_answers: ClassVar = False
+    scores_the_world: ClassVar = True  # So `default` learns from episodes, and takes references for demonstrations.
 
     def check(self, config: Config, dataset: Dataset) -> None:
         if sum(isinstance(toolkit, Environment) for toolkit in config.toolkits) != 1:
@@ -35,11 +36,7 @@ class EndState:
                 if call.name in actions and await _replay(world, call) != call:
                     cause = f"{call.name}() gave another result when it was called again. Seed the environment"
                     return Verdict.unscored(f"{cause} from its task.")
-            found = await settle(world.score())
-            score, critique = found if isinstance(found, tuple) else (found, "")
-            if score < 1 and not str(critique):  # A score that is not a number fails here.
-                critique = "The goal was not reached."
-            return Verdict(score, str(critique))
+            return await verdict_on(world)
         except Exception as error:
             return Verdict.unscored(f"the environment's score() failed: {type(error).__name__}: {error}")
         finally:

@@ -6,7 +6,7 @@ from typing import Any
 
 from attrs import field, frozen, validators
 
-from evosmith import Config, ConfigError, Dataset, Mistake, Task
+from evosmith import Config, ConfigError, Dataset, Mistake, Task, nearest
 from evosmith_kit import Environment
 from evosmith_plugins.user_code import module_at
 
@@ -18,7 +18,7 @@ class Episode:
         self._full_reward = full_reward
         self._reward = 0.0
         self._done = False
-        self._observation = env.reset(seed=int(seed or 0), options=task.metadata or None)[0]
+        self._observation, self._info = env.reset(seed=int(seed or 0), options=task.metadata or None)
 
     def observe(self) -> str:
         """What you see now."""
@@ -28,7 +28,7 @@ class Episode:
         """Takes one action, and returns what you then see."""
         if self._done:
             raise Mistake("The episode is over. Call final_answer.")
-        self._observation, reward, terminated, truncated, _ = self._env.step(action)
+        self._observation, reward, terminated, truncated, self._info = self._env.step(action)
         self._reward += float(reward)
         self._done = terminated or truncated
         return f"{self._observation}\nThe episode is over." if self._done else str(self._observation)
@@ -40,17 +40,32 @@ class Episode:
         self._env.close()
 
 
+class ListingEpisode(Episode):
+    def __init__(self, env: Any, task: Task, full_reward: float, key: str) -> None:
+        super().__init__(env, task, full_reward)
+        self._key = key
+        if key not in self._info:
+            env.close()
+            raise ValueError(f"its info has no {key!r} for valid_actions. {nearest(key, map(str, self._info))}")
+
+    def valid_actions(self) -> list[str]:
+        """The actions that act() takes now. There are none once the episode is over."""
+        return [] if self._done else list(map(str, self._info[self._key]))
+
+
 @frozen
 class Gymnasium(Environment):
     """`gymnasium.make(id, **arguments)`, through `observe()` and `act(action)`. `file` may register the id.
 
     It is reset with the task's `seed` column, and its metadata as options. The score is its reward over `full_reward`.
+    `valid_actions` is the key of its `info` that lists the valid actions, if it has one.
     """
 
     id: str
     arguments: dict[str, Any] = field(factory=dict)
     file: Path | None = None
     full_reward: float = field(default=1.0, validator=validators.gt(0))
+    valid_actions: str | None = None
 
     @staticmethod
     def require() -> None:
@@ -66,10 +81,13 @@ class Gymnasium(Environment):
             module_at(self.file)
 
     def world_class(self) -> type:
-        return Episode
+        return ListingEpisode if self.valid_actions else Episode
 
     def make(self, task: Task) -> Episode:
         self.require()
         import gymnasium
 
-        return Episode(gymnasium.make(self.id, disable_env_checker=True, **self.arguments), task, self.full_reward)
+        env = gymnasium.make(self.id, disable_env_checker=True, **self.arguments)
+        if self.valid_actions:
+            return ListingEpisode(env, task, self.full_reward, self.valid_actions)
+        return Episode(env, task, self.full_reward)

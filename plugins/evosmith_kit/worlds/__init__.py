@@ -1,0 +1,1 @@
+"""Acting in a world for many steps, and remembering how that went."""
