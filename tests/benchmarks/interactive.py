@@ -13,13 +13,12 @@ from random import Random
 from statistics import fmean
 
 import gymnasium
-from bench import HERE, Given, heading, row
+from bench import HERE, heading, row
 from text_games import GAMES, TextGame, simulator
 
 import evosmith
-from evosmith.testing import Scripted
 
-STEP_LIMIT = 20
+STEP_LIMIT = 15
 SIZES = {"train": 50, "validation": 4, "test": 20}  # For each game.
 RANDOM_PLAYS = 20
 WORLD = {
@@ -103,20 +102,14 @@ def main(folder, name, fold="test"):
     model = {"use": "local", "name": name, "precision": "int8", "cache_mb": 1500}
     summary = finished(folder / "default", config(tasks, model) | {"concurrency": 8})
 
-    # With `sure` at 0 the memory makes every choice, so this shows what the model adds to it.
-    with evosmith.open_run(store=folder / "default") as run:
-        assets = list(run.library())
-    for asset in assets:
-        asset.data.get("memory", {})["sure"] = 0.0
-    alone = config(tasks, Scripted()) | {"preset": "baseline", "library": [Given(assets)]}
-    evosmith.run(alone, store=folder / "alone")
-
     heading("Agent", *GAMES, "Both", "Model calls a game")
     report("Valid actions at random", {task["id"]: random_scores(task) for task in tasks if task["split"] == "test"})
     report_stage("`baseline`", folder / "default", "before")
     report_stage("`default`", folder / "default", "after")
-    report_stage("Its memory alone", folder / "alone", "after")
     print(f"\nThe gain's 95% interval: {summary.test.interval}")
+    with evosmith.open_run(store=folder / "default") as run:
+        for proposal in run.history().proposals:
+            print(f"{proposal.bundle.title}: {proposal.bundle.rationale} The gates: {proposal.reason}.")
 
 
 if __name__ == "__main__":

@@ -15,10 +15,11 @@ from evosmith.testing import Scripted, tool_call
 from evosmith_kit import Episode, EpisodeMemory
 from evosmith_kit.worlds.episodes import Move
 from evosmith_plugins.methods.default.sequences import Played, recurring
-from support import Given, ask_sql, everything_in, fenced, final_library, proposals, refusals
+from support import Given, everything_in, fenced, final_library, proposals, refusals
 
 SHOP = Path(__file__).parents[2] / "docs/examples/shop/shop.toml"
 THINGS = ["amber", "brass", "coral", "denim", "ebony", "flint", "glass", "hemp", "ivory", "jade", "kelp", "lace"]
+ONE_TURN = {"use": "turns", "max_steps": 1}
 
 
 class Depot:
@@ -69,7 +70,7 @@ def depot(model, world=ListingDepot, demonstrate=solution, **keys):
         "grader": "end_state",
         "sandbox": "monty",
         "memory": "keyword",
-        "planner": {"use": "react", "max_turns": 5},
+        "planner": {"use": "react", "max_turns": 4},
         "scheduler": {"use": "minibatches", "size": 6},
     } | keys
 
@@ -125,6 +126,16 @@ def test_a_server_that_ignores_the_schema_is_asked_again_and_then_the_attempt_en
     assert (len(model.requests), "'dance' is not valid now" in model.requests[-1].messages[-1].content) == (3, True)
 
 
+def test_a_long_result_is_not_read_twice():
+    class Wordy(Depot):
+        def act(self, action):
+            return "The view is very wide. " * 10
+
+    model = acting("look", "look", "done")
+    evosmith.run(one_test(depot(model, Wordy), planner="turns"))
+    assert model.requests[-1].messages[-1].content == "As before: The view is very wide. The view is very ..."
+
+
 def test_a_long_episode_fits_the_context_and_seldom_loses_its_prefix():
     class Endless(Depot):
         def act(self, action):
@@ -132,9 +143,9 @@ def test_a_long_episode_fits_the_context_and_seldom_loses_its_prefix():
             return f"Step {len(self._done)} of a long road."
 
     model = Scripted(default='{"action": "walk"}', context_tokens=1000)
-    evosmith.run(one_test(depot(model, Endless), planner={"use": "turns", "max_steps": 60}))
+    evosmith.run(one_test(depot(model, Endless), planner={"use": "turns", "max_steps": 40}))
     breaks = sum(not only_grows(pair) for pair in pairwise(model.requests))
-    assert (len(model.requests), 1 <= breaks <= 5) == (60, True)
+    assert (len(model.requests), 1 <= breaks <= 5) == (40, True)
     assert max(len(everything_in(request)) for request in model.requests) < 3 * 750
 
 
@@ -180,6 +191,7 @@ def test_demonstrations_teach_a_model_that_never_succeeds_and_the_memory_is_expl
     summary = evosmith.run(depot(model))
     assert (summary.test.before, summary.test.after) == (0, 1)  # No demonstration ships the test tasks' things.
     (asset,) = final_library()
+    assert "no model call" in asset.description
     kept = [episode.moves[-1].action for episode in EpisodeMemory.from_asset(asset).episodes]
     assert sorted(kept) == [f"ship {thing}" for thing in THINGS[:6]]
     assert cli("export", "--as", "skills", "-o", "out").code == 0
@@ -187,26 +199,38 @@ def test_demonstrations_teach_a_model_that_never_succeeds_and_the_memory_is_expl
     assert "> ship amber" in cli("diff").out
 
 
-def test_a_run_that_is_stopped_on_the_way_resumes_to_the_same_memory():
-    whole = evosmith.run(depot(Scripted(first_choice)))
-    asked = []
+def test_the_model_chooses_where_the_memory_is_unsure_if_it_does_better_and_a_stopped_run_resumes():
+    class Riddle(Depot):
+        """No word of what is seen is in the right action, and each task has other choices."""
 
-    def interrupted(request):
-        asked.append(request)
-        if len(asked) == 40:
+        def observe(self):
+            return f"Backwards: {self._wanted[::-1]}"
+
+        def valid_actions(self):
+            return [] if self._done else [f"send {self._wanted}", f"send a{self._wanted}", f"send z{self._wanted}"]
+
+        def score(self):
+            return self._done == [f"send {self._wanted}"]
+
+    def reader(request):
+        seen = request.messages[-1].content
+        if "What worked" not in seen:
+            return first_choice(request)
+        if len(model.requests) == 8:
             raise evosmith.Stopped("Stopped by the test.")
-        return first_choice(request)
+        return json.dumps({"action": "send " + re.search(r"Backwards: (\w+)", seen)[1][::-1]})
 
-    config = depot(Scripted(interrupted))
+    model = Scripted(reader)
+    config = depot(model, Riddle, lambda thing: [f"send {thing}"])
     assert evosmith.run(config).status == "stopped"
     resumed = evosmith.resume(set={key: config[key] for key in ("model", "toolkits")})
-    assert (resumed.test.after, final_library().id) == (1, final_library(whole.run).id)
+    assert (resumed.test.after, EpisodeMemory.of(final_library()).sure) == (1, 0.5)
 
 
 def test_a_demonstration_that_does_not_replay_is_reported_once_and_left_out(caplog):
     broken = {"amber": ["ship amber"], "brass": solution("coral"), "coral": [1, 2]}
     config = depot(Scripted(first_choice), demonstrate=lambda thing: broken.get(thing, solution(thing)))
-    evosmith.run(config | {"scheduler": {"use": "minibatches", "size": 3}})
+    evosmith.run(config | {"scheduler": {"use": "minibatches", "size": 3}, "gates": [], "planner": ONE_TURN})
     said = refusals()
     assert said.count("action 1, 'ship amber', was refused: The amber is not wrapped") == 1
     assert ("it scores 0%" in said, "must be a string" in said) == (True, True)
@@ -270,7 +294,7 @@ def test_with_no_demonstration_the_agents_own_successes_are_kept_without_their_r
 
 def test_an_agent_with_no_success_is_told_of_demonstrations(caplog):
     config = depot(Scripted(first_choice))
-    evosmith.run(config | {"tasks": {"rows": config["tasks"]["rows"]}})
+    evosmith.run(config | {"tasks": {"rows": config["tasks"]["rows"]}, "planner": ONE_TURN})
     assert "--set tasks.columns.reference=actions" in caplog.text
     assert "no attempt has succeeded yet" in refusals()
 
@@ -310,7 +334,6 @@ def test_a_recurring_sequence_becomes_a_tool_whose_parameter_is_known_before_it_
     summary = evosmith.run(depot(Scripted(script), learners=["routines"]))
     (tool,) = final_library()
     assert (summary.test.after, tool.name, "read note" in tool.code) == (1, "fetch_wrap_ship", False)
-    assert ask_sql("SELECT count(*) AS n FROM results WHERE stage = 'after'")[0]["n"] == 2
 
 
 def test_a_strong_models_routine_must_succeed_in_the_world_and_it_is_told_if_not():

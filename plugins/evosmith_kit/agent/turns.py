@@ -26,6 +26,7 @@ MOST_IN_SCHEMA = 500  # Providers limit an enum.
 MOST_SHORTLISTED = 6
 SHORTLIST_CHANCE = 0.9
 FEW_CHOICES = 8
+LONG_RESULT = 160  # Characters.
 LISTING_CHARS = 2_000_000  # A list of valid actions that the sandbox had cut could not be read.
 
 
@@ -62,7 +63,7 @@ class Turns:
                 choices = await world.choices()
                 if interface.lists_actions and not choices:
                     return result or DONE
-                action = await self._choose(ctx, world, talk, clip(result, talk.limit // 2), choices)
+                action = await self._choose(ctx, world, talk, talk.in_short(result), choices)
                 if action.casefold() == DONE and not interface.lists_actions:
                     return result or DONE
                 result = await world.take(action)
@@ -185,6 +186,12 @@ class _Talk:
     limit: int
     messages: list[Message] = field(factory=list)
     listed: set[str] = field(factory=set)
+
+    def in_short(self, result: str) -> str:
+        """A long result that is still in the conversation is not read a second time."""
+        if len(result) > LONG_RESULT and any(result in message.content for message in self.messages):
+            return f"As before: {result[: LONG_RESULT // 4].rpartition(' ')[0]} ..."
+        return clip(result, self.limit // 2)
 
     def tell(self, text: str) -> None:
         if not self.messages:  # Some chat templates refuse two messages of the user's in a row.

@@ -54,7 +54,9 @@ class EpisodeMemory:
         """The episodes are only in its data, so a planner that does not know of them shows no task its own."""
         moves = sum(len(episode.moves) for episode in self.episodes)
         about = f"{len(self.episodes):,} successful episodes, of {moves:,} actions. The agent sees the nearest steps."
-        if self.sure is not None:
+        if self.sure == 0:
+            about += " They rank the valid actions, and the likeliest is taken with no model call."
+        elif self.sure is not None:
             about += f" They rank the valid actions, and one with a chance of {self.sure:.0%} needs no model call."
         return Asset(KIND, NAME, about, pinned=True, data={"memory": json.loads(json.dumps(to_data(self)))})
 

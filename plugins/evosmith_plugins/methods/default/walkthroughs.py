@@ -5,14 +5,16 @@ from collections.abc import Sequence
 
 from attrs import evolve, field, frozen, validators
 
-from evosmith import Bundle, Config, ConfigError, Dataset, LearnerContext, Library, Result
-from evosmith_kit import Episode, EpisodeMemory, use_short_form
+from evosmith import Bundle, Config, ConfigError, Dataset, LearnerContext, Library, Result, Task
+from evosmith_kit import Episode, EpisodeMemory, apply_bundles, use_short_form
 from evosmith_plugins.methods.default.drafting import caught_up, open_cases
 from evosmith_plugins.methods.default.playing import is_interactive, sources, successes
+from evosmith_plugins.methods.default.racing import HEAD_START, totals
 
 log = logging.getLogger("evosmith")
 
 GROWTH = 1.5  # A trial is costly, so the next waits until there are this many times the episodes.
+MOST_COMPARED = 16
 MOST_CHOICES = 100  # For each remembered move.
 _LIKELY_COLUMNS = ("demonstration", "actions", "walkthrough")
 
@@ -23,6 +25,7 @@ class Walkthroughs:
 
     The agent is shown the nearest `whole` ones and, as it acts, the nearest `steps`. With `rank`, for a small model in
     a world that lists its actions, they also narrow each choice, and make it where an action's chance reaches `sure`.
+    With `vote`, they make every choice, unless the model's choices do clearly better on validation tasks.
     """
 
     max_episodes: int = field(default=200, validator=validators.ge(1))
@@ -30,6 +33,7 @@ class Walkthroughs:
     steps: int = field(default=2, validator=validators.ge(0))
     rank: bool = True
     sure: float = field(default=0.5, validator=[validators.ge(0), validators.le(1)])
+    vote: bool = True
 
     def check(self, config: Config, dataset: Dataset) -> None:
         if not is_interactive(config):
@@ -65,8 +69,12 @@ class Walkthroughs:
         why += f"and {len(found) - demonstrated} of the agent's own."
         if len(found) == self.max_episodes:
             why += " No more are kept (max_episodes)."
+        tasks = ctx.validation or [result.task for result in latest]
         for memory in self._memories(ctx, [each.episode for each in found]):
-            proposal = await ctx.review(Bundle((ctx.library.put(memory.asset),), why, *sources(found)))
+            finding = ""
+            if memory.sure and self.vote:
+                memory, finding = await _with_or_without_the_model(ctx, memory, tasks[:MOST_COMPARED])
+            proposal = await ctx.review(Bundle((ctx.library.put(memory.asset),), why + finding, *sources(found)))
             if proposal.accepted:
                 return [*bundles, proposal.bundle]
         return list(bundles)
@@ -81,6 +89,23 @@ class Walkthroughs:
             return [shown]
         ranking = evolve(shown, episodes=tuple(_with_choices(each, MOST_CHOICES) for each in episodes), sure=self.sure)
         return [ranking] if old.sure is not None else [ranking, shown]
+
+
+async def _with_or_without_the_model(
+    ctx: LearnerContext, memory: EpisodeMemory, tasks: Sequence[Task]
+) -> tuple[EpisodeMemory, str]:
+    """A model that chooses where the memory is unsure may do worse than the memory's guess, which is free."""
+    memories = {"alone": evolve(memory, sure=0.0), "asking": memory}
+    libraries = {
+        name: apply_bundles(ctx.library, [Bundle((ctx.library.put(each.asset),), "")])
+        for name, each in memories.items()
+    }
+    scores = await totals(ctx, libraries, tasks)
+    finding = (
+        f" On {len(tasks)} tasks the memory scored {scores['alone']:.3g} alone, "
+        f"and {scores['asking']:.3g} with the model choosing where it was unsure."
+    )
+    return memories["asking" if scores["asking"] > scores["alone"] + HEAD_START else "alone"], finding
 
 
 def _with_choices(episode: Episode, most: int) -> Episode:
