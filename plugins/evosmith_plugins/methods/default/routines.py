@@ -121,10 +121,10 @@ class Routines:
                 await _check(ctx, tool, shown[number - 1], program)
             return tool
 
-        tool = await ask_sections(ctx, prompt, read, tries=2)
-        if tool is None:
+        routine: Asset | None = await ask_sections(ctx, prompt, read, tries=2)
+        if routine is None:
             raise Mistake("the learner found nothing that a tool would help with")
-        return [tool], shown
+        return [routine], shown
 
 
 async def _check(ctx: LearnerContext, tool: Asset, success: Success, program: str) -> None:

@@ -9,6 +9,7 @@ from attrs import frozen
 from evosmith import Asset, Library
 from evosmith_kit import clip, render
 from evosmith_kit.given_assets import as_instructions
+from evosmith_kit.worlds.memory import is_memory
 from evosmith_plugins.interchange.server import McpTool
 from evosmith_plugins.interchange.skills import MOST_EXAMPLES, PAGE, skill_files, slugs, summary
 
@@ -25,7 +26,7 @@ class Briefing:
     @classmethod
     def of(cls, assets: Sequence[Asset], *, has_instructions: bool) -> "Briefing":
         """An agent that reads no instructions gets everything as a skill."""
-        folders = [asset for asset in assets if "files_of" not in asset.data]
+        folders = [asset for asset in assets if "files_of" not in asset.data and not is_memory(asset)]
         standing = []
         if has_instructions:
             texts = [asset for asset in folders if not asset.code]
