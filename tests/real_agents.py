@@ -164,7 +164,7 @@ def main(planner):
     }
     running.TemporaryDirectory = keeping_logs
     requests = []
-    options = {"use": planner, "api_base": serve(planner, requests), "seconds": 240}
+    options = {"use": planner, "api_base": serve(planner, requests)}
     tasks = ["SOLVABLE", "LOGGED-OUT", "ENDLESS"]
     if planner == "claude_code":
         options |= {"model": "sonnet", "max_turns": 5, "env": {"CLAUDE_CODE_MAX_RETRIES": "0"}}

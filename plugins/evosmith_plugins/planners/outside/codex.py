@@ -54,7 +54,7 @@ class Codex(Adapter):
     def adaptation(self, key: str | None) -> Adaptation:
         # Its own sandbox cannot always start inside another. Where there is no other, it is used.
         mode = "danger-full-access" if self.command.is_confined else "workspace-write"
-        files = {".codex/config.toml": f'sandbox_mode = "{mode}"\n'}
+        files = {".codex/config.toml": f'sandbox_mode = "{mode}"\napproval_policy = "never"\n'}
         return Adaptation({_KEY: key} if key else {}, lambda task, instructions: files, _read_ending)
 
 

@@ -74,7 +74,7 @@ class MiniSweAgent(Adapter):
 
     def adaptation(self, key: str | None) -> Adaptation:
         keys = {pattern.replace("*", "API_KEY"): key for pattern in self.login_variables if key}
-        return Adaptation(_VARIABLES | keys, self._home_files)
+        return Adaptation(_VARIABLES | keys, self._home_files, retry_notice="Retrying ")
 
     def _home_files(self, task: str, instructions: str) -> dict[str, str]:
         import yaml

@@ -49,12 +49,14 @@ class Adaptation:
     """What an adapter adds to a command.
 
     `home_files` makes files for the scratch home from the task's text and the instructions. `ending` reads how the
-    agent ended from its standard output, where its log does not say.
+    agent ended from its standard output, where its log does not say. If it is killed with `retry_notice` in its
+    standard error, it was its provider that took the time.
     """
 
     env: Mapping[str, str] = field(factory=dict)
     home_files: Callable[[str, str], Mapping[str, str]] | None = None
     ending: Callable[[str, Account], None] | None = None
+    retry_notice: str = ""
 
 
 async def run_command(
@@ -216,6 +218,8 @@ class _Attempt:
             cause = f"the agent ran for over {self.command.seconds:g} seconds"
         if self.command.log and not output.steps:
             return evolve(output, fault=f"{cause}, and its log has no reply from a model: {last_words}")
+        if exit_code is None and self.adaptation.retry_notice and self.adaptation.retry_notice in output.log:
+            return evolve(output, fault=f"{cause}, while its model did not answer: {last_words}")
         if exit_code is None:
             return evolve(output, answer=None, error=cause)
         if exit_code == 1:
