@@ -196,7 +196,8 @@ import os, pathlib
 from evosmith.store.writing import Store, new_folder
 
 class Fatal:
-    splits = property(lambda self: os.kill(os.getpid(), 9))
+    def __getattr__(self, name):
+        os.kill(os.getpid(), 9)
 
 Store.create(new_folder(pathlib.Path(".evosmith"), "killed"), Fatal())
 """
