@@ -276,7 +276,7 @@ def test_a_strong_model_is_shown_the_steps_that_suit_its_state_at_the_end_of_the
     assert (evosmith.run(config).test.after, only_grows(model.requests)) == (1, True)
     hint = "After act('read note') (It says: send the amber.): act('fetch amber'); act('wrap amber')"
     assert hint in model.requests[1].messages[-1].content
-    assert everything_in(model.requests[-1]).count("ship amber") == 1
+    assert everything_in(model.requests[-1]).count("What worked") == 1
 
 
 def test_with_no_demonstration_the_agents_own_successes_are_kept_without_their_refused_actions():

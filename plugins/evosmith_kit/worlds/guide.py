@@ -110,7 +110,7 @@ class Guide:
             self._states = [
                 (episode, index, _State.of(episode, episode.moves[:index]))
                 for episode in self._others()
-                for index in range(len(episode.moves))
+                for index in range(len(episode.moves) + 1)  # Near an episode's end, there is nothing to show.
             ]
         now = _State.of(self.present, self.present.moves)
         nearest: dict[str, tuple[Episode, int]] = {}
@@ -119,7 +119,7 @@ class Guide:
                 nearest.setdefault(episode.task, (episode, index))
         steps = []
         for episode, index in nearest.values():
-            if (episode.task, index) not in self._shown:
+            if index < len(episode.moves) and (episode.task, index) not in self._shown:
                 self._shown.update((episode.task, index + ahead) for ahead in range(AHEAD))
                 steps.append(self._describe(episode, index))
         return render(_STEPS, steps=steps) if steps else ""
