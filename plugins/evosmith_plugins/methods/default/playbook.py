@@ -120,6 +120,7 @@ class Playbook:
             agent=describe_agent(ctx),
             assets=_describe(ctx, assets[:most_assets], results, asset_room),
             more_assets=len(assets[most_assets:]),
+            has_answers=traits(ctx.config.judge).references_are_answers,
             has_own=has_own,
             in_place=in_place,
             loads_skills=from_logs or any(result.attempt.offered for result in results),
