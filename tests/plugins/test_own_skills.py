@@ -11,6 +11,7 @@ from attrs import frozen
 import evosmith
 from evosmith import Verdict
 from evosmith.testing import Scripted
+from logs import chat, write_lines
 from support import Doubling, ask_sql, everything_in, final_library, number_in, refusals, write_tasks
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -79,6 +80,8 @@ def test_measure_gives_a_built_in_planners_cost_and_keeps_to_a_given_split(cli):
     Path("run.toml").write_text(BUILT_IN + "[tasks]\nsplit = { train = 2, test = 6 }")
     write_tasks([{"question": f"Is it the number {n}?", "answer": 1} for n in range(1, 9)])
     command = ["measure", "run.toml", "--skills", "skills", "--tasks", "tasks.jsonl"]
+    stopped = cli(*command, "--set", "budget.calls=2")
+    assert (stopped.code, "There is no verdict" in stopped.out, "never loaded" in stopped.out) == (3, True, False)
     found = cli(*command, "--json").json()
     assert (found["gain"]["n"], found["skills"][0]["loaded"], found["agent_chooses"]) == (6, 6, False)
     assert found["with"]["usage"]["calls"] == found["without"]["usage"]["calls"] == 6
@@ -143,6 +146,20 @@ def test_the_learner_may_add_a_skill_with_a_valid_name(choosy):
     summary, _ = learn(revision(skills=[new | {"name": "../up"}]), revision(skills=[new | {"name": "sums"}]))
     assert (summary.test.after, [asset.name for asset in final_library()]) == (1, ["dates", "sums"])
     assert "'../up' is not" in refusals()
+
+
+def test_logs_alone_give_an_untested_patch_of_a_skill_that_they_never_loaded(cli):
+    skill("sums", "For sums.", "It is times two.")
+    log = write_lines("chats.jsonl", [chat("Double the number 7.", "7", score=0)])
+    model = f"model={{ use = 'scripted', prompts = 'full', default = '{revision(DESCRIBE)}' }}"
+    assert (
+        "evosmith patch"
+        in cli("run", "--logs", log, "--skills", "skills", "--set", model, "--set", "sandbox=monty").out
+    )
+    assert "read its text in 0 of the 1 attempts" in ask_sql("SELECT messages FROM calls")[0]["messages"]
+    patch = cli("patch").out
+    assert "had no tasks" in patch
+    assert "-description: For sums.\n+description: For doubling.\n" in patch
 
 
 @frozen

@@ -164,7 +164,8 @@ class Measurement:
     @classmethod
     def of(cls, comparison: Comparison, subject: str, store: Path) -> "Measurement":
         without, with_it = (Side.of(variant, store) for variant in comparison.variants)
-        names = sorted(with_it.names - without.names) if subject == "skills" and with_it.scored else []
+        is_counted = subject == "skills" and with_it.variant.status == "done" and with_it.scored
+        names = sorted(with_it.names - without.names) if is_counted else []
         return cls(comparison, subject, (without, with_it), [Loading.of(name, with_it.scored) for name in names])
 
     @property
