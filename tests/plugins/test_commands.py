@@ -21,7 +21,7 @@ use = "scripted"
 rules = [
     { when = "snake_case", reply = '{"function_name": "double", "docstring": "Doubles [bold]it\u001b[2J."}' },
     { when = "function `solve", reply = "def solve(n):\n    return 2 * n" },
-    { when = "Double", reply = "final_answer(double(task))" },
+    { when = "Double", reply = "final_answer(double_for(task))" },
 ]
 """
 
@@ -40,7 +40,7 @@ def finished(study, cli):
 def test_progress_goes_to_standard_error_and_the_summary_to_standard_output(finished):
     assert finished.code == 0
     assert "Round 1, attempting: 8/8 tasks | score 0%" in finished.err
-    assert "kept     tool double: better on 4" in finished.err
+    assert "kept     tool double, tool double_for: better on 4" in finished.err
     assert "+100 (+48 to +100)" in finished.out
     assert "evosmith diff 0001-default" in finished.out
 
@@ -76,7 +76,7 @@ def test_a_run_can_be_looked_into(finished, cli):
     assert "helps: better on 4" in cli("show", "--asset", "double").out
     assert "kept" in cli("show", "1", "--proposals").out
     assert cli("show", "--config").json()["plugins"]["default"]
-    assert "+def double(task):" in cli("diff", "--round", 1).out
+    assert "+def double(n: int)" in cli("diff", "--round", 1).out
     assert cli("diff", "--against", "0001").out == "The library did not change.\n"
     assert "100%" in cli("runs").out
     assert cli("sql", "SELECT avg(score) AS mean FROM scores WHERE stage = 'after'").out == "mean\n1.0\n"
