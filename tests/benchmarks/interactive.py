@@ -1,9 +1,10 @@
 """Whether `default` learns two TextWorldExpress games, against `baseline` and against chance.
 
-    python tests/benchmarks/interactive.py FOLDER MODEL [FOLD]
+    python tests/benchmarks/interactive.py FOLDER MODEL [test|dev|parts]
 
-MODEL is an embedded model's name. The score is taken on FOLD, which is `test`, or `dev` while tuning. Each training
-game comes with its gold path as a demonstration. A run that is already in FOLDER is resumed.
+MODEL is an embedded model's name. The score is taken on the test fold, or on `dev` while tuning. Each training game
+comes with its gold path as a demonstration. A run that is already in FOLDER is resumed. After that, `parts` tries each
+way of using the memory that it learned, on a few games of the dev fold.
 """
 
 import json
@@ -13,10 +14,12 @@ from random import Random
 from statistics import fmean
 
 import gymnasium
-from bench import HERE, heading, row
+from attrs import evolve
+from bench import HERE, Given, heading, row
 from text_games import GAMES, TextGame, simulator
 
 import evosmith
+from evosmith_kit import EpisodeMemory
 
 STEP_LIMIT = 15
 SIZES = {"train": 50, "validation": 4, "test": 20}  # For each game.
@@ -93,13 +96,32 @@ def report_stage(name, store, stage):
     report(name, {ids[result["task"]]: [result["score"]] for result in results}, calls)
 
 
+def parts(folder, model):
+    with evosmith.open_run(store=folder / "default") as run:
+        memory = EpisodeMemory.of(run.library())
+    tasks = rows("dev", SIZES | {"train": 0, "test": 8})
+    libraries = {
+        "The memory chooses": [evolve(memory, sure=0.0).asset],
+        "The model chooses where the memory is unsure": [evolve(memory, sure=0.5).asset],
+        "The model chooses, with no memory": [],
+        "The model chooses, and is shown episodes and steps": [evolve(memory, sure=None).asset],
+    }
+    heading("Agent", *GAMES, "Both", "Model calls a game")
+    for name, assets in libraries.items():
+        keys = {"preset": "baseline", "library": [Given(assets)], "concurrency": 8}
+        evosmith.run(config(tasks, model) | keys, store=folder / "parts")
+        report_stage(name, folder / "parts", "after")
+
+
 def main(folder, name, fold="test"):
-    folder = Path(folder)
+    folder, model = Path(folder), {"use": "local", "name": name, "precision": "int8", "cache_mb": 1500}
+    if fold == "parts":
+        parts(folder, model)
+        return
     folder.mkdir(exist_ok=True)
     if not (saved := folder / "tasks.json").exists():
         saved.write_text(json.dumps(rows(fold)))
     tasks = json.loads(saved.read_text())
-    model = {"use": "local", "name": name, "precision": "int8", "cache_mb": 1500}
     summary = finished(folder / "default", config(tasks, model) | {"concurrency": 8})
 
     heading("Agent", *GAMES, "Both", "Model calls a game")
