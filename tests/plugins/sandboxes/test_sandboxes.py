@@ -179,7 +179,7 @@ def test_calls_to_the_host_are_bounded(bubblewrap, code):
         async with ctx.workspace(Task("t", ""), functions={"echo": lambda value: 0}) as workspace:
             return (await workspace.run(code)).error
 
-    assert "RuntimeError: echo:" in inside(call, sandbox="bubblewrap")
+    assert "RuntimeError: echo:" in inside(call, sandbox="bubblewrap", limits={"seconds": 300})
 
 
 @only("bubblewrap")
