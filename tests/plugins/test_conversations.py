@@ -11,7 +11,7 @@ from evosmith.testing import Scripted
 from evosmith_kit import describe_attempt, opening_messages
 from evosmith_kit.dialogue.fitting import size
 from evosmith_plugins.judges.rubric import Rubric
-from support import config, everything_in, fenced, inside
+from support import config, everything_in, inside
 
 SYSTEM = Message("system", "You work for Harbour Freight Lines.")
 
@@ -92,7 +92,7 @@ def test_a_conversation_is_learned_as_an_example_without_the_system_message_that
         number = request.messages[-3].content[-4:-1]
         shown = "User: My parcel is number 10" in request.messages[0].content
         assert everything_in(request).count(SYSTEM.content) == 1
-        return fenced(f"final_answer('#{number}')") if shown else f"Final answer: parcel {number}"
+        return f"Final answer: #{number}" if shown else f"Final answer: parcel {number}"
 
     settings = config(tasks=Parcels(), planner="react", model=Scripted(script), learners=["demonstrations"])
     scores = evosmith.run(settings).test

@@ -15,10 +15,12 @@ OFFERED = list(Registry())
 PAPERS = ["smith", "mem2evolve", "skillsmith", "recreate"]
 EXAMPLES = sorted((Path(__file__).parents[2] / "docs" / "examples").glob("*.toml"))
 KEEP_ONLY_NOTES = {"smith.retrievals", "skillsmith.antipatterns", "skillsmith.ecology", "recreate.synthesis"}
+NEED_A_WORLD = {"turns", "walkthroughs", "refusals", "routines"}  # `test_learning_in_worlds.py` has those.
 
 
 def named(kind):
-    return sorted(o.name for o in OFFERED if o.kind == kind and o.is_built_in and not hasattr(o.value, "is_outside"))
+    names = {o.name for o in OFFERED if o.kind == kind and o.is_built_in and not hasattr(o.value, "is_outside")}
+    return sorted(names - NEED_A_WORLD)
 
 
 @pytest.mark.parametrize("planner", named("planner"))

@@ -30,7 +30,7 @@ def has_vnni() -> bool:
 
 @cache
 def compiled_kernel() -> ctypes.CDLL | None:
-    """The kernels, which take a few seconds to compile. None if this processor has no use for them, or no C compiler."""
+    """The kernels, which compile in seconds. None if this processor has no use for them, or no C compiler."""
     if has_vnni() or not torch.cpu._is_avx2_supported():
         return None
     flags = _FLAGS + _AVX512_FLAGS if torch.cpu._is_avx512_supported() else _FLAGS
