@@ -219,6 +219,8 @@ def test_in_the_full_form_callers_follow_a_new_signature():
 class Trained:
     """As much of a learner's context as the check for memorised answers reads."""
 
+    logged = ()
+
     def __init__(self, answers):
         self.answers = answers
         self.train = [Task("t", prompt) for prompt in answers]
