@@ -54,7 +54,9 @@ class Helps:
             if evidence(trial.gains) >= max(CLEAR, self.min_evidence) or (end >= self.step and self._is_lost(trial)):
                 break
         outcome = trial.summary("other tasks")
-        if evidence(trial.gains) >= self.min_evidence:
+        # Two tasks can never give enough evidence, and a small set may have no more.
+        wins_both = len(tasks) == sum(gain > 0 for gain in trial.gains) == 2
+        if evidence(trial.gains) >= self.min_evidence or wins_both:
             return Decision(True, outcome)
         if min(trial.gains) < 0:
             return Decision(False, outcome)
