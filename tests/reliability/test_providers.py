@@ -17,7 +17,7 @@ def only_a_test(tasks, **keys):
 @pytest.mark.parametrize(("preset", "use"), [("default", "litellm"), ("mem2evolve", "openai")])
 def test_with_three_calls_in_ten_failing_the_result_is_that_of_a_clean_run(preset, use):
     with serving(FlakyProvider(teacher)) as provider:
-        settings = school(preset, model=provider.model(use=use), tasks=Doubling(6, 4, 12))
+        settings = school(preset, model=provider.model(use=use, prompts="short"), tasks=Doubling(6, 4, 12))
         clean = evosmith.run(settings)
         provider.share = 0.3
         faulty = evosmith.run(settings)

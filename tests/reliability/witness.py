@@ -11,6 +11,7 @@ from school import teacher
 @frozen
 class Witness:
     context_tokens: int = 8192
+    prompts: str = "short"  # The school answers only those.
 
     async def complete(self, request):
         with open("calls.log", "a") as log:
