@@ -18,6 +18,7 @@ OFFERED = [
     for offered in Registry()
     if offered.kind not in ("preset", "sandbox")  # Those have a file of their own, as has the cluster.
     and offered.plugin != "cluster"
+    and offered.name not in ("claude_code", "codex", "mini_swe_agent")  # Settings of `command`, run only offline.
     and offered.is_built_in
     and (offered.kind, offered.name) != ("model", "none")  # It is there to refuse.
 ]
@@ -68,7 +69,7 @@ def setting(name, server):
     if name in ("judge/command", "judge/harbor"):
         need(shutil.which("bwrap"), "install bubblewrap")
         return options, {"sandbox": "bubblewrap"}
-    return options, {"toolkits": [world]} if name == "judge/end_state" else {"mutators": ["create"]}
+    return options, {"toolkits": [world]} if name in ("judge/end_state", "planner/turns") else {"mutators": ["create"]}
 
 
 @pytest.mark.parametrize("offered", OFFERED, ids=lambda offered: f"{offered.kind}/{offered.name}")
