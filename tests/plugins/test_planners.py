@@ -76,6 +76,12 @@ def test_react_stops_repeating_itself_and_answers_with_its_output():
     assert (tried.answer, len(requests)) == ("42", 2)
 
 
+def test_react_stops_going_round_between_two_errors():
+    model = Scripted(lambda _: fenced("1 / 0" if len(model.requests) % 2 else "[][0]"))
+    evosmith.solve("Go.", model=model, set={"sandbox": "monty"}, store=None)
+    assert len(model.requests) == 4
+
+
 def test_react_never_runs_code_that_was_cut_off():
     tried, _ = attempt("react", Reply("```python\nfinal_answer(4)", "length"))
     assert "truncated" in tried.error

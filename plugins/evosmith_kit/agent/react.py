@@ -33,9 +33,10 @@ class React:
     """Writes code and reads its output until it calls `final_answer`.
 
     It gives up after `max_steps` replies, when it repeats a step to the same effect, or after
-    `patience` replies in a row with no code or the same error. Its last output, or reply, is then its answer.
-    Where learning has found that such tasks go better without code, it answers as `direct` does. In a world that lists
-    its valid actions, a small model acts as `turns` does, for up to `max_turns`, unless that is 0.
+    `patience` replies in a row with no code, or with an error that it has met since code last ran cleanly. Its last
+    output, or reply, is then its answer. Where learning has found that such tasks go better without code, it answers
+    as `direct` does. In a world that lists its valid actions, a small model acts as `turns` does, for up to
+    `max_turns`, unless that is 0.
     """
 
     max_steps: int = field(default=12, validator=validators.ge(1))
@@ -81,6 +82,7 @@ class React:
         turns: list[Message] = []
         last_run: _Run | None = None
         output = prose = problem = ""
+        unmended: set[str] = set()
         stalled = 0
         for _ in range(self.max_steps):
             reading = read_reply(await ctx.ask(fit_turns(opening, turns, limit), enough=CODE_BLOCK))
@@ -97,8 +99,8 @@ class React:
                 run = _Run(reading.code, seen.output, problem)
                 if run == last_run:
                     break
-                is_same_error = problem and last_run and problem == last_run.problem
-                stalled = stalled + 1 if is_same_error else 0
+                stalled = stalled + 1 if problem in unmended else 0
+                unmended = unmended | {problem} if problem else set()
                 last_run = run
                 feedback = render(self.feedback, ran=True, output=clip(printed, limit // 2), error=seen.error)
                 feedback += hint(seen) if hint else ""
