@@ -22,11 +22,12 @@ def asset_similarity(a: Asset, b: Asset) -> float:
 def edits_to_add(ctx: LearnerContext, library: Library, asset: Asset, capacity: int) -> tuple[Edit, ...]:
     """The edits that add `asset`. If its kind is at `capacity`, they remove the one shown in the fewest successes.
 
-    Raises `Mistake` if the library already has nearly the same.
+    Raises `Mistake` if the library already has nearly the same, for the same tools. A call of one tool differs
+    from a call of another by a single word.
     """
     peers = [peer for peer in library if peer.kind == asset.kind and peer.name != asset.name]
     for peer in peers:
-        if asset_similarity(asset, peer) >= DUPLICATE:
+        if set(asset.uses) == set(peer.uses) and asset_similarity(asset, peer) >= DUPLICATE:
             raise Mistake(f"duplicate: {peer.name} already says nearly the same")
     used = {name for user in library for name in user.uses}
     removable = [peer for peer in peers if not (peer.pinned or peer.name in used or peer.name in ctx.history.start)]
