@@ -18,20 +18,38 @@ def with_splits(**splits):
     return [row | {"split": split} for split, rows in splits.items() for row in rows]
 
 
+def messages(name):
+    with (DATA / f"banking77/{name}.csv").open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
 def banking77():
     """Ten training messages and one for validation of each label, with no instruction and no list of labels."""
     random, by_label = Random(0), defaultdict(list)
-    with (
-        (DATA / "banking77/train.csv").open(newline="") as train,
-        (DATA / "banking77/test.csv").open(newline="") as test,
-    ):
-        for row in csv.DictReader(train):
-            by_label[row["category"]].append(row)
-        tested = random.sample(list(csv.DictReader(test)), 100)
+    for row in messages("train"):
+        by_label[row["category"]].append(row)
+    tested = random.sample(messages("test"), 100)
     drawn = [random.sample(rows, 11) for rows in by_label.values()]
     train = [row for rows in drawn for row in rows[:10]]
     rows = with_splits(train=random.sample(train, len(train)), validation=[rows[10] for rows in drawn], test=tested)
     return {"rows": rows, "columns": {"reference": "category", "category": ""}}
+
+
+def banking12():
+    """Twelve of those labels, which each prompt lists: ten training messages of each, and two for validation."""
+    random, known = Random(0), messages("train")
+    labels = sorted(random.sample(sorted({row["category"] for row in known}), 12))
+    drawn = [random.sample([row for row in known if row["category"] == label], 12) for label in labels]
+    train, validation = [row for rows in drawn for row in rows[:10]], [row for rows in drawn for row in rows[10:]]
+    tested = random.sample([row for row in messages("test") if row["category"] in labels], 100)
+    instruction = f"Which of these labels fits the customer's message? {', '.join(labels)}"
+    rows = with_splits(train=random.sample(train, len(train)), validation=validation, test=tested)
+    return {
+        "rows": [
+            {"prompt": f"{instruction}\n\n{row['text']}", "answer": row["category"], "split": row["split"]}
+            for row in rows
+        ]
+    }
 
 
 def nlupp():
@@ -67,6 +85,7 @@ def gsm8k():
 # `module` is the sort of program that the peers optimise.
 SETS = {
     "banking77": {"tasks": banking77, "grader": Exact(), "module": "label"},
+    "banking12": {"tasks": banking12, "grader": Exact(), "module": "label"},
     "nlupp": {"tasks": nlupp, "grader": Fields(sets=True), "module": "labels"},
     "formula": {"tasks": formula, "grader": Numeric(), "module": "program"},
     "bbh": {"tasks": bbh, "grader": Exact(), "module": "program"},

@@ -67,7 +67,8 @@ def with_feedback(example, prediction, trace=None, pred_name=None, pred_trace=No
 
 def examples(family, split):
     chosen = [task for task in job["tasks"] if (task["family"], task["split"]) == (family, split)]
-    return [dspy.Example(id=t["id"], task=t["task"], answer=t["answer"]).with_inputs("task") for t in chosen]
+    read = json.loads if job["module"] == "labels" else str  # A list is shown as one, and not as quoted text.
+    return [dspy.Example(id=t["id"], task=t["task"], answer=read(t["answer"])).with_inputs("task") for t in chosen]
 
 
 def optimised(family):
