@@ -47,6 +47,7 @@ class BestOf:
 
     `vote` takes the most common answer. `model` has the `consensus` role read the paths and choose, where
     they disagree. The first path is greedy, and wins a tie. One that gave up counts only if all did.
+    A strong model sees the first `preview_chars` of each of the task's files.
     """
 
     roles: ClassVar = ("consensus",)
@@ -56,6 +57,7 @@ class BestOf:
     pick: Literal["vote", "model"] = "vote"
     prompt: Path = template(__file__, "consensus")
     full_prompt: Path = template(__file__, "consensus_full")
+    preview_chars: int = field(default=2000, validator=validators.ge(0))
 
     @property
     def runs_code(self) -> bool:
@@ -125,7 +127,9 @@ class BestOf:
             }
             for number, path in enumerate(ranked, 1)
         }
-        prompt = render(self.full_prompt, task=clip(describe_task(task, 2000), limit), candidates=candidates)
+        prompt = render(
+            self.full_prompt, task=clip(describe_task(task, self.preview_chars), limit), candidates=candidates
+        )
         found = await ask_for(ctx, Consensus, prompt, among={"candidate": list(candidates)}, role="consensus")
         return str(found.candidate)
 

@@ -66,6 +66,7 @@ class Critic:
                 known=clip_all([describe_asset(evolve(asset, tests=(), examples=())) for asset in known], limit // 2),
                 work=describe_attempt_in_full(task, attempt, limit * 2),
                 earlier=earlier,
+                chars=limit // 4,
                 has_steps=bool(attempt.steps),
             )
         found = await ask_for(ctx, Judgement, prompt)

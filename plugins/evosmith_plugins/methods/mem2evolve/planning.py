@@ -39,14 +39,14 @@ async def plan_in_short(
 
 
 async def plan_in_full(
-    ctx: AgentContext, prompt: Path, task: Task, experience: Sequence[str], most: int, runs_code: bool
+    ctx: AgentContext, prompt: Path, task: Task, seen: str, experience: Sequence[str], most: int, runs_code: bool
 ) -> list[Subtask]:
-    """The planner sees the nearest experts and tools, so that it can split the task along what they do."""
+    """The planner reads the task as `seen`, and the nearest experts and tools, to split it along what they do."""
     limit = prompt_limit(ctx)
     hits = await ctx.search(task.query, ["expert", "tool"], 3 * most)
     asked = render(
         prompt,
-        task=clip(describe_task(task, 2000), limit),
+        task=clip(seen, limit),
         experience=clip_all(experience, limit),
         bank=clip_all([f"{hit.asset.kind} {hit.asset.name}: {hit.asset.description}" for hit in hits], limit // 2),
         most=most,

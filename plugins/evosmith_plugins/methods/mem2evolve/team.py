@@ -61,6 +61,7 @@ class Team:
     Where the selector finds no expert, or no tool, for a sub-task, one is made, guided by experience and by
     `web_pages` results of `web_search`, if a toolkit offers it. It is used at once, and stays a draft until a learner
     admits it. One that cannot be made is done without. Without `runs_code`, experts work in prose.
+    A strong model sees the first `preview_chars` of each of the task's files.
     """
 
     roles: ClassVar = ("planner", "recruiter", "toolmaker", "expert")
@@ -83,6 +84,7 @@ class Team:
     tool_full_prompt: Path = template(__file__, "tool_full")
     subtask_full_prompt: Path = template(__file__, "subtask_full")
     aggregate_full_prompt: Path = template(__file__, "aggregate_full")
+    preview_chars: int = field(default=2000, validator=validators.ge(0))
 
     async def solve(self, ctx: AgentContext, task: Task) -> str:
         planner = ctx.fork("plan", role="planner")
@@ -115,7 +117,8 @@ class Team:
             return whole
         try:
             if not use_short_form(ctx, self.plan_prompt):
-                subtasks = await plan_in_full(ctx, self.plan_full_prompt, task, _texts(lessons), most, self.runs_code)
+                prompt, seen = self.plan_full_prompt, describe_task(task, self.preview_chars)
+                subtasks = await plan_in_full(ctx, prompt, task, seen, _texts(lessons), most, self.runs_code)
             elif await has_tool_for_all_of(ctx, task):
                 return whole
             else:
@@ -191,7 +194,7 @@ class Team:
         prompt = render(
             self.tool_full_prompt,
             agent=describe_agent(ctx),
-            task=clip(describe_task(task, 2000), limit * 2 // 3),
+            task=clip(describe_task(task, self.preview_chars), limit * 2 // 3),
             subtask=subtask.instruction,
             reports=reports,
             experience=clip_all(experience, limit // 3),
@@ -211,7 +214,7 @@ class Team:
         if use_short_form(ctx, self.expert_prompt):
             need, names = _with_subtask(task, subtask), tuple(tool.name for tool in tools)
             return await new_expert(ctx, self.expert_prompt, need, _texts(lessons), web.in_brief(pages), names)
-        work = f"The task:\n{clip(describe_task(task, 2000), prompt_limit(ctx) * 2 // 3)}"
+        work = f"The task:\n{clip(describe_task(task, self.preview_chars), prompt_limit(ctx) * 2 // 3)}"
         if subtask.instruction:
             work += f"\n\nThe part of it that is this expert's: {subtask.instruction}"
         read = web.in_full(pages, prompt_limit(ctx))

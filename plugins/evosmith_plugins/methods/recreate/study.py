@@ -106,7 +106,9 @@ async def _read(
         raise Mistake("unreadable: the reply has no <finding>")
     copy = editing.ScaffoldCopy(ctx, room_for_a_part(ctx))
     for number, order in enumerate(section for section in sections if section.tag == "operation"):
-        need = f"Task: {describe_task(result.task)}\n{case.graders_output(2000)}\nFinding: {finding}\n"
+        need = (
+            f"Task: {describe_task(result.task)}\n{case.graders_output(prompt_limit(ctx) // 8)}\nFinding: {finding}\n"
+        )
         need += f"Apply the operation {order.attribute('name')}: {order.text}"
         copy.edits.add(await menu.offer(ctx.fork(number), copy.edits.head, need, result.task, optional=False))
     copy.write(sections, lambda _: result.task)

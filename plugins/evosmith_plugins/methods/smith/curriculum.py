@@ -74,6 +74,7 @@ class Curriculum:
     One proxy rates a task from a plan, with `weight`. The other rates it after `explorer` has tried it.
     A batch whose mean score reaches `promote_at` admits the next level. Otherwise the failures come back,
     up to `tries` times in all, before anything harder does.
+    A strong model sees the first `preview_chars` of each of the task's files.
     """
 
     levels: int = field(default=5, validator=[validators.ge(2), validators.le(20)])
@@ -85,6 +86,7 @@ class Curriculum:
     plan_prompt: Path = template(__file__, "proxy_plan")
     rate_prompt: Path = template(__file__, "proxy_rate")
     full_prompt: Path = template(__file__, "proxy_full")
+    preview_chars: int = field(default=2000, validator=validators.ge(0))
 
     async def next(self, ctx: LearnerContext) -> list[Task]:
         if "curriculum" not in ctx.notes:
@@ -120,7 +122,7 @@ class Curriculum:
 
     async def _plan_execute(self, ctx: LearnerContext, task: Task) -> list[float]:
         if not self._is_short(ctx):
-            seen = fence(clip(describe_task(task, 2000), 2 * prompt_limit(ctx)))
+            seen = fence(clip(describe_task(task, self.preview_chars), 2 * prompt_limit(ctx)))
             return await self._full_distribution(ctx, task, f"The task:\n{seen}", tried=False)
         text = clip(describe_task(task), prompt_limit(ctx))
         try:

@@ -8,7 +8,7 @@ from difflib import unified_diff
 from attrs import evolve, frozen
 
 from evosmith import Asset, Attempt, Step
-from evosmith_kit import clip, free_names, parse_python
+from evosmith_kit import clip, clip_all, free_names, parse_python
 
 
 @frozen
@@ -54,7 +54,7 @@ def with_history(asset: Asset, chars: int, in_brief: bool) -> Asset:
     history: list[str] = asset.data.get("debugging", [])
     if not (asset.code and history):
         return asset
-    shown = history[-1].partition("\n")[0] if in_brief else "\n".join(history)
+    shown = history[-1].partition("\n")[0] if in_brief else "\n".join(clip_all(history, chars))
     lines = clip(shown, chars).replace("\n", "\n      ")
     return evolve(asset, text=f"{asset.text}\n    Already fixed while it was debugged: {lines}")
 
@@ -74,4 +74,4 @@ def _entry(failed: Step, following: Sequence[Step]) -> str:
         return error
     difference = list(unified_diff(failed.input.splitlines(), following[0].input.splitlines(), n=0, lineterm=""))
     changes = [line for line in difference[2:] if not line.startswith("@@")]
-    return "\n".join([error, clip("\n".join(changes), 800)]).strip()
+    return "\n".join([error, *changes]).strip()

@@ -67,6 +67,7 @@ class Workflow:
     An error goes back to the developer, for up to `max_tries` tries. The planner is then told, and may take
     another way. A small model is stopped sooner, when it repeats an error or a step. A retrieved tool is shown with
     up to `history_chars` of its debugging history. Without `runs_code`, the developer works in prose.
+    A strong model sees the first `preview_chars` of each of the task's files.
     """
 
     roles: ClassVar = ("planner", "developer")
@@ -81,6 +82,7 @@ class Workflow:
     history_chars: int = field(default=2000, validator=validators.ge(40))
     planner_full_prompt: Path = template(__file__, "planner_full")
     developer_full_prompt: Path = template(__file__, "developer_full")
+    preview_chars: int = field(default=2000, validator=validators.ge(0))
 
     async def solve(self, ctx: AgentContext, task: Task) -> str:
         memories = await ctx.select(task.query, reader="planner")
@@ -143,7 +145,7 @@ class Workflow:
         prompt = render(
             self.planner_full_prompt,
             memories=clip_all([_as_memory(memory) for memory in memories], limit * 2 // 3),
-            task=clip(describe_task(task, 2000), limit),
+            task=clip(describe_task(task, self.preview_chars), limit),
             done=steps,
             steps_left=self.max_steps - len(done),
             runs_code=self.runs_code,
