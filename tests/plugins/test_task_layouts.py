@@ -452,3 +452,14 @@ def test_any_mix_of_the_usual_names_and_shapes_gives_tasks_with_prompts_or_a_cle
         dataset = Files((saved("t.json", [{"question": "Q"} | row for row in rows] if asks else rows[0]),)).load()
         assert all(prompts(dataset))
         assert all(dataset.references.values())
+
+
+@pytest.mark.parametrize(("more", "warns"), [({}, False), ({"answer": "done"}, True)])
+def test_one_prompt_in_two_splits_is_no_overlap_if_only_its_world_grades_it(more, warns, caplog):
+    load(
+        *(
+            {"prompt": "Win the game.", "seed": seed, "split": split} | more
+            for seed, split in enumerate(("train", "test"))
+        )
+    )
+    assert ("also training" in caplog.text) == warns

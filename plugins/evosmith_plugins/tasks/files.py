@@ -75,12 +75,13 @@ class Files:
             notes.append(note)
         entries = _without_repeats(entries)
         splits = self._splits(entries)
-        _warn_of_overlap(splits)
+        references = {entry.task.key: entry.right[0] for entry in entries if entry.right}
+        _warn_of_overlap(splits, references)
         return Dataset(
             train=tuple(splits["train"]),
             validation=tuple(splits["validation"]),
             test=tuple(splits["test"]),
-            references={entry.task.key: entry.right[0] for entry in entries if entry.right},
+            references=references,
             order=tuple(entry.task.key for entry in entries),
             alternatives={entry.task.key: entry.right[1:] for entry in entries if entry.right[1:]},
             notes=tuple(dict.fromkeys(notes)),
@@ -218,7 +219,11 @@ def _without_repeats(entries: Sequence[Entry]) -> list[Entry]:
     return list(first.values())
 
 
-def _warn_of_overlap(splits: Mapping[str, list[Task]]) -> None:
-    taught = {digest(task.prompt, task.files, task.turns) for task in splits["train"] + splits["validation"]}
-    if seen := [task.id for task in splits["test"] if digest(task.prompt, task.files, task.turns) in taught]:
+def _warn_of_overlap(splits: Mapping[str, list[Task]], references: Mapping[str, str]) -> None:
+    def content(task: Task) -> str:
+        # Tasks with no answer may share a prompt and differ in their worlds, which their other columns describe.
+        return digest(task.prompt, task.files, task.turns, {} if task.key in references else task.metadata)
+
+    taught = {content(task) for task in splits["train"] + splits["validation"]}
+    if seen := [task.id for task in splits["test"] if content(task) in taught]:
         log.warning("%d test tasks are also training or validation tasks (%s is one).", len(seen), seen[0])
