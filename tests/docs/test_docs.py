@@ -31,6 +31,7 @@ def test_each_experiment_compares_variants_that_differ(path):
     offline = {"sandbox": "monty", "memory": "keyword", "seeds": [0], "tasks": Doubling(2, 1, 2)}
     if '"web"' in path.read_text():
         offline["toolkits"] = ["attachments", {"use": "web", "searcher": "none"}]
+    offline |= {key: model() for key in re.findall(r"^models\.\w+", path.read_text(), re.MULTILINE)}
     comparison = evosmith.compare(path, model=model(), set=offline)
     assert comparison.status == "done"
     assert len({variant.runs for variant in comparison.variants}) == len(comparison.variants)

@@ -5,11 +5,24 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import evosmith
-from evosmith import Asset, Attempt, Step
+from evosmith import Asset, Attempt, Example, Mistake, Step
+from evosmith_kit.learning.duplicates import edits_to_add
 from evosmith_plugins.methods.smith.curriculum import normalised
 from evosmith_plugins.methods.smith.debugging import debugged_functions
 from school import TOOL, asked, model, prompts, school
-from support import Doubling, Given, Idle, everything_in, fenced, final_library, final_notes, refusals, rounds
+from support import (
+    Doubling,
+    Given,
+    Idle,
+    everything_in,
+    fenced,
+    final_library,
+    final_notes,
+    inside,
+    library_of,
+    refusals,
+    rounds,
+)
 
 PLANNER, ABSTRACT, REWRITE = "You are the planner", "Abstract the success", "Rewrite the success"
 SUBMIT = (PLANNER, {"next_step": "Submit it.", "answer": ""})
@@ -68,6 +81,18 @@ def test_a_debugged_function_is_kept_as_written_and_comes_back_with_its_history(
     (recalled,) = [prompt for prompt in prompts(scripted, "number 300.*this step:") if "already defined:" in prompt]
     assert all(text in recalled for text in ("NameError", "-    return numbr * 2", "+    return number * 2"))
     assert any("Note: It is times two." in prompt for prompt in prompts(scripted, f"{PLANNER}.*number 300"))
+
+
+def test_episodes_that_differ_only_in_the_tool_they_call_are_no_duplicates():
+    def episode(name, tool):
+        return Asset("episode", name, examples=(Example("A task", code=f"final_answer({tool}(task))"),), uses=(tool,))
+
+    tools = [Asset("tool", name, code=f"def {name}(task): ...") for name in ("solve_sum", "solve_logic")]
+    library = library_of(*tools, episode("first", "solve_sum"))
+    other, same = episode("second", "solve_logic"), episode("second", "solve_sum")
+    assert inside(lambda ctx: edits_to_add(ctx, library, other, 10)) == (library.put(other),)
+    with pytest.raises(Mistake, match="duplicate: first"):
+        edits_to_add(None, library, same, 10)
 
 
 def test_only_functions_written_for_reuse_count():
