@@ -127,6 +127,14 @@ def test_the_avx2_attention_gives_what_torchs_does(avx2):
     assert (logits(avx2) - logits(None)).norm() < 0.01 * logits(None).norm()
 
 
+def test_a_token_is_counted_at_the_size_that_the_cache_holds_it_in():
+    model, cache = tiny("llama").bfloat16(), Cache()
+    network = Network(model)
+    model.float()  # As for int8, once its linear layers are replaced.
+    network.step([Feed(cache, [1, 2, 3], 1)])
+    assert cache.prefix(3).bytes == 3 * network.bytes_per_token
+
+
 def test_int8_works_with_a_torch_that_has_removed_quantized_tensors(monkeypatch):
     need(has_onednn(), "this is not an x86 processor")
     monkeypatch.delattr(torch, "_make_per_channel_quantized_tensor")

@@ -11,7 +11,7 @@ from typing import Any
 
 import torch
 import transformers
-from attrs import define, field, frozen
+from attrs import define, frozen
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
@@ -28,28 +28,33 @@ _GROWTH = 128  # Tokens. A cache grows in steps, as each step copies it.
 
 @define
 class Cache:
-    """A sequence's keys and values: for each layer, a tensor of shape (2, heads, capacity, width)."""
+    """A sequence's keys and values, in a tensor of shape (layers, 2, heads, capacity, width).
+
+    One large block goes back to the system when it is freed. A small one for each layer would leave holes in the heap.
+    """
 
     length: int = 0
-    layers: dict[int, Tensor] = field(factory=dict)
+    states: Tensor | None = None
     native: Any = None
 
     @property
     def bytes(self) -> int:
-        return sum(layer.nbytes for layer in self.layers.values())
+        return 0 if self.states is None else self.states.nbytes
 
     def prefix(self, length: int) -> "Cache":
-        return Cache(length, {index: layer[:, :, :length].clone() for index, layer in self.layers.items()})
+        assert self.states is not None
+        return Cache(length, self.states[..., :length, :].clone())
 
-    def extended(self, index: int, key: Tensor, value: Tensor) -> Tensor:
-        """A whole layer, with the new keys and values after the old. `length` moves once all layers have run."""
+    def extended(self, index: int, layers: int, key: Tensor, value: Tensor) -> Tensor:
+        """Layer `index`, with the new keys and values after the old. `length` moves once all layers have run."""
         heads, new, width = key.shape
-        end, layer = self.length + new, self.layers.get(index)
-        if layer is None or layer.shape[2] < end:
-            grown = key.new_empty(2, heads, end + _GROWTH, width)
-            if layer is not None:
-                grown[:, :, : self.length] = layer[:, :, : self.length]
-            layer = self.layers[index] = grown
+        end = self.length + new
+        if self.states is None or self.states.shape[3] < end:
+            grown = key.new_empty(layers, 2, heads, end + _GROWTH, width)
+            if self.states is not None:
+                grown[..., : self.length, :] = self.states[..., : self.length, :]
+            self.states = grown
+        layer = self.states[index]
         layer[0, :, self.length : end] = key
         layer[1, :, self.length : end] = value
         return layer
@@ -81,11 +86,16 @@ class Network:
         heads = getattr(config, "num_attention_heads", 1)
         width = getattr(config, "head_dim", None) or config.hidden_size // heads
         width *= getattr(config, "num_key_value_heads", None) or heads
-        self.bytes_per_token: int = 2 * config.num_hidden_layers * width * model.dtype.itemsize
+        self._numbers_per_token: int = 2 * config.num_hidden_layers * width
         self.packed = config.model_type in PLAIN_ATTENTION
         if self.packed:
             transformers.AttentionInterface.register(_ATTENTION, _attend)
             model.set_attn_implementation(_ATTENTION)
+
+    @property
+    def bytes_per_token(self) -> int:
+        dtype: torch.dtype = torch.float16 if self._kernel else self._model.dtype
+        return self._numbers_per_token * dtype.itemsize
 
     @torch.inference_mode()
     def step(self, feeds: Sequence[Feed]) -> Sequence[Tensor]:
@@ -135,7 +145,7 @@ def _attend(
         new, old = len(feed.tokens), feed.cache.length
         own = slice(start, start + new)
         start += new
-        layer = feed.cache.extended(module.layer_idx, key[0, :, own], value[0, :, own])
+        layer = feed.cache.extended(module.layer_idx, module.config.num_hidden_layers, key[0, :, own], value[0, :, own])
         if kernel and new <= _FEW_TOKENS and not window and query.shape[-1] % 8 == 0:
             outputs.append(attend(kernel, query[0, :, own] * scale, layer, old)[None])
             continue
