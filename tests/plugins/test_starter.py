@@ -77,6 +77,13 @@ def test_the_estimate_is_near_a_whole_run_of_the_same_model(cli, preset):
     assert 1 / 3 < found["estimate"]["calls"] / spent.calls < 3
 
 
+def test_doctor_says_that_it_leaves_a_comparisons_variants_out(cli):
+    Path("study.toml").write_text('matrix.preset = ["baseline", "default"]')
+    keys = ("--tasks", tasks(26), "--preset=baseline", "--model=scripted", "--set=sandbox=monty")
+    assert "without any variant's keys" in cli("doctor", "study.toml", *keys).out
+    assert "variant" not in cli("doctor", *keys).out
+
+
 def test_plugins_shows_options_and_what_cannot_run_here(cli, monkeypatch):
     monkeypatch.setenv("PATH", "")
     assert "max_steps = 12" in cli("plugins", "react").out

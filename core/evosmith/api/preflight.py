@@ -5,7 +5,7 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import Any
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from evosmith.api import carrying_on
 from evosmith.api.gathering import gather
@@ -20,6 +20,11 @@ from evosmith.spec.errors import EvosmithError
 from evosmith.spec.protocols import Loader
 from evosmith.spec.values import Dataset
 from evosmith.store.reading import DEFAULT_STORE
+
+VARIANTS_LEFT_OUT = (
+    "This config describes a comparison, and what follows is about one run without any variant's keys. "
+    "For a variant, give its keys with --preset and --set."
+)
 
 
 @frozen
@@ -51,9 +56,12 @@ def check_up(
     """Builds, checks and starts what `run` would, and goes on past each problem. Variants are left out."""
     overrides = settings.overrides_from(tasks, preset, model, set, logs, carry_on)
     given, folders = carrying_on.read_settings(config, store, overrides, plugins)
-    given = {key: value for key, value in given.items() if key not in settings.COMPARISON_KEYS}
+    shared = {key: value for key, value in given.items() if key not in settings.COMPARISON_KEYS}
     builder = new_builder(overrides.get("plugins", given.get("plugins")), folders, plugins)
-    return block_on(_examine(given, overrides, builder, store))
+    found = block_on(_examine(shared, overrides, builder, store))
+    if len(shared) < len(given):
+        return evolve(found, remarks=(VARIANTS_LEFT_OUT, *found.remarks))
+    return found
 
 
 async def _examine(given: Table, overrides: Table, builder: Builder, store: str | Path) -> Checkup:
