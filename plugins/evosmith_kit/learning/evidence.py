@@ -150,8 +150,9 @@ def describe_agent(ctx: AgentContext) -> str:
         )
         if planner.runs_code:
             lines.append(
-                "So put the work into a tool that needs no thought to call, at best one that takes the text `task` "
-                "itself, copes with other wordings, and returns the final answer. Then show it the exact call."
+                "So, where you may write a tool, put the work into one that needs no thought to call, at best one that "
+                "takes the text `task` itself, copes with other wordings, and returns the final answer. "
+                "Where you may name a tool, show the exact call."
             )
     lines.append(f"All that it is shown from earlier learning must fit in {agent_room(ctx):,} characters on one task.")
     return " ".join(lines)

@@ -91,6 +91,7 @@ def test_an_anti_pattern_has_a_signature_an_attribution_and_a_remedy_and_informs
 def test_the_veto_feeds_the_remedy_back_and_the_redraft_is_kept():
     summary, _ = relapse()
     assert "repeats a known mistake" in refusals()
+    assert "too much like the version that was at fault" in refusals()
     assert (summary.test.after, final_library()["doubling"].data["version"]) == (1, 3)
     assert relapse(ablate=["no_antipatterns"])[0].test.after == 0
 

@@ -54,7 +54,7 @@ class Tools:
             is_superseded = drafts and is_small(ctx, "toolmaker") and not use_short_form(ctx)
             if is_superseded:
                 dropped = bundle_from(result, [library.put(tool) for tool in drafts], "It was drafted for this task.")
-                ctx.discard(dropped, "superseded: a small model drafted it, so the learner's model is asked instead")
+                ctx.discard(dropped, "superseded, and not tested: a stronger model writes the tools that are kept")
                 ctx = ctx.fork(
                     brief=f"{evidence}\n\nThe agent's own draft tools are not kept. Only a new tool would be."
                 )

@@ -155,7 +155,8 @@ class Veto:
         known = _known_mistakes(ctx)
         for edit in bundle.edits:
             if edit.asset and (mistake := await self._repeated(ctx, asset_content(edit.asset), known)):
-                return Decision(False, f"{edit.name} repeats a known mistake. {mistake.description}")
+                likeness = f"It reads too much like the version that was at fault: {clip(mistake.faulty, 400)}"
+                return Decision(False, f"{edit.name} repeats a known mistake. {mistake.description}\n{likeness}")
         return Decision(True, "it repeats no known mistake")
 
     async def _repeated(self, ctx: LearnerContext, content: str, known: Sequence[KnownMistake]) -> KnownMistake | None:
