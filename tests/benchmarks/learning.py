@@ -80,6 +80,8 @@ async def theirs(method, dataset, setting, folder):
         if schema and labels:  # The peers' replies are held to the labels, as `default`'s are.
             answer = schema["properties"]["answer"]
             answer.get("items", answer)["enum"] = labels
+            if "items" in answer:  # A small model would often go on listing until it is cut off.
+                answer["maxItems"] = max(len(json.loads(dataset.references[task.key])) for task in dataset.train)
         messages = tuple(Message(message["role"], message["content"]) for message in asked["messages"])
         temperature, seed = asked.get("temperature") or 0.0, spent["calls"]
         spent["calls"] += 1
