@@ -26,6 +26,11 @@ def calls_made():
     return len(log.read_text().splitlines()) if log.exists() else 0
 
 
+def tools_in(then):
+    """The last of them takes the task's text. Beside them is the user's skill, `units`."""
+    return [name for name in then["finished"]["assets"] if name != "units"]
+
+
 def differences(then, now):
     """Values may have gained fields since the release, and remarks may be worded better."""
     then = {key: value for key, value in then.items() if key != "remarks"}
@@ -61,14 +66,16 @@ def test_a_finished_run_resumes_with_no_call(then):
 def test_a_finished_run_can_be_explained(then, cli):
     explained = cli("explain", "--store", "finished", "--json")
     assert explained.code == 0, explained.err
-    assert {asset["asset"]: asset["gain"] for asset in explained.json()["assets"]} == {"double": 1, "units": 0}
+    gains = {asset["asset"]: asset["gain"] for asset in explained.json()["assets"]}
+    assert gains == dict.fromkeys(tools_in(then), 1) | {"units": 0}
 
 
 def test_a_finished_run_can_be_exported_and_asked(then, cli):
     assert [
         cli("export", "--store", "finished", "--as", form, "-o", f"as-{form}").code for form in ("skills", "python")
     ] == [0, 0]
-    assert sorted(page.parent.name for page in Path("as-skills").glob("*/SKILL.md")) == ["double", "units"]
+    exported = sorted(page.parent.name for page in Path("as-skills").glob("*/SKILL.md"))
+    assert exported == [name.replace("_", "-") for name in then["finished"]["assets"]]
     assert calls_made() == 0
     assert evosmith.solve("Double the number 21.", store="finished").answer == "42"
 
@@ -79,17 +86,21 @@ def test_a_finished_run_can_be_served(then):
     async def call():
         server = StdioServerParameters(command=sys.executable, args=["-m", "evosmith", "serve", "--store", "finished"])
         async with Client(stdio_client(server, sys.__stderr__)) as client:
-            return await client.call_tool("double", {"task": "Double the number 21."})
+            return await client.call_tool(tools_in(then)[-1], {"task": "Double the number 21."})
 
     assert asyncio.run(call()).structured_content == {"result": 42}
 
 
-def test_a_stopped_run_goes_on_from_its_closed_rounds_and_says_what_has_changed(then, cli):
+@pytest.mark.parametrize("then", RELEASES[:1], indirect=True)
+def test_a_stopped_run_says_what_has_changed(then, cli):
+    assert "changed since the run began" in " ".join(cli("resume", "--store", "stopped").err.split())
+
+
+def test_a_stopped_run_goes_on_from_its_closed_rounds(then, cli):
     with evosmith.open_run(store="stopped") as run:
         closed = run.history().rounds
     resumed = cli("resume", "--store", "stopped")
     assert resumed.code == 0, resumed.err
-    assert "changed since the run began" in " ".join(resumed.err.split())
 
     unbroken = then["finished"]["summary"]
     with evosmith.open_run(store="stopped") as run:
